@@ -1,0 +1,10 @@
+//! The sidecar commands.
+
+use crate::{Globals, Verdict};
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+pub async fn run(command: Command, _globals: &Globals) -> anyhow::Result<Verdict> {
+    match command {}
+}

@@ -1,0 +1,3 @@
+//! Replay.
+
+pub mod carry_over;

@@ -1,0 +1,10 @@
+//! End-to-end tests, in one binary because linking wasmtime is slow.
+
+mod formats;
+mod lossless;
+mod models;
+mod sandbox;
+mod serve;
+mod shipping;
+mod support;
+mod views;
