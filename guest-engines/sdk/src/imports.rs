@@ -1,0 +1,79 @@
+//! What a guest can ask of the host. Everything is fixed to the calling session.
+
+/// The session's log, as it was when the call began.
+pub mod history {
+    pub use crate::bindings::engine::creel::engine::history::{
+        headers, length, measure, passages, read, search,
+    };
+    use crate::{Header, Range, Seq};
+
+    /// The header of one message. None past the log's end.
+    pub fn header(seq: Seq) -> Option<Header> {
+        headers(Range::single(seq)).pop()
+    }
+
+    /// The header of the newest message. None if the log is empty.
+    pub fn last() -> Option<Header> {
+        header(length().checked_sub(1)?)
+    }
+}
+
+/// Values that outlast a call, private to this engine and this session.
+///
+/// Writes are stored only if the hook succeeds, and stop `assemble` and `call_tool`, which only
+/// read. Values are encoded with postcard, which is compact and holds no field names: when a type
+/// changes its shape, give it a new key.
+pub mod state {
+    use serde::{Serialize, de::DeserializeOwned};
+
+    use crate::Result;
+    pub use crate::bindings::engine::creel::engine::state::{
+        get as get_bytes, remove, set as set_bytes,
+    };
+
+    /// The value under a key. Fails if what is stored there is not a `T`.
+    pub fn get<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {
+        let value = get_bytes(key).map(|bytes| postcard::from_bytes(&bytes));
+        Ok(value
+            .transpose()
+            .map_err(|error| format!("cannot read the state under {key}: {error}"))?)
+    }
+
+    /// Stores a value.
+    pub fn set<T: Serialize + ?Sized>(key: &str, value: &T) -> Result<()> {
+        let bytes = postcard::to_allocvec(value)
+            .map_err(|error| format!("cannot store the state under {key}: {error}"))?;
+        set_bytes(key, &bytes);
+        Ok(())
+    }
+}
+
+/// Summaries from the operator's provider or model. Each is cached by its request.
+pub mod summaries {
+    pub use crate::bindings::engine::creel::engine::summaries::{prepare, summarize};
+}
+
+/// Free model calls, which need [`Grant::Complete`](crate::Grant::Complete).
+pub mod model {
+    pub use crate::bindings::engine::creel::engine::model::complete;
+}
+
+/// Services that every guest has, in every hook.
+pub mod host {
+    use serde::de::DeserializeOwned;
+
+    pub use crate::bindings::engine::creel::engine::host::{
+        config as config_json, count_tokens, granted, log,
+    };
+    use crate::{Grant, Result};
+
+    /// The operator's settings for this guest. Fails, naming the cause, if they are not a `T`.
+    pub fn config<T: DeserializeOwned>() -> Result<T> {
+        Ok(serde_json::from_str(&config_json()).map_err(|error| format!("bad config: {error}"))?)
+    }
+
+    /// Whether this guest both asked for a grant and was given it.
+    pub fn has(grant: Grant) -> bool {
+        granted().contains(&grant)
+    }
+}
