@@ -1,29 +1,34 @@
-//! A context engine in which old history becomes a summary that names the range it covers.
+//! A context engine that forgets nothing.
+//!
+//! Messages age from verbatim to clipped to summarised, and tools bring any of them back. All the
+//! deciding is done in `compact`, which stores a [`View`]; `assemble` only replays it, so the prefix
+//! of the prompt stays put between compactions, and a request costs the same at any length.
 
-use creel_sdk::{
-    Clip, CompactOutcome, CompactRequest, Engine, EngineInfo, Plan, Range, Result, Source, Step,
-    SummaryRequest, Turn, history, state, summaries,
-};
+mod background;
+mod compact;
+mod fit;
+mod groups;
+mod identifiers;
+mod job;
+mod sizes;
+mod tools;
+mod tree;
+mod view;
+
+use creel_sdk::{CompactOutcome, CompactRequest, Engine, EngineInfo, Grant, Plan, Result, Turn};
+
+use view::View;
 
 struct Lossless;
 
-fn plan(cut: u32, summary: Option<String>) -> Plan {
-    let mut steps = Vec::from_iter(summary.map(|text| Step::summary(0..cut, text)));
-    let request = history::last().and_then(|last| last.request);
-    steps.extend(
-        request
-            .filter(|&seq| seq < cut)
-            .map(|seq| Step::keep(Range::single(seq))),
-    );
-    steps.push(Step::keep(cut..history::length()));
-    Plan::new(steps)
-}
-
+// The subagent hooks need no code: the host gives a fork this engine's state along with the log.
 impl Engine for Lossless {
     fn info() -> EngineInfo {
         EngineInfo {
             owns_compaction: true,
             lossless: true,
+            tools: tools::all(),
+            grants: vec![Grant::SystemPrompt, Grant::Tools],
             ..EngineInfo::new(
                 "lossless",
                 "Lossless context engine",
@@ -32,33 +37,20 @@ impl Engine for Lossless {
         }
     }
 
-    fn assemble(_: Turn) -> Result<Plan> {
-        let (cut, summary) = state::get("cut")?.unwrap_or_default();
-        Ok(plan(cut, summary))
+    fn assemble(turn: Turn) -> Result<Plan> {
+        View::load()?.assemble(turn)
     }
 
     fn compact(request: CompactRequest) -> Result<CompactOutcome> {
-        let (start, previous): (u32, Option<String>) = state::get("cut")?.unwrap_or_default();
-        let headers = history::headers((start..history::length()).into());
-        let total = headers.last().map_or(0, |last| last.tokens_through());
-        let tail = u64::from(request.turn.budget / 3);
-        let mut cuts = headers.iter().skip(1).filter(|header| header.starts_group);
-        let fitting = cuts.clone().find(|cut| total - cut.tokens_before <= tail);
-        let Some(cut) = fitting.or(cuts.next_back()) else {
-            return Ok(CompactOutcome::NothingToDo);
-        };
-        let range = (start..cut.seq).into();
-        let summary = summaries::summarize(&SummaryRequest {
-            source: Source::Messages(Clip { range, tokens: 100 }),
-            previous,
-            instructions: request.instructions,
-            target_tokens: (request.turn.budget / 12).min(1_000),
-        })?;
-        if history::measure(&plan(cut.seq, Some(summary.clone())))? >= request.tokens {
-            return Ok(CompactOutcome::NothingToDo);
-        }
-        state::set("cut", &(cut.seq, Some(summary)))?;
-        Ok(CompactOutcome::Done)
+        compact::compact(&request)
+    }
+
+    fn after_turn(turn: Turn) -> Result<()> {
+        background::prepare(&turn)
+    }
+
+    fn call_tool(name: &str, arguments: &str) -> Result<String> {
+        tools::call(name, arguments)
     }
 }
 

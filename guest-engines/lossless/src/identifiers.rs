@@ -1,0 +1,155 @@
+//! The paths, URLs and ids in play: those that the agent is likeliest to need and can no longer see.
+//!
+//! A summary paraphrases and a clip cuts, but a tool call needs the exact string.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use creel_identifiers::{Kind, find_kinds};
+use creel_sdk::{Passage, Plan, Range, Result, Seq, Step, Voice, history, host, state};
+use serde::{Deserialize, Serialize};
+
+use crate::groups;
+
+const KEY: &str = "identifiers";
+const HEADING: &str = "Paths, URLs and ids from earlier messages:\n";
+const MOST_REMEMBERED: usize = 1_000;
+/// How far back one compaction reads, in tokens and in groups.
+const MOST_TOKENS_READ: u32 = 300_000;
+const MOST_GROUPS_READ: usize = 2_000;
+/// The age, in messages, at which an identifier is half as likely to come up.
+const HALF_AGE: f32 = 100.0;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Ledger {
+    /// The first message not read yet.
+    read: Seq,
+    mentions: BTreeMap<String, Mentions>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Mentions {
+    last: Seq,
+    weight: f32,
+}
+
+/// A note of at most `tokens`, or nothing, with the best identifiers that `plan` does not show.
+pub fn list(plan: &Plan, tokens: u32) -> Result<String> {
+    let mut ledger: Ledger = state::get(KEY)?.unwrap_or_default();
+    ledger.catch_up();
+    let ranked = ledger.rank();
+    state::set(KEY, &ledger)?;
+
+    let shown = shown_text(plan);
+    let mut seen = BTreeSet::new();
+    for (_, identifier) in shown.iter().flat_map(|text| find_kinds(text)) {
+        seen.extend(pieces(identifier));
+    }
+    let (mut listed, mut free) = (
+        BTreeMap::new(),
+        tokens.saturating_sub(host::count_tokens(HEADING)),
+    );
+    for identifier in ranked.iter().map(String::as_str) {
+        if seen.contains(identifier) {
+            continue;
+        }
+        let entry = format!(" {identifier}");
+        let cost = host::count_tokens(&entry);
+        if cost > free {
+            break;
+        }
+        for piece in pieces(identifier) {
+            seen.insert(piece);
+            free += listed.remove(piece).map_or(0, |(_, cost)| cost);
+        }
+        listed.insert(identifier, (entry, cost));
+        free -= cost;
+    }
+    let entries: String = listed.into_values().map(|(entry, _)| entry).collect();
+    Ok(match entries.is_empty() {
+        true => entries,
+        false => format!("{HEADING}{entries}"),
+    })
+}
+
+impl Ledger {
+    fn catch_up(&mut self) {
+        let (end, mut left) = (history::length(), MOST_TOKENS_READ);
+        for group in groups::newest_first((self.read..end).into()).take(MOST_GROUPS_READ) {
+            if let Some(rest) = left.checked_sub(group.whole) {
+                left = rest;
+                history::passages(group.range, None)
+                    .iter()
+                    .for_each(|passage| self.note(passage));
+            }
+        }
+        self.read = end;
+    }
+
+    fn note(&mut self, passage: &Passage) {
+        let found: BTreeMap<_, _> = find_kinds(&passage.text)
+            .map(|(kind, id)| (id, kind))
+            .collect();
+        // What was used is likely to be used again. Of a long listing, little ever is.
+        let weight = match passage.voice {
+            Voice::Call | Voice::User => 4.0,
+            Voice::Assistant | Voice::Thinking => 2.0,
+            Voice::Output | Voice::Failure | Voice::Context | Voice::Summary => 1.0,
+        } / (1.0 + found.len() as f32 / 10.0);
+        for (identifier, kind) in found {
+            let mentions = self.mentions.entry(identifier.into()).or_default();
+            mentions.last = mentions.last.max(passage.seq.unwrap_or(0));
+            mentions.weight += weight * if kind == Kind::Doubtful { 0.25 } else { 1.0 };
+        }
+    }
+
+    /// The identifiers, best first. It forgets those that are far from making any list.
+    fn rank(&mut self) -> Vec<String> {
+        let worth = |(identifier, mentions): (&String, &Mentions)| {
+            let age = (self.read - mentions.last) as f32;
+            let worth = mentions.weight.sqrt() / (HALF_AGE + age);
+            // Positive floats are ordered as their bits are.
+            (!worth.to_bits(), identifier.clone())
+        };
+        let ranked: BTreeSet<_> = self.mentions.iter().map(worth).collect();
+        let mut ranked: Vec<_> = ranked
+            .into_iter()
+            .map(|(_, identifier)| identifier)
+            .collect();
+        for forgotten in ranked.split_off(ranked.len().min(MOST_REMEMBERED)) {
+            self.mentions.remove(&forgotten);
+        }
+        ranked
+    }
+}
+
+/// An identifier, and the folders and relative paths that can be read off it.
+fn pieces(identifier: &str) -> impl Iterator<Item = &str> {
+    let slashes = identifier.match_indices('/');
+    let parts = slashes.flat_map(|(at, _)| [&identifier[..at], &identifier[at + 1..]]);
+    parts.chain([identifier])
+}
+
+/// The text that a plan is sure to show. Reasoning is not: the host removes it once it is stale.
+fn shown_text(plan: &Plan) -> Vec<String> {
+    let mut texts = Vec::new();
+    for step in &plan.steps {
+        let (range, clip): (Range, _) = match step {
+            Step::Keep(range) => (*range, None),
+            Step::Clip(clip) => (clip.range, Some(clip.tokens)),
+            Step::Note(note) => {
+                texts.push(note.text.clone());
+                continue;
+            }
+            Step::Replace(_) => continue,
+        };
+        for header in history::headers(range)
+            .iter()
+            .filter(|header| header.tokens > 0)
+        {
+            let passages = history::passages(Range::single(header.seq), clip).into_iter();
+            let said = passages.filter(|passage| passage.voice != Voice::Thinking);
+            texts.extend(said.map(|passage| passage.text));
+        }
+    }
+    texts
+}
