@@ -1,1 +1,244 @@
-//! Config.
+//! Settings, read from a file in OpenClaw's own shape.
+//!
+//! Keys that are not creel's are ignored, except under `plugins.entries.creel.config`, where every
+//! key may also be given and wins. No error or `Debug` output repeats a value from the file, so
+//! none can leak an API key.
+
+mod compaction;
+mod document;
+mod environment;
+mod models;
+mod provider;
+mod secret;
+mod section;
+mod setting;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use jiff::tz::TimeZone;
+use serde_json::{Map, Value};
+
+pub use compaction::{Compaction, MemoryFlush, Mode, Pruning};
+pub use models::{ModelSpec, Models};
+pub(crate) use provider::{Api, Endpoint};
+
+use crate::sandbox::Limits;
+use crate::sandbox::wit::Grant;
+use environment::Environment;
+use section::Section;
+use setting::{Bytes, Positive, choices, setting};
+
+/// Why settings could not be read.
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    /// A file could not be read.
+    #[error("cannot read {}: {cause}", path.display())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// The text is not JSON5.
+    #[error("not valid JSON5: {0}")]
+    Syntax(String),
+    /// A setting is wrong.
+    #[error("{key}: {problem}")]
+    Invalid {
+        /// Its full name.
+        key: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// The trouble is in this file.
+    #[error("{}: {cause}", path.display())]
+    InFile {
+        /// The file.
+        path: PathBuf,
+        /// The trouble.
+        cause: Box<ConfigError>,
+    },
+}
+
+/// All of creel's settings.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The engine to use when none is named.
+    pub engine: String,
+    /// The agent's folder: its instruction files, skills and `memory/`.
+    pub workspace: Option<PathBuf>,
+    /// The user's time zone, if not the machine's.
+    pub time_zone: Option<TimeZone>,
+    /// When and how history is summarised.
+    pub compaction: Compaction,
+    /// How old tool results are trimmed, if they are.
+    pub pruning: Option<Pruning>,
+    /// How much of the workspace's files enters the system prompt.
+    pub bootstrap: Bootstrap,
+    /// Settings for engines and compaction providers, by installed name.
+    pub engines: BTreeMap<String, EngineSettings>,
+    /// The models that may be called.
+    pub models: Models,
+}
+
+/// The operator's terms for one engine or compaction provider.
+#[derive(Clone, Debug, Default)]
+pub struct EngineSettings {
+    /// What one call may use.
+    pub limits: Limits,
+    /// What it may do, if the settings say.
+    pub grants: Option<Vec<Grant>>,
+    /// Its own settings, which it reads with `host.config`.
+    pub config: Map<String, Value>,
+}
+
+/// Limits on the workspace files in the system prompt.
+#[derive(Clone, Debug)]
+pub struct Bootstrap {
+    /// The most characters of one file.
+    pub max_chars: usize,
+    /// The most characters of all files.
+    pub total_max_chars: usize,
+    /// When the model is told that a file was cut.
+    pub truncation_warning: TruncationWarning,
+}
+
+/// When the model is told that a workspace file was cut.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TruncationWarning {
+    /// Never.
+    Off,
+    /// The first time.
+    Once,
+    /// On every run.
+    Always,
+}
+
+choices!(TruncationWarning { "off" => Self::Off, "once" => Self::Once, "always" => Self::Always });
+setting!(
+    Grant,
+    format!("one of {:?}", Grant::ALL.map(|grant| grant.name())),
+    |value| value.as_str()?.parse().ok()
+);
+
+impl Config {
+    /// Reads a settings file, with the files that it includes and the `.env` beside it.
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let document = document::load(path)?;
+        let environment = Environment::new(&document, Some(&path.with_file_name(".env")));
+        Self::read(&document, &environment).map_err(|cause| cause.in_file(path))
+    }
+
+    /// Reads settings from JSON5 text.
+    pub fn parse(text: &str) -> Result<Self, ConfigError> {
+        let document = document::parse(text)?;
+        Self::read(&document, &Environment::new(&document, None))
+    }
+
+    /// What to add to the error when no engine or provider of this name is installed. The settings
+    /// may name one of OpenClaw's JavaScript plugins, which is no mistake until it is needed.
+    pub fn hint_for_missing(&self, name: &str) -> Option<String> {
+        let (key, remedy) = if name == self.engine {
+            ("plugins.slots.contextEngine", "choose one with --engine")
+        } else if self.compaction.provider.as_deref() == Some(name) {
+            ("compaction.provider", "remove the key")
+        } else {
+            return None;
+        };
+        Some(format!(
+            "it comes from {key}. creel runs WebAssembly components, not OpenClaw's JavaScript \
+             plugins: install a component of that name, or {remedy}"
+        ))
+    }
+
+    fn read(document: &Map<String, Value>, env: &Environment) -> Result<Self, ConfigError> {
+        let root = Section::root(document, env);
+        let plugins = root.section("plugins")?;
+        let entry = plugins.section("entries")?.section("creel")?;
+        let own = entry.section("config")?.strict();
+        let defaults = root.section("agents")?.section("defaults")?.under(&own);
+        let compaction = defaults.section("compaction")?;
+        let flush = compaction.section("memoryFlush")?;
+
+        let own_engine = own.get("engine")?;
+        let slot: Option<String> = plugins.section("slots")?.get("contextEngine")?;
+        let config = Self {
+            engine: match slot.as_deref() {
+                None | Some("none") => "legacy".into(),
+                Some("creel") => own_engine.unwrap_or_else(|| "lossless".into()),
+                Some(name) => name.into(),
+            },
+            workspace: defaults.get("workspace")?,
+            time_zone: defaults.get("userTimezone")?,
+            compaction: Compaction::read(&compaction, &flush)?,
+            pruning: Pruning::read(&defaults.section("contextPruning")?)?,
+            bootstrap: Bootstrap::read(&defaults)?,
+            engines: (own.section("engines")?.sections()?.into_iter())
+                .map(|(name, engine)| Ok((name, EngineSettings::read(&engine)?)))
+                .collect::<Result<_, ConfigError>>()?,
+            models: Models::read(&root, &own, &defaults, &compaction, &flush)?,
+        };
+        own.refuse_unknown_keys()?;
+        Ok(config)
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self::read(&Map::new(), &Environment::default()).expect("every setting has a default")
+    }
+}
+
+impl Default for Bootstrap {
+    fn default() -> Self {
+        Config::default().bootstrap
+    }
+}
+
+impl Bootstrap {
+    fn read(defaults: &Section) -> Result<Self, ConfigError> {
+        let chars = |key, default| {
+            let given = defaults.get::<Positive>(key)?;
+            Ok::<_, ConfigError>(given.map_or(default, |chars| chars.0 as usize))
+        };
+        let warning = defaults.get("bootstrapPromptTruncationWarning")?;
+        Ok(Self {
+            max_chars: chars("bootstrapMaxChars", 20_000)?,
+            total_max_chars: chars("bootstrapTotalMaxChars", 60_000)?,
+            truncation_warning: warning.unwrap_or(TruncationWarning::Always),
+        })
+    }
+}
+
+impl EngineSettings {
+    fn read(engine: &Section) -> Result<Self, ConfigError> {
+        // The names come from `Limits` itself, so that a new limit needs no change here.
+        let given = engine.section("limits")?;
+        let mut limits = serde_json::to_value(Limits::default()).expect("limits are numbers");
+        for (name, limit) in limits.as_object_mut().into_iter().flatten() {
+            let value = match name.ends_with("Bytes") {
+                true => given.get::<Bytes>(name)?.map(|bytes| bytes.0),
+                false => given.get::<u64>(name)?,
+            };
+            if let Some(value) = value {
+                *limit = value.into();
+            }
+        }
+        Ok(Self {
+            limits: serde_json::from_value(limits)
+                .map_err(|error| engine.invalid("limits", error))?,
+            grants: engine.get("grants")?,
+            config: engine.get("config")?.unwrap_or_default(),
+        })
+    }
+}
+
+impl ConfigError {
+    fn in_file(self, path: &Path) -> Self {
+        Self::InFile {
+            path: path.into(),
+            cause: Box::new(self),
+        }
+    }
+}
