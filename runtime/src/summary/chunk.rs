@@ -1,0 +1,77 @@
+//! Walks a source in pieces that each fit a summariser, counting no further than it walks.
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::sandbox::wit::Passage;
+use crate::tokens;
+
+/// What the tags around a passage cost in a prompt.
+pub(super) const TAG_TOKENS: u32 = 8;
+
+/// A place in a source.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Cursor {
+    pub passage: usize,
+    byte: usize,
+}
+
+pub(super) struct Chunk {
+    pub passages: Vec<Passage>,
+    /// Of the text alone.
+    pub tokens: u32,
+    pub next: Cursor,
+    pub is_last: bool,
+}
+
+impl Cursor {
+    /// The passages from here that fit in `room` tokens. Only one that is too long for any chunk
+    /// is split.
+    pub fn chunk(self, source: &[Passage], room: u32) -> Chunk {
+        let (mut passages, mut tokens, mut next, mut left) = (Vec::new(), 0, self, room);
+        while let Some(passage) = source.get(next.passage) {
+            let rest = &passage.text[next.byte..];
+            let space = left.saturating_sub(TAG_TOKENS);
+            let (text, cost) = match tokens::count_within(rest, space) {
+                Some(cost) => (rest, cost),
+                None if passages.is_empty() => (head(rest, space), space),
+                None => break,
+            };
+            passages.push(Passage {
+                seq: passage.seq,
+                voice: passage.voice,
+                text: text.into(),
+            });
+            tokens += cost;
+            left = left.saturating_sub(cost + TAG_TOKENS);
+            if text.len() < rest.len() {
+                next.byte += text.len();
+                break;
+            }
+            next = Self {
+                passage: next.passage + 1,
+                byte: 0,
+            };
+        }
+        Chunk {
+            passages,
+            tokens,
+            next,
+            is_last: next.passage >= source.len(),
+        }
+    }
+}
+
+/// The start of a text, never empty, ending between words so that no identifier is halved.
+fn head(text: &str, room: u32) -> &str {
+    let head = tokens::head(text, room);
+    let gap = head.rfind([' ', '\n']).filter(|&at| at > head.len() / 2);
+    &text[..gap.unwrap_or(text.ceil_char_boundary(head.len().max(1)))]
+}
+
+pub(super) fn digest(digest: &mut Sha256, passages: &[Passage]) {
+    for Passage { seq, voice, text } in passages {
+        digest.update(format!("{seq:?} {voice:?} {}:", text.len()));
+        digest.update(text);
+    }
+}

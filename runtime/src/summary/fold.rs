@@ -1,0 +1,113 @@
+//! A summary by a model: chunk by chunk, each folded into the summary so far.
+//!
+//! When a deadline or a limit stops a long one, the next attempt goes on from where it stopped, so
+//! any history is summarised in the end and no chunk is paid for twice.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use sha2::Digest;
+
+use super::chunk::{self, Cursor, TAG_TOKENS};
+use super::quality::Size;
+use super::writer::Writer;
+use super::{Job, Meter, Summarizer, SummaryError, prompt};
+use crate::config::Mode;
+use crate::model::ModelError;
+use crate::sandbox::wit::{Passage, Voice};
+use crate::tokens;
+
+const SMALLEST_CHUNK: u32 = 100;
+
+/// The summary of a source up to a point.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Progress {
+    /// Of the job's terms and the source so far. A longer source can use the same progress.
+    digest: [u8; 32],
+    cursor: Cursor,
+    summary: String,
+}
+
+pub(super) async fn summarize(
+    summarizer: &Summarizer,
+    writer: &Writer,
+    job: &Job,
+    size: Size,
+    meter: &Meter,
+) -> Result<String, SummaryError> {
+    // The previous summary may itself be too long for this model, so it is chunked with the rest.
+    let source = match &job.previous {
+        Some(previous) => Cow::Owned([&[earlier(previous.clone())], &job.source[..]].concat()),
+        None => Cow::Borrowed(&job.source[..]),
+    };
+    let digest_to = |cursor: Cursor| {
+        let mut digest = summarizer.terms_digest(job);
+        chunk::digest(&mut digest, source.get(..=cursor.passage)?);
+        Some(digest.finalize().into())
+    };
+    let unfinished = meter.ledger.lock().unfinished.clone();
+    let (mut cursor, mut so_far) = unfinished
+        .filter(|progress| digest_to(progress.cursor) == Some(progress.digest))
+        .map_or_else(Default::default, |p| (p.cursor, Some(earlier(p.summary))));
+
+    let settings = summarizer.compaction();
+    let instructions = summarizer.instructions(job);
+    let mut room = writer.room(size.target);
+    let mut second_try = false;
+    loop {
+        // An answer that was unusable was most often too long.
+        let target = room.target / if second_try { 2 } else { 1 };
+        let request = prompt::summary(settings, instructions.as_deref(), target);
+        let fixed = [
+            prompt::SYSTEM,
+            &request,
+            so_far.as_ref().map_or("", |p| &p.text),
+        ];
+        let fixed: u32 = fixed.iter().map(|t| tokens::count(t) + TAG_TOKENS).sum();
+        let left = (room.prompt.checked_sub(fixed))
+            .filter(|&left| left >= SMALLEST_CHUNK)
+            .ok_or_else(|| writer.failure("its context window is too small for a summary"))?;
+        let chunk = cursor.chunk(&source, left);
+        let text = prompt::conversation(so_far.iter().chain(&chunk.passages)) + &request;
+
+        let reply = match (writer.ask(Some(prompt::SYSTEM), &text, room.cap, meter)).await? {
+            Ok(reply) => reply,
+            Err(error @ ModelError::Overflow(overflow, _)) => {
+                room = (writer.less_room(room, tokens::count(&text), overflow)).ok_or(error)?;
+                continue;
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let verdict = match reply.cut_off {
+            true => Err("the summary was cut off".into()),
+            false => size.check(&reply.text),
+        };
+        match verdict {
+            Ok(_) => second_try = false,
+            Err(_) if settings.mode == Mode::Safeguard && !second_try => {
+                second_try = true;
+                continue;
+            }
+            Err(problem) => return Err(writer.failure(problem)),
+        }
+        if so_far.is_some() || !chunk.is_last {
+            meter.ledger.lock().unfinished = digest_to(chunk.next).map(|digest| Progress {
+                digest,
+                cursor: chunk.next,
+                summary: reply.text.clone(),
+            });
+        }
+        if chunk.is_last {
+            return Ok(reply.text);
+        }
+        (cursor, so_far) = (chunk.next, Some(earlier(reply.text)));
+    }
+}
+
+fn earlier(text: String) -> Passage {
+    Passage {
+        seq: None,
+        voice: Voice::Summary,
+        text,
+    }
+}

@@ -1,0 +1,110 @@
+//! A summary by a compaction provider in the sandbox.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use futures::future::BoxFuture;
+
+use super::chunk::Cursor;
+use super::quality::Size;
+use super::{Job, Meter, Summarizer, SummaryError};
+use crate::sandbox::wit::{CompletionRequest, ModelError, SummarizeRequest};
+use crate::sandbox::{Call, Cause, Host, ProviderGuest, Terms};
+use crate::tokens;
+
+/// The most that one call is given, so that any source fits a guest's fuel and memory.
+const CHUNK_TOKENS: u32 = 100_000;
+
+pub(super) struct GuestWriter {
+    guest: ProviderGuest,
+    terms: Arc<Terms>,
+}
+
+impl From<(ProviderGuest, Arc<Terms>)> for GuestWriter {
+    fn from((guest, terms): (ProviderGuest, Arc<Terms>)) -> Self {
+        Self { guest, terms }
+    }
+}
+
+impl GuestWriter {
+    /// What its answers depend on, besides the request.
+    pub fn identity(&self) -> (&str, &str) {
+        (self.guest.digest(), &self.terms.config)
+    }
+
+    pub async fn summarize(
+        &self,
+        summarizer: &Summarizer,
+        job: &Job,
+        size: Size,
+        meter: &Arc<Meter>,
+    ) -> Result<String, SummaryError> {
+        let failure = |problem: String| {
+            SummaryError::Unavailable(format!("provider {}: {problem}", self.terms.name))
+        };
+        let (mut cursor, mut previous) = (Cursor::default(), job.previous.clone());
+        let mut previous_tokens = previous.as_deref().map_or(0, tokens::count);
+        loop {
+            let chunk = cursor.chunk(&job.source, CHUNK_TOKENS);
+            let request = SummarizeRequest {
+                source: chunk.passages,
+                previous,
+                instructions: summarizer.instructions(job),
+                identifiers: summarizer.compaction().identifiers.clone(),
+                target_tokens: size.target,
+            };
+            let host = Arc::new(ProviderHost {
+                summarizer: summarizer.clone(),
+                meter: meter.clone(),
+                asked: AtomicBool::new(false),
+            });
+            let call = Call {
+                terms: self.terms.clone(),
+                host: host.clone(),
+            };
+            let outcome = self.guest.summarize(call, &request).await;
+            let summary = outcome.result.map_err(|error| failure(error.to_string()))?;
+            let summary = summary.trim().to_owned();
+            let written = size.check(&summary).map_err(failure)?;
+            // Work that it handed on to a model has been counted there.
+            if !host.asked.load(Relaxed) {
+                meter.record(chunk.tokens + previous_tokens, written);
+            }
+            if chunk.is_last {
+                return Ok(summary);
+            }
+            (cursor, previous, previous_tokens) = (chunk.next, Some(summary), written);
+            tokio::task::yield_now().await;
+        }
+    }
+}
+
+/// A provider sees no session. All that it can reach is the model, if that was granted.
+struct ProviderHost {
+    summarizer: Summarizer,
+    meter: Arc<Meter>,
+    asked: AtomicBool,
+}
+
+impl Host for ProviderHost {
+    fn complete(
+        &self,
+        request: CompletionRequest,
+    ) -> BoxFuture<'_, Result<Result<String, ModelError>, Cause>> {
+        Box::pin(async move {
+            let answer = self.summarizer.complete(request, &self.meter).await;
+            self.asked.fetch_or(answer.is_ok(), Relaxed);
+            answer.map_or_else(SummaryError::for_guest, |text| Ok(Ok(text)))
+        })
+    }
+}
+
+impl SummaryError {
+    /// What this means for the guest that asked: a limit stops it, and anything else it is told.
+    pub fn for_guest(self) -> Result<Result<String, ModelError>, Cause> {
+        match self {
+            Self::Limit { name, value } => Err(Cause::Limit { name, value }),
+            Self::Unavailable(problem) => Ok(Err(ModelError::Unavailable(problem))),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The host's checks on a summary, whoever wrote it.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use super::{Job, SummaryError};
+use crate::sandbox::wit::Voice;
+use crate::{identifiers, tokens};
+
+/// Stands where a summary had an identifier that its source lacks.
+const STRUCK: &str = "[?]";
+const LIST: &str = "\n\nIdentifiers:";
+/// A source shorter than this has nothing to give up.
+const SMALLEST_SOURCE: u32 = 16;
+
+/// How long a job's summary should and may be.
+#[derive(Clone, Copy)]
+pub(super) struct Size {
+    pub target: u32,
+    most: u32,
+}
+
+impl Size {
+    pub fn of(job: &Job) -> Result<Self, SummaryError> {
+        // Past this, the source's length decides nothing.
+        let enough = (job.target_tokens.saturating_mul(3)).max(SMALLEST_SOURCE);
+        let source = texts(job)
+            .try_fold(0, |sum, (_, text)| {
+                Some(sum + tokens::count_within(text, enough - sum)?)
+            })
+            .unwrap_or(enough);
+        if source < SMALLEST_SOURCE || job.target_tokens == 0 {
+            let problem = "there is too little to summarise, or no room for a summary";
+            return Err(SummaryError::Unavailable(problem.into()));
+        }
+        Ok(Self {
+            target: job.target_tokens.min(source / 3 * 2),
+            most: job.target_tokens.saturating_mul(2).min(source - 1),
+        })
+    }
+
+    /// The summary's tokens, or what is wrong with it.
+    pub fn check(self, summary: &str) -> Result<u32, String> {
+        let most = self.most;
+        match tokens::count_within(summary, most) {
+            Some(0) => Err("the summary is empty".into()),
+            Some(tokens) => Ok(tokens),
+            None => Err(format!("the summary is too long: over {most} tokens")),
+        }
+    }
+}
+
+/// The `strict` policy. An identifier that the source lacks is struck out, since a wrong one is
+/// worse than none. Those that the summary lacks are listed after it, as far as there is room.
+pub(super) fn enforce_identifiers(
+    summary: &str,
+    job: &Job,
+    size: Size,
+) -> Result<String, SummaryError> {
+    let mut known: HashMap<&str, (Weight, usize)> = HashMap::new();
+    let found = texts(job).flat_map(|(voice, text)| {
+        identifiers::find(text).map(move |identifier| (identifier, Weight::of(voice)))
+    });
+    for (position, (identifier, weight)) in found.enumerate() {
+        let rank = known.entry(identifier).or_insert((weight, position));
+        *rank = (rank.0.max(weight), position);
+    }
+
+    let (mut result, mut copied, mut kept) = (String::new(), 0, HashSet::new());
+    for identifier in identifiers::find(summary) {
+        let sources = || {
+            texts(job)
+                .map(|(_, text)| text)
+                .chain(job.instructions.as_deref())
+        };
+        if known.contains_key(identifier)
+            || kept.contains(identifier)
+            || sources().any(|text| stands_in(text, identifier))
+        {
+            kept.insert(identifier);
+        } else {
+            let start = identifier.as_ptr().addr() - summary.as_ptr().addr();
+            result.extend([&summary[copied..start], STRUCK]);
+            copied = start + identifier.len();
+        }
+    }
+    result += &summary[copied..];
+    let used = size.check(&result).map_err(SummaryError::Unavailable)?;
+
+    let mut missing: Vec<_> = (known.into_iter().filter(|(id, _)| !kept.contains(id))).collect();
+    missing.sort_unstable_by_key(|&(_, rank)| Reverse(rank));
+    let (mut list, mut listed) = (String::new(), tokens::count(LIST) + 1);
+    for (identifier, (weight, _)) in missing {
+        // What only a tool printed, such as a listing, does not get to fill the summary up.
+        let room = match weight {
+            Weight::Printed => size.target / 4,
+            _ => size.target.saturating_sub(used).max(size.target / 4),
+        };
+        let item = format!(" {identifier}");
+        listed += tokens::count(&item);
+        if listed > room.min(size.most - used) {
+            break;
+        }
+        list += &item;
+    }
+    let longer = format!("{result}{LIST}{list}");
+    let fits = !list.is_empty() && size.check(&longer).is_ok();
+    Ok(if fits { longer } else { result })
+}
+
+/// How likely an identifier is to be needed again, by who gave it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Weight {
+    Printed,
+    Used,
+    Asked,
+}
+
+impl Weight {
+    fn of(voice: Voice) -> Self {
+        match voice {
+            Voice::User => Self::Asked,
+            Voice::Assistant | Voice::Call | Voice::Summary => Self::Used,
+            Voice::Thinking | Voice::Output | Voice::Failure | Voice::Context => Self::Printed,
+        }
+    }
+}
+
+fn texts(job: &Job) -> impl Iterator<Item = (Voice, &str)> {
+    let previous = job.previous.iter().map(|text| (Voice::Summary, &**text));
+    previous.chain(job.source.iter().map(|p| (p.voice, p.text.as_str())))
+}
+
+/// Whether a text has the identifier whole: `src/a.rs` stands in `/app/src/a.rs`, but `ORD-12`
+/// does not stand in `ORD-123`.
+fn stands_in(text: &str, identifier: &str) -> bool {
+    let identifier = identifier.trim_start_matches("./").trim_end_matches('/');
+    let goes_on = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    text.match_indices(identifier).any(|(start, _)| {
+        !text[..start].ends_with(goes_on) && !text[start + identifier.len()..].starts_with(goes_on)
+    })
+}

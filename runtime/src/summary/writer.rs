@@ -1,0 +1,212 @@
+//! The models that may be asked, in the order to ask them, with every call metered.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::{Meter, SummaryError};
+use crate::config::{Config, ModelSpec};
+use crate::model::{Completion, HttpModel, Model, ModelError, Overflow, Reply};
+use crate::sandbox::wit::CompletionRequest;
+use crate::tokens;
+
+/// Assumed until the settings or an overflow say otherwise.
+const USUAL_WINDOW: u32 = 128_000;
+/// Below this there is no room for instructions, text and an answer.
+const SMALLEST_WINDOW: u32 = 1_000;
+const REASONING_TOKENS: u32 = 8_000;
+
+pub(super) struct Writers {
+    pub summaries: Chain,
+    pub notes: Chain,
+}
+
+/// Models to try in turn. Each attempt starts again from the first.
+#[derive(Clone)]
+pub(super) struct Chain(Vec<Arc<Writer>>);
+
+pub(super) struct Writer {
+    model: Arc<dyn Model>,
+    /// None for the embedder's own choice of model.
+    spec: Option<ModelSpec>,
+    window: AtomicU32,
+}
+
+/// How one model's window is shared out, in our own tokens.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    window: u32,
+    /// The longest answer to ask for.
+    pub target: u32,
+    /// The output cap, in the model's tokens.
+    pub cap: u32,
+    pub prompt: u32,
+}
+
+impl Writers {
+    pub fn new(config: &Config, callback: Option<Arc<dyn Model>>) -> Self {
+        let writer = |spec: &ModelSpec| {
+            let server = || Arc::new(HttpModel::new(spec.clone())) as Arc<dyn Model>;
+            Writer::new(callback.clone().unwrap_or_else(server), Some(spec.clone()))
+        };
+        let exact = |spec: &Option<ModelSpec>| spec.as_ref().map(|spec| Chain(vec![writer(spec)]));
+        let session = Chain(match &callback {
+            Some(callback) => vec![Writer::new(callback.clone(), None)],
+            None => config.models.session.iter().map(writer).collect(),
+        });
+        let summaries = exact(&config.models.compaction).unwrap_or_else(|| session.clone());
+        let usual = if session.is_empty() {
+            &summaries
+        } else {
+            &session
+        };
+        let notes = exact(&config.models.memory_flush).unwrap_or_else(|| usual.clone());
+        Self { summaries, notes }
+    }
+}
+
+impl Chain {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.0.iter().map(|writer| writer.name()).collect()
+    }
+
+    pub async fn first_to_answer<'a, T, F>(
+        &'a self,
+        ask: impl Fn(&'a Writer) -> F,
+    ) -> Result<T, SummaryError>
+    where
+        F: Future<Output = Result<T, SummaryError>>,
+    {
+        let mut problems = Vec::new();
+        for writer in &self.0 {
+            match ask(writer).await {
+                Err(SummaryError::Unavailable(problem)) => problems.push(problem),
+                outcome => {
+                    for problem in problems {
+                        tracing::warn!("{problem}; asked {} instead", writer.name());
+                    }
+                    return outcome;
+                }
+            }
+        }
+        if problems.is_empty() {
+            problems.push("no model is configured".into());
+        }
+        Err(SummaryError::Unavailable(problems.join("; ")))
+    }
+}
+
+impl Writer {
+    fn new(model: Arc<dyn Model>, spec: Option<ModelSpec>) -> Arc<Self> {
+        let window = spec.as_ref().and_then(|spec| spec.window);
+        Arc::new(Self {
+            model,
+            spec,
+            window: window.unwrap_or(USUAL_WINDOW).into(),
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        self.spec.as_ref().map_or("the model", |spec| &spec.name)
+    }
+
+    /// The room for an answer of about `target` tokens.
+    pub fn room(&self, target: u32) -> Room {
+        self.room_in(self.window.load(Relaxed), target)
+    }
+
+    /// Strictly less room, after a prompt of `sent` tokens overflowed. None if too little is left.
+    pub fn less_room(&self, room: Room, sent: u32, overflow: Overflow) -> Option<Room> {
+        let window = match overflow.limit.filter(|&limit| limit < room.window) {
+            Some(limit) => limit,
+            None => room.window.min(sent.saturating_add(room.cap)) / 3 * 2,
+        };
+        // A stated limit is a fact about the model. A guess holds only for this text.
+        if let Some(limit) = overflow.limit.filter(|&limit| limit >= SMALLEST_WINDOW) {
+            self.window.fetch_min(limit, Relaxed);
+        }
+        (window >= SMALLEST_WINDOW).then(|| self.room_in(window, room.target))
+    }
+
+    fn room_in(&self, window: u32, target: u32) -> Room {
+        let spec = self.spec.as_ref();
+        let longest = spec.and_then(|spec| spec.max_tokens).unwrap_or(u32::MAX);
+        let longest = longest.min(window / 3);
+        let target = target.min(longest / 3).max(1);
+        let thinking = spec.is_none_or(|spec| spec.reasoning);
+        let cap = target * 3 + if thinking { REASONING_TOKENS } else { 256 };
+        let cap = cap.min(longest);
+        Room {
+            window,
+            target,
+            cap,
+            // Other tokenizers count up to about 1.4 times as many tokens as ours.
+            prompt: (window - cap) / 10 * 7,
+        }
+    }
+
+    /// One metered call. The outer error is a limit; the inner one is the model's.
+    pub async fn ask(
+        &self,
+        system: Option<&str>,
+        prompt: &str,
+        max_tokens: u32,
+        meter: &Meter,
+    ) -> Result<Result<Reply, ModelError>, SummaryError> {
+        let sent = tokens::count(prompt).saturating_add(system.map_or(0, tokens::count));
+        let hold = meter.hold(u64::from(sent) + u64::from(max_tokens))?;
+        let request = Completion {
+            model: self.spec.as_ref().map(|spec| spec.name.clone()),
+            system: system.map(str::to_owned),
+            prompt: prompt.into(),
+            max_tokens,
+        };
+        let mut outcome = self.model.complete(request).await;
+        let mut taken = 0;
+        if let Ok(reply) = &mut outcome {
+            let input = sent.max(reply.input_tokens.unwrap_or(0));
+            let output = tokens::count(&reply.text).max(reply.output_tokens.unwrap_or(0));
+            meter.record(input, output);
+            taken = u64::from(input) + u64::from(output);
+            reply.text = without_reasoning(&reply.text).into();
+        }
+        meter.settle(hold, taken);
+        Ok(outcome)
+    }
+
+    /// Answers a guest's own question.
+    pub async fn answer(
+        &self,
+        request: &CompletionRequest,
+        meter: &Meter,
+    ) -> Result<String, SummaryError> {
+        let system = request.system.as_deref();
+        match (self.ask(system, &request.prompt, request.max_tokens, meter)).await? {
+            Ok(reply) if reply.cut_off => Err(self.failure("the answer was cut off")),
+            Ok(reply) => Ok(reply.text),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub fn failure(&self, problem: impl std::fmt::Display) -> SummaryError {
+        SummaryError::Unavailable(format!("{}: {problem}", self.name()))
+    }
+}
+
+impl From<ModelError> for SummaryError {
+    fn from(error: ModelError) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}
+
+/// Local servers leave a model's reasoning at the start of its text.
+fn without_reasoning(text: &str) -> &str {
+    match text.trim_start().strip_prefix("<think>") {
+        Some(rest) => rest.split_once("</think>").map_or("", |(_, text)| text),
+        None => text,
+    }
+    .trim()
+}
