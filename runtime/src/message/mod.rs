@@ -141,6 +141,29 @@ impl Message {
         let json = json::mend(self.json());
         parse::content(&Object::lenient(&json))
     }
+
+    /// Whether its role is the assistant's, even if it failed or is hidden.
+    pub fn is_assistant(&self) -> bool {
+        Object::lenient(self.json()).is("role", "assistant")
+    }
+
+    /// For a system message in Anthropic's format, the JSON of a request's `system` field.
+    pub fn anthropic_system(&self) -> Option<Cow<'_, str>> {
+        if self.format != Format::Anthropic {
+            return None;
+        }
+        let message = Object::lenient(self.json());
+        let content = message.get("content")?;
+        let is_system = message.is("role", "system");
+        is_system.then(|| json::minify(content).into())
+    }
+
+    /// Whether both are one message, whatever their layout, escapes and order of keys.
+    pub fn is_same(&self, other: &Message) -> bool {
+        let value = |json| serde_json::from_str::<serde_json::Value>(&json::mend(json)).ok();
+        let (ours, theirs) = (self.json(), other.json());
+        ours == theirs || value(ours).is_some_and(|ours| Some(ours) == value(theirs))
+    }
 }
 
 impl PartialEq for Message {
