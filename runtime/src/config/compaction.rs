@@ -63,6 +63,8 @@ pub struct MemoryFlush {
 pub struct Pruning {
     /// How long the provider's prompt cache lasts. Nothing is trimmed while it is warm.
     pub ttl: Duration,
+    /// Whether results are cleared altogether when trimming them is not enough.
+    pub hard_clear: bool,
     allow: RegexSet,
     deny: RegexSet,
 }
@@ -147,16 +149,15 @@ impl Pruning {
                 .build()
                 .map_err(|_| tools.invalid(key, "too many names"))
         };
-        let ttl = section.get("ttl")?.unwrap_or(Duration::from_mins(5));
-        let mode = section.get::<Prunes>("mode")?;
-        if mode.is_none_or(|prunes| !prunes.0) {
-            tools.allow(&["allow", "deny"]);
-            return Ok(None);
-        }
-        Ok(Some(Self {
-            ttl,
+        let hard_clear = section.section("hardClear")?;
+        hard_clear.allow(&["placeholder"]);
+        let pruning = Self {
+            ttl: section.get("ttl")?.unwrap_or(Duration::from_mins(5)),
+            hard_clear: hard_clear.get("enabled")?.unwrap_or(true),
             allow: names("allow")?,
             deny: names("deny")?,
-        }))
+        };
+        let mode = section.get::<Prunes>("mode")?;
+        Ok(mode.is_some_and(|prunes| prunes.0).then_some(pruning))
     }
 }

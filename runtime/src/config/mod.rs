@@ -15,6 +15,7 @@ mod setting;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
@@ -78,6 +79,8 @@ pub struct Config {
     pub bootstrap: Bootstrap,
     /// Settings for engines and compaction providers, by installed name.
     pub engines: BTreeMap<String, EngineSettings>,
+    /// How long an engine that keeps failing is set aside.
+    pub quarantine: Duration,
     /// The models that may be called.
     pub models: Models,
 }
@@ -136,6 +139,12 @@ impl Config {
         Self::read(&document, &Environment::new(&document, None))
     }
 
+    /// Whether the settings name any model.
+    pub fn has_model(&self) -> bool {
+        let models = &self.models;
+        !models.session.is_empty() || models.compaction.is_some() || models.memory_flush.is_some()
+    }
+
     /// What to add to the error when no engine or provider of this name is installed. The settings
     /// may name one of OpenClaw's JavaScript plugins, which is no mistake until it is needed.
     pub fn hint_for_missing(&self, name: &str) -> Option<String> {
@@ -161,6 +170,7 @@ impl Config {
         let compaction = defaults.section("compaction")?;
         let flush = compaction.section("memoryFlush")?;
 
+        let quarantine = own.get::<u32>("quarantineSeconds")?;
         let own_engine = own.get("engine")?;
         let slot: Option<String> = plugins.section("slots")?.get("contextEngine")?;
         let config = Self {
@@ -177,6 +187,7 @@ impl Config {
             engines: (own.section("engines")?.sections()?.into_iter())
                 .map(|(name, engine)| Ok((name, EngineSettings::read(&engine)?)))
                 .collect::<Result<_, ConfigError>>()?,
+            quarantine: Duration::from_secs(quarantine.unwrap_or(300).into()),
             models: Models::read(&root, &own, &defaults, &compaction, &flush)?,
         };
         own.refuse_unknown_keys()?;
