@@ -1,6 +1,7 @@
 //! End-to-end tests, in one binary because linking wasmtime is slow.
 
 mod formats;
+mod guests;
 mod lossless;
 mod models;
 mod sandbox;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::wit::Grant;
 use crate::text::printable;
@@ -127,16 +127,34 @@ fn quoted(text: &str) -> String {
 }
 
 /// What one call spent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Usage {
     /// Fuel. Equal input burns equal fuel.
     pub fuel: u64,
     /// The size that its memories reached.
     pub memory_bytes: u64,
     /// Elapsed time, less what was spent waiting on a model.
+    #[serde(rename = "wallTimeMs", serialize_with = "milliseconds")]
     pub wall_time: Duration,
     /// Work done in imports.
     pub host_work: u64,
+}
+
+impl Usage {
+    /// The greater of each figure.
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            fuel: self.fuel.max(other.fuel),
+            memory_bytes: self.memory_bytes.max(other.memory_bytes),
+            wall_time: self.wall_time.max(other.wall_time),
+            host_work: self.host_work.max(other.host_work),
+        }
+    }
+}
+
+fn milliseconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(time.as_micros() as f64 / 1000.0)
 }
 
 /// A call's answer or failure, and what it spent either way.
