@@ -1,0 +1,124 @@
+//! Turning messages into rows: the slow part first, outside any lock.
+
+use rayon::prelude::*;
+
+use super::linker::Linker;
+use super::{Log, Result};
+use crate::message::{Kind, Message, Shape};
+use crate::search;
+use crate::store::{Body, NewRow, StoreError};
+
+/// A message, with the embedder's own name for it.
+#[derive(Clone, Debug)]
+pub struct Keyed {
+    /// The message.
+    pub message: Message,
+    /// Makes appending it idempotent: a key that the log has is not appended again.
+    pub key: Option<String>,
+}
+
+impl From<Message> for Keyed {
+    fn from(message: Message) -> Self {
+        Self { message, key: None }
+    }
+}
+
+impl Keyed {
+    /// Divides messages into batches that one transaction takes without holding others up.
+    pub(crate) fn batches(messages: &[Self]) -> impl Iterator<Item = &[Self]> + Send {
+        let mut bytes = 0;
+        messages.split_inclusive(move |keyed| {
+            bytes += keyed.message.json().len() + 256;
+            let full = bytes >= BATCH_BYTES;
+            if full {
+                bytes = 0;
+            }
+            full
+        })
+    }
+
+    pub(crate) fn is_pinned(&self) -> bool {
+        self.message.content().kind == Kind::Pinned
+    }
+
+    /// Whether both are one message, however each was spaced when it was saved.
+    fn is_same(&self, other: &Self) -> bool {
+        let keys = self.key.as_ref().zip(other.key.as_ref());
+        keys.is_none_or(|(ours, theirs)| ours == theirs) && self.message.is_same(&other.message)
+    }
+}
+
+/// A message that has been parsed, counted and compressed.
+pub(crate) struct Prepared<'a> {
+    pub source: &'a Keyed,
+    shape: Shape,
+    body: Body,
+    terms: String,
+}
+
+/// Below this, waking other threads costs more than it saves.
+const PARALLEL_FROM: usize = 32;
+const BATCH_BYTES: usize = 2 << 20;
+
+impl<'a> Prepared<'a> {
+    pub fn all(messages: &'a [Keyed]) -> Result<Vec<Self>> {
+        if messages.len() < PARALLEL_FROM {
+            return messages.iter().map(Self::new).collect();
+        }
+        messages.par_iter().map(Self::new).collect()
+    }
+
+    fn new(source: &'a Keyed) -> Result<Self> {
+        let content = source.message.content();
+        Ok(Self {
+            source,
+            shape: content.shape(),
+            body: Body::pack(&source.message)?,
+            terms: search::terms(&content),
+        })
+    }
+
+    pub fn is_reply(&self) -> bool {
+        self.shape.kind == Kind::Assistant
+    }
+
+    /// The rows that would begin a log.
+    pub fn first_rows(new: &[&'a Self]) -> Result<Vec<NewRow<'a>>> {
+        rows(Linker::default(), new, 0)
+    }
+}
+
+impl Log {
+    /// The rows that would continue this log. Replies are marked as answering `request`.
+    pub(crate) fn rows<'a>(&self, new: &[&'a Prepared], request: u64) -> Result<Vec<NewRow<'a>>> {
+        rows(Linker::resume(self)?, new, request)
+    }
+
+    /// How many of these messages the log has, in order, from place `from`.
+    pub(crate) fn shared_with(&self, from: u32, messages: &[Keyed]) -> Result<u32> {
+        let mut shared = 0;
+        let stored = self.keyed(from..from.saturating_add(messages.len() as u32));
+        for (message, stored) in messages.iter().zip(stored) {
+            if !message.is_same(&stored?) {
+                break;
+            }
+            shared += 1;
+        }
+        Ok(shared)
+    }
+}
+
+fn rows<'a>(mut linker: Linker, new: &[&'a Prepared], request: u64) -> Result<Vec<NewRow<'a>>> {
+    let row = |prepared: &&'a Prepared| {
+        let Keyed { message, key } = prepared.source;
+        let bytes = message.json().len() as u32;
+        let header = linker.link(message.format(), prepared.shape.clone(), bytes, request);
+        Ok(NewRow {
+            header: postcard::to_stdvec(header).map_err(StoreError::damaged)?,
+            key: key.as_deref(),
+            body: &prepared.body,
+            terms: &prepared.terms,
+        })
+    };
+    new.iter().map(row).collect()
+}

@@ -1,0 +1,114 @@
+//! A query in plain words: its terms and phrases, and where a text answers it best.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::text::SNIPPET_BYTES;
+use super::{stem, words};
+
+/// Later terms are ignored. A query this long is a pasted paragraph.
+const MAX_TERMS: usize = 128;
+
+#[derive(Default)]
+pub struct Question {
+    /// Distinct. The first `required` are those of the phrases.
+    pub terms: Vec<String>,
+    pub required: usize,
+    /// Each as its folded words, with a space before and after every one.
+    phrases: Vec<String>,
+    /// Whether it is a sentence, which a message can answer without using any of its words.
+    pub is_sentence: bool,
+}
+
+impl Question {
+    pub fn parse(text: &str) -> Self {
+        let mut question = Self::default();
+        let pieces: Vec<_> = text.split(['"', '“', '”']).collect();
+        // The last piece is outside the quotes even after a quote that was never closed.
+        for phrase in pieces[..pieces.len() - 1].iter().skip(1).step_by(2) {
+            question.add_phrase(phrase);
+        }
+        question.required = question.terms.len();
+        question.add_terms(text);
+        if question.terms.is_empty() && question.phrases.is_empty() {
+            // Only words too common to be indexed: look for them as they stand.
+            question.add_phrase(text);
+        }
+        question.is_sentence = !question.has_phrases() && text.split_whitespace().nth(2).is_some();
+        question
+    }
+
+    fn add_phrase(&mut self, phrase: &str) {
+        let (line, places) = line_of_words(phrase);
+        if !places.is_empty() {
+            self.phrases.push(line);
+            self.add_terms(phrase);
+        }
+    }
+
+    fn add_terms(&mut self, text: &str) {
+        words::split(text, |word| {
+            let mut term = String::new();
+            let has_room = self.terms.len() < MAX_TERMS;
+            if has_room && stem::push_term(word.text, &mut term) && !self.terms.contains(&term) {
+                self.terms.push(term);
+            }
+        });
+    }
+
+    pub fn has_phrases(&self) -> bool {
+        !self.phrases.is_empty()
+    }
+
+    pub fn position(&self, term: &str) -> Option<usize> {
+        self.terms.iter().position(|ours| ours == term)
+    }
+
+    /// The place in a text to show, given each term's rarity. None if a phrase is not in it.
+    pub fn focus(&self, text: &str, rarity: &[f32]) -> Option<Range<usize>> {
+        let Some((first, others)) = self.phrases.split_first() else {
+            return Some(self.densest(text, rarity));
+        };
+        let (line, places) = line_of_words(text);
+        let spaces = |text: &str| text.matches(' ').count();
+        let start = spaces(&line[..line.find(first)?]);
+        let last = start + spaces(first) - 2;
+        let has_all = others.iter().all(|phrase| line.contains(phrase));
+        has_all.then(|| places[start].start..places[last].end)
+    }
+
+    /// The first stretch, short enough for a snippet, whose distinct terms are rarest together.
+    fn densest(&self, text: &str, rarity: &[f32]) -> Range<usize> {
+        let mut window = VecDeque::<(usize, usize)>::new();
+        let (mut best, mut best_score, mut term) = (0..0, 0.0, String::new());
+        words::split(text, |word| {
+            term.clear();
+            stem::push_term(word.text, &mut term);
+            let Some(found) = self.position(&term) else {
+                return;
+            };
+            window.retain(|&(term, start)| {
+                term != found && word.at.end - start < SNIPPET_BYTES * 3 / 4
+            });
+            window.push_back((found, word.at.start));
+            let score: f32 = window.iter().map(|&(term, _)| rarity[term]).sum();
+            if score > best_score {
+                let start = window.iter().map(|&(_, start)| start).min();
+                (best, best_score) = (start.unwrap_or(0)..word.at.end, score);
+            }
+        });
+        best
+    }
+}
+
+/// A text's folded words with a space on each side of each, and where each is in the text.
+fn line_of_words(text: &str) -> (String, Vec<Range<usize>>) {
+    let (mut line, mut places) = (String::from(" "), Vec::new());
+    words::split(text, |word| {
+        if !word.is_compound {
+            line.extend([word.text, " "]);
+            places.push(word.at);
+        }
+    });
+    (line, places)
+}

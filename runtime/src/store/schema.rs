@@ -1,0 +1,67 @@
+//! Opening a connection, and creating or recognising the schema.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+
+use super::{Result, StoreError, first};
+
+const APPLICATION_ID: i32 = i32::from_be_bytes(*b"crel");
+/// Covers the tables, the header encoding, the compression dictionary and the search terms.
+const VERSION: i32 = 1;
+const LOCK_WAIT: Duration = Duration::from_secs(30);
+
+pub(super) fn connect(path: &Path) -> Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let db = Connection::open_with_flags(path, flags)?;
+    db.busy_timeout(LOCK_WAIT)?;
+    db.set_prepared_statement_cache_capacity(64);
+    Ok(db)
+}
+
+/// Makes the writer ready, writing nothing unless the database is ours or empty.
+pub(super) fn prepare(db: &mut Connection) -> Result<()> {
+    let empty = is_empty(db)?;
+    use_wal(db)?;
+    // Deleted text is overwritten, and macOS really flushes.
+    db.execute_batch(
+        "PRAGMA secure_delete = ON; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608",
+    )?;
+    if empty {
+        let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        // Another process may have won the race.
+        if is_empty(&transaction)? {
+            transaction.execute_batch(include_str!("schema.sql"))?;
+            transaction.execute_batch(crate::search::SCHEMA)?;
+            transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+            transaction.pragma_update(None, "user_version", VERSION)?;
+        }
+        transaction.commit()?;
+    }
+    Ok(())
+}
+
+fn is_empty(db: &Connection) -> Result<bool> {
+    let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+               FROM pragma_application_id, pragma_user_version";
+    match first::<(i32, i32, i64)>(db, sql, [])? {
+        Some((0, 0, 0)) => Ok(true),
+        Some((APPLICATION_ID, VERSION, _)) => Ok(false),
+        Some((APPLICATION_ID, newer, _)) if newer > VERSION => Err(StoreError::Newer(newer)),
+        _ => Err(StoreError::Foreign),
+    }
+}
+
+/// SQLite does not wait for the lock that a change of journal mode needs.
+fn use_wal(db: &Connection) -> Result<()> {
+    let started = Instant::now();
+    loop {
+        match first::<(String,)>(db, "PRAGMA journal_mode = WAL", []) {
+            Err(StoreError::Busy) if started.elapsed() < LOCK_WAIT => {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            result => return result.map(drop),
+        }
+    }
+}
