@@ -1,8 +1,11 @@
 //! The `creel` command: parses arguments, runs one subcommand, and maps the result to an exit code.
 
+mod assemble;
 mod chat;
 mod checks;
 mod globals;
+mod input;
+mod replay;
 mod shipping;
 mod sidecar;
 mod stored;
@@ -29,6 +32,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Assemble(assemble::Assemble),
+    Replay(replay::Replay),
     #[command(flatten)]
     Views(views::Command),
     #[command(flatten)]
@@ -57,8 +62,17 @@ enum Verdict {
     Faulty,
 }
 
+impl Verdict {
+    fn faulty_if(at_fault: bool) -> Self {
+        if at_fault { Self::Faulty } else { Self::Fine }
+    }
+}
+
 #[tokio::main]
 async fn main() -> ExitCode {
+    if let Ok(this) = std::env::current_exe() {
+        creel::sandbox::use_compiler(this);
+    }
     let cli = Cli::parse();
     let level = match cli.globals.verbose {
         0 => LevelFilter::WARN,
@@ -85,6 +99,8 @@ async fn main() -> ExitCode {
 
 async fn run(Cli { command, globals }: Cli) -> anyhow::Result<Verdict> {
     match command {
+        Command::Assemble(command) => command.run(&globals).await,
+        Command::Replay(command) => command.run(&globals).await,
         Command::Views(command) => views::run(command, &globals).await,
         Command::Stored(command) => stored::run(command, &globals).await,
         Command::Chat(command) => chat::run(command, &globals).await,

@@ -1,0 +1,39 @@
+//! `creel assemble`: the context for the next model call.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use creel::session::Compacting;
+use creel::{Finding, Request};
+
+use crate::input::{self, BudgetArg, EngineArg};
+use crate::{Globals, Verdict};
+
+/// Print the context for a conversation's next model call, as JSON
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  creel assemble session.jsonl --engine lossless --budget 32k")]
+pub struct Assemble {
+    /// An OpenClaw or pi session, or OpenAI or Anthropic messages; - is standard input
+    file: PathBuf,
+    #[command(flatten)]
+    engine: EngineArg,
+    #[command(flatten)]
+    budget: BudgetArg,
+}
+
+impl Assemble {
+    pub async fn run(self, globals: &Globals) -> Result<Verdict> {
+        let transcript = input::transcript(&self.file)?;
+        let runtime = globals.offline().await?;
+        let mut session = runtime.session("assemble", &self.engine.load(&runtime).await?)?;
+        session.import(transcript)?;
+
+        let request = Request::new(self.budget.budget).compacting(Compacting::IfNeeded);
+        let context = session.assemble(request).await?;
+        writeln!(std::io::stdout(), "{}", context.to_json(&[])?)?;
+        Ok(Verdict::faulty_if(
+            context.findings.iter().any(Finding::blames_engine),
+        ))
+    }
+}

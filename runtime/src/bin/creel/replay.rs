@@ -1,0 +1,98 @@
+//! `creel replay`: a whole conversation, request by request.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use creel::replay::Report;
+use creel::{Context, Engine, Request, Runtime, Transcript};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::input::{self, BudgetArg, EngineArg};
+use crate::{Globals, Verdict};
+
+/// Live a conversation again with an engine, and report what it sent and cost
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  creel replay session.jsonl --engine lossless --budget 32k")]
+pub struct Replay {
+    /// An OpenClaw or pi session, or OpenAI or Anthropic messages; - is standard input
+    file: PathBuf,
+    #[command(flatten)]
+    engine: EngineArg,
+    #[command(flatten)]
+    budget: BudgetArg,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Write each request to this file, one to a line, as `assemble` prints it
+    #[arg(long, value_name = "OUT")]
+    requests: Option<PathBuf>,
+}
+
+impl Replay {
+    pub async fn run(self, globals: &Globals) -> Result<Verdict> {
+        let transcript = input::transcript(&self.file)?;
+        let runtime = globals.offline().await?;
+        let engine = self.engine.load(&runtime).await?;
+        let request = Request::new(self.budget.budget);
+
+        let requests = self.requests.as_ref().map(|out| create(out, &self.file));
+        let mut requests = requests.transpose()?;
+        let report = run(&runtime, &engine, &transcript, &request, |context| {
+            if let Some(out) = &mut requests {
+                writeln!(out, "{}", context.to_json(&[])?)?;
+            }
+            Ok(())
+        })
+        .await?;
+        requests.as_mut().map(Write::flush).transpose()?;
+
+        match self.json {
+            true => writeln!(std::io::stdout(), "{:#}", serde_json::json!(report))?,
+            false => write!(anstream::stdout(), "{report}")?,
+        }
+        Ok(Verdict::faulty_if(report.blames_engine()))
+    }
+}
+
+/// Replays with one engine, showing progress on a terminal.
+pub async fn run(
+    runtime: &Runtime,
+    engine: &Engine,
+    transcript: &Transcript,
+    request: &Request,
+    mut observer: impl FnMut(&Context) -> Result<()>,
+) -> Result<Report> {
+    let replies = transcript
+        .messages()
+        .filter(|message| message.is_assistant());
+    let progress = ProgressBar::new(replies.count() as u64)
+        .with_style(ProgressStyle::with_template(
+            "{msg} {wide_bar} {pos}/{len} requests, {eta} left",
+        )?)
+        .with_message(creel::text::printable_line(engine.name()));
+    let report = creel::replay::run(runtime, engine, transcript, request, |context| {
+        progress.inc(1);
+        observer(context)
+    })
+    .await;
+    progress.finish_and_clear();
+    report
+}
+
+/// Creates an output file that holds conversation text, and so is private. It is never the input.
+pub fn create(out: &Path, input: &Path) -> Result<BufWriter<File>> {
+    let same = out
+        .canonicalize()
+        .is_ok_and(|out| input.canonicalize().is_ok_and(|input| input == out));
+    anyhow::ensure!(
+        !same,
+        "{} is the input: name another file to write",
+        out.display()
+    );
+    let file = creel::private::open(out, File::options().write(true).create(true).truncate(true));
+    Ok(BufWriter::new(file.with_context(|| {
+        format!("cannot write {}", out.display())
+    })?))
+}

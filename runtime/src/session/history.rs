@@ -1,0 +1,128 @@
+//! Changing what a session's log holds. Nothing stored is ever overwritten: the log branches.
+
+use std::collections::HashSet;
+
+use super::{Session, afresh};
+use crate::error::{Error, Result};
+use crate::log::{Keyed, Prepared};
+use crate::store::{Durability, StoreError};
+
+impl Session {
+    /// Adds messages to the log, all or none. They are on disk when this returns. One whose key the
+    /// log has already is skipped. Returns how many were added.
+    pub fn append(&mut self, messages: impl IntoIterator<Item = impl Into<Keyed>>) -> Result<u32> {
+        let messages: Vec<Keyed> = messages.into_iter().map(Into::into).collect();
+        let prepared = Prepared::all(&messages)?;
+        // A conflict means that another writer got on, so trying again cannot go on for ever.
+        loop {
+            self.refresh()?;
+            let (mut keys, mut new) = (HashSet::new(), Vec::new());
+            for message in &prepared {
+                match message.source.key.as_deref() {
+                    Some(key) if !keys.insert(key) || self.log.find_key(key)?.is_some() => {}
+                    _ => new.push(message),
+                }
+            }
+            match self.push(&new, self.request_digest()) {
+                Err(Error::Store(StoreError::Conflict)) => {}
+                result => return result.map(|()| new.len() as u32),
+            }
+        }
+    }
+
+    /// Makes the log hold these messages from place `from` on. Those that it has there already are
+    /// skipped, and at the first that differs it branches. Returns how many were added.
+    pub fn sync(&mut self, from: u32, messages: &[Keyed]) -> Result<u32> {
+        afresh!(self, self.sync_once(from, messages, true))
+    }
+
+    /// Branches the log at `length` messages. The rest stay in the store, out of every context.
+    pub fn rewind(&mut self, length: u32) -> Result<()> {
+        afresh!(self, self.branch(length))
+    }
+
+    /// Starts an empty log. The old one stays in the store, out of every context and search.
+    pub fn reset(&mut self) -> Result<()> {
+        self.reset_keeping(0)
+    }
+
+    /// Starts a new log with copies of the last `kept` messages.
+    pub fn reset_keeping(&mut self, kept: u32) -> Result<()> {
+        self.refresh()?;
+        let copied = self.log.len().saturating_sub(kept)..self.log.len();
+        let copies = self.log.keyed(copied).collect::<Result<Vec<_>, _>>()?;
+        let prepared = Prepared::all(&copies)?;
+        let rows = Prepared::first_rows(&prepared.iter().collect::<Vec<_>>())?;
+        let head = self.head;
+        self.write(Durability::Synced, |tx| {
+            let log = tx.start_log(head.id, Some(head.log), rows.len() as u32)?;
+            tx.append(log, 0, &rows)
+        })?;
+        self.refresh()
+    }
+
+    /// `live` says that new replies answer the last request, and are not from some earlier time.
+    pub(super) fn sync_once(&mut self, from: u32, messages: &[Keyed], live: bool) -> Result<u32> {
+        self.check_place(from)?;
+        let shared = self.log.shared_with(from, messages)?;
+        let new = &messages[shared as usize..];
+        if !new.is_empty() {
+            self.branch(from + shared)?;
+            self.push_all(new, if live { self.request_digest() } else { 0 })?;
+        }
+        Ok(new.len() as u32)
+    }
+
+    pub(super) fn branch(&mut self, length: u32) -> Result<()> {
+        self.check_place(length)?;
+        if length < self.log.len() {
+            let (id, log) = (self.head.id, self.log.clone());
+            self.write(Durability::Synced, |tx| {
+                tx.branch(id, log.segments(), length)
+            })?;
+            self.refresh()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_place(&self, seq: u32) -> Result<()> {
+        match self.log.len() {
+            length if seq > length => Err(Error::PastTheEnd { seq, length }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Stores each batch while the next is being prepared, so that both cores work and memory does
+    /// not follow the input.
+    fn push_all(&mut self, messages: &[Keyed], request: u64) -> Result<()> {
+        let mut batches = Keyed::batches(messages).map(Prepared::all).peekable();
+        while let Some(batch) = batches.next().transpose()? {
+            let batch: Vec<_> = batch.iter().collect();
+            if batch.len() == messages.len() {
+                return self.push(&batch, request);
+            }
+            crate::blocking::blocking(|| {
+                rayon::join(|| self.push(&batch, request), || batches.peek().is_some()).0
+            })?;
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, messages: &[&Prepared], request: u64) -> Result<()> {
+        if messages.is_empty() {
+            return Ok(());
+        }
+        if messages.iter().any(|message| message.is_reply()) {
+            self.memo.log.overflows = 0;
+        }
+        let rows = self.log.rows(messages, request)?;
+        let (log, length) = (self.head.log, self.log.len());
+        self.write(Durability::Synced, |tx| tx.append(log, length, &rows))?;
+        self.log = self.log.at_length(length + rows.len() as u32);
+        Ok(())
+    }
+
+    fn request_digest(&self) -> u64 {
+        self.memo.log.last.as_ref().map_or(0, |sent| sent.digest)
+    }
+}

@@ -1,0 +1,52 @@
+//! The runtime's own plan: the last checkpoint and what follows it.
+
+use super::Session;
+use crate::error::Result;
+use crate::sandbox::wit::{Note, Range, Step, Turn};
+use crate::store::Checkpoint;
+
+impl Session {
+    pub(super) fn turn(&self, budget: u32, prompt: Option<String>) -> Result<Turn> {
+        Ok(Turn {
+            budget,
+            view: self.view(self.checkpoint.as_ref(), prompt.is_none())?,
+            prompt,
+        })
+    }
+
+    pub(super) fn view(
+        &self,
+        checkpoint: Option<&Checkpoint>,
+        answering: bool,
+    ) -> Result<Vec<Step>> {
+        let keep = |start, end| Step::Keep(Range { start, end });
+        let length = self.log.len();
+        let Some(checkpoint) = checkpoint else {
+            return Ok(vec![keep(0, length)]);
+        };
+        // Another program's cut may fall inside a group.
+        let first = self
+            .log
+            .headers(checkpoint.first_kept..checkpoint.first_kept + 1)?
+            .pop();
+        let mut start = first.map_or(length, |first| first.group);
+        let mut steps = vec![Step::Note(Note {
+            text: checkpoint.summary.clone(),
+            covers: Some(Range {
+                start: 0,
+                end: start,
+            }),
+        })];
+
+        let newest = self.log.last()?.and_then(|last| last.request);
+        let unanswered = newest.filter(|&seq| answering && seq < start);
+        let request = unanswered.or(checkpoint.request).filter(|&seq| seq < start);
+        steps.extend(request.map(|seq| keep(seq, seq + 1)));
+        for &repeat in &checkpoint.repeats {
+            steps.push(keep(start, repeat));
+            start = repeat + 1;
+        }
+        steps.push(keep(start, length));
+        Ok(steps)
+    }
+}
