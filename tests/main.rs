@@ -2,6 +2,7 @@
 
 mod formats;
 mod guests;
+mod host;
 mod lossless;
 mod models;
 mod sandbox;

@@ -1,6 +1,8 @@
 //! What every test needs: a private home, the built binary, and messages to feed it.
 
+pub mod library;
 pub mod messages;
+pub mod sound;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,10 @@
+//! The main job: the guard, the log, the store and a session's lifecycle.
+
+mod cases;
+mod commands;
+mod durability;
+mod fitting;
+mod lineage;
+mod properties;
+mod thinking;
+mod transcripts;
