@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::sandbox::wit::Trigger;
 use crate::session::Compaction;
@@ -19,6 +19,7 @@ pub enum Event {
         /// The session's name.
         session: String,
         /// Why.
+        #[serde(serialize_with = "in_lower_case")]
         trigger: Trigger,
     },
     /// A compaction that was announced is over.
@@ -52,4 +53,12 @@ impl fmt::Display for Event {
             }
         }
     }
+}
+
+fn in_lower_case<S: Serializer>(trigger: &Trigger, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(match trigger {
+        Trigger::Threshold => "threshold",
+        Trigger::Overflow => "overflow",
+        Trigger::Manual => "manual",
+    })
 }
