@@ -13,7 +13,7 @@ use crate::message::Content;
 
 pub(crate) const SCHEMA: &str = "
     CREATE VIRTUAL TABLE terms USING fts5(
-        terms, content = '', contentless_delete = 1, detail = none, tokenize = ascii
+        words, content = '', contentless_delete = 1, detail = none, tokenize = ascii
     );
     INSERT INTO terms (terms, rank) VALUES ('hashsize', 8388608);
 ";
@@ -58,7 +58,7 @@ pub fn weigh(text: &str, mut each: impl FnMut(&str, u8)) {
 }
 
 pub(crate) fn index(db: &Connection, row: i64, terms: &str) -> rusqlite::Result<()> {
-    let sql = "INSERT INTO terms (rowid, terms) VALUES (?, ?)";
+    let sql = "INSERT INTO terms (rowid, words) VALUES (?, ?)";
     db.prepare_cached(sql)?
         .execute(params![row, terms])
         .map(drop)
