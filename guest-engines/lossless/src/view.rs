@@ -75,8 +75,9 @@ impl View {
         let last = history::last();
         let log = log_tokens(&last);
         let wants_compaction = log > UNTOUCHED.into() && log > self.schedule(&turn)?.due;
-        let plan = if self.is_overtaken(&turn) {
-            Plan::new(turn.view)
+        let plan = if let Some((end, _)) = checkpoint(&turn).filter(|&(end, _)| end > self.clipped)
+        {
+            after_checkpoint(turn.view, end)
         } else {
             self.identifiers = stored_text(IDENTIFIERS_KEY);
             // A compaction need not keep the request when a prompt is pending, but this plan must.
@@ -132,11 +133,6 @@ impl View {
         Ok(log_tokens(&history::last()) + lead >= log + step)
     }
 
-    /// Whether the runtime has a checkpoint past this view's summaries.
-    fn is_overtaken(&self, turn: &Turn) -> bool {
-        checkpoint(turn).is_some_and(|(end, _)| end > self.clipped)
-    }
-
     fn schedule(&self, turn: &Turn) -> Result<Schedule> {
         if let Some(schedule) = self.schedule {
             return Ok(schedule);
@@ -150,6 +146,14 @@ impl View {
             due,
         })
     }
+}
+
+/// The runtime's summary, any request that it keeps, and all that follows. This stands until a
+/// compaction takes that summary into the tree.
+fn after_checkpoint(mut steps: Vec<Step>, end: Seq) -> Plan {
+    steps.retain(|step| !matches!(step, Step::Keep(range) if range.start >= end));
+    steps.push(Step::keep(end..history::length()));
+    Plan::new(steps)
 }
 
 /// The message of the log that the model is to answer, given the log's last header.
