@@ -3,16 +3,23 @@
 //! What runs under an installed name is the very component that the operator agreed to, with the
 //! grants that they gave.
 
+mod credentials;
 mod name;
 mod record;
+mod registry;
+mod scaffold;
 mod shelf;
+mod source;
 
 use std::io;
 use std::path::PathBuf;
 
 pub use name::Name;
 pub use record::Record;
+pub use registry::RegistryError;
+pub use scaffold::Template;
 pub use shelf::{Installed, Shelf};
+pub use source::{Remote, Source};
 
 /// Why the shelf could not be read or changed.
 #[derive(Debug, thiserror::Error)]

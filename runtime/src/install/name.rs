@@ -7,9 +7,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::InstallError;
-
-/// The built-in guests, and the slot value that stands for creel itself.
-const RESERVED: [&str; 4] = ["legacy", "lossless", "extractive", "creel"];
+use crate::runtime::BUILT_IN;
 
 /// A checked name for an engine or provider.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,7 +29,8 @@ impl FromStr for Name {
         if !starts_well || text.len() > 64 || !text.chars().all(allowed) {
             return Err(InstallError::BadName(text.into()));
         }
-        if RESERVED.contains(&text) {
+        // In OpenClaw's engine slot, `creel` stands for this runtime.
+        if text == "creel" || BUILT_IN.iter().any(|(name, _)| *name == text) {
             return Err(InstallError::Reserved(text.into()));
         }
         Ok(Self(text.into()))

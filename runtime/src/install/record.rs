@@ -5,7 +5,8 @@ use std::path::Path;
 use serde::de::Error;
 use serde::{Deserialize, Serialize};
 
-use super::{InstallError, Name};
+use super::{InstallError, Name, Source};
+use crate::sandbox::Guest;
 use crate::sandbox::wit::Grant;
 
 /// The version of the stored form. A record with a higher one is neither read nor overwritten.
@@ -39,6 +40,37 @@ struct Stored<T> {
 }
 
 impl Record {
+    /// A first installation of a guest, with all that it wants.
+    pub fn new(guest: &Guest, source: String) -> Self {
+        let version = match guest {
+            Guest::Engine(engine) => &engine.info.version,
+            Guest::Provider(provider) => &provider.info.version,
+        };
+        Self {
+            provider: matches!(guest, Guest::Provider(_)),
+            version: version.clone(),
+            source,
+            sha256: guest.digest().into(),
+            wanted: guest.grants().to_vec(),
+            grants: guest.grants().to_vec(),
+            installation: format!("{:016x}", fastrand::u64(..)),
+        }
+    }
+
+    /// Makes this an upgrade of `old`: it takes over the state, and what was withheld stays so.
+    pub fn succeed(&mut self, old: &Self) {
+        self.installation.clone_from(&old.installation);
+        self.grants
+            .retain(|grant| old.grants.contains(grant) || !old.wanted.contains(grant));
+    }
+
+    /// Whether `source` is the file or the repository that this came from.
+    pub fn came_from(&self, source: &Source) -> bool {
+        self.source
+            .parse()
+            .is_ok_and(|own| source.same_origin(&own))
+    }
+
     /// What its state is kept under. Nothing else that ever holds the name has the same key.
     pub fn state_key(&self, name: &Name) -> String {
         format!("{name}#{}", self.installation)

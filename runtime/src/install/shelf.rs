@@ -3,15 +3,15 @@
 //! The record is the commit point. It is renamed into place after its component is on disk and
 //! deleted before it, so a crash leaves the old installation or the new one.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use super::{InstallError, Name, Record};
+use crate::private;
 use crate::sandbox::wit::Grant;
 
 /// The engines and providers that are installed under one home.
@@ -78,12 +78,9 @@ impl Shelf {
 
     /// Installs a component, in place of whatever has the name.
     pub fn put(&self, name: &Name, record: &Record, bytes: &[u8]) -> Result<(), InstallError> {
-        let created = DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.folder);
-        created.map_err(at(&self.folder))?;
+        private::create_dir(&self.folder).map_err(at(&self.folder))?;
         let _lock = self.lock(File::lock)?;
+        // Refuses to overwrite what a newer creel wrote.
         self.record(name)?;
 
         let component = self.component_path(name, record);

@@ -1,0 +1,168 @@
+//! `creel add`: checks a component, asks the operator, and installs it.
+//!
+//! The bytes are read once, so what is checked and agreed to is what gets pinned.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+
+use anyhow::{Context, bail};
+use creel::install::{Name, Record, Source};
+use creel::runtime::Guests;
+use creel::sandbox::wit::Grant;
+use creel::sandbox::{Guest, Limits};
+
+use super::description::{Description, listed};
+use crate::{Globals, Verdict};
+
+/// Check and install an engine or provider, or upgrade one
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  creel add tidy.wasm
+  creel add registry.example.com/team/tidy:0.1.0 --grant tools")]
+pub struct Args {
+    /// A file, or a registry's HOST/NAME:TAG or HOST/NAME@DIGEST
+    source: Source,
+    /// The name to install it under [default: its id]
+    #[arg(long)]
+    name: Option<Name>,
+    /// Do not ask, and give it the grants that it wants
+    #[arg(short, long)]
+    yes: bool,
+    /// Do not ask, and give it no grants but these
+    #[arg(long, value_name = "GRANTS", value_delimiter = ',')]
+    grant: Option<Vec<Grant>>,
+    /// Do not ask, and give it no grants
+    #[arg(long, conflicts_with = "grant")]
+    no_grants: bool,
+    /// Let it take over the state and grants of what was installed under its name from elsewhere
+    #[arg(long)]
+    upgrade: bool,
+    /// Install it without running the conformance checks
+    #[arg(long)]
+    skip_conformance: bool,
+}
+
+pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
+    let guests = globals.builder()?.guests()?;
+    let settings = |name: Option<&Name>| {
+        let found = name.and_then(|name| guests.config().engines.get(name.as_str()));
+        found.cloned().unwrap_or_default()
+    };
+    let source = located(&args.source)?;
+    let (guest, bytes) = fetch(&guests, &source, &settings(args.name.as_ref()).limits).await?;
+    let description = Description::of(&guest);
+    let name = match &args.name {
+        Some(name) => name.clone(),
+        None => (description.id.parse()).context("choose a name for it with --name")?,
+    };
+
+    let old = guests.shelf().record(&name)?;
+    let mut record = Record::new(&guest, source.to_string());
+    if let Some(old) = &old {
+        // Any component can claim any id, so the name alone makes nothing an upgrade.
+        if !old.came_from(&source) && !args.upgrade {
+            bail!(
+                "{name} is already installed from {}. If this is another version of it, pass \
+                 --upgrade; otherwise choose another --name, or run `creel remove {name}`",
+                old.source
+            );
+        }
+        record.succeed(old);
+    }
+
+    let mut out = anstream::stdout();
+    description.print(&mut out)?;
+    settle_grants(&args, &name, &mut record, old.as_ref())?;
+    guests.shelf().put(&name, &record, &bytes)?;
+    let done = if old.is_some() {
+        "Upgraded"
+    } else {
+        "Installed"
+    };
+    writeln!(out, "{done} {name}. Grants: {}.", listed(&record.grants))?;
+    let withheld = without(&record.wanted, &record.grants);
+    if !withheld.is_empty() {
+        writeln!(out, "Withheld: {}.", listed(&withheld))?;
+    }
+    Ok(Verdict::Fine)
+}
+
+/// Reads or pulls a component and loads it, which leaves its compiled code in the cache.
+pub async fn fetch(
+    guests: &Guests,
+    source: &Source,
+    limits: &Limits,
+) -> anyhow::Result<(Guest, Vec<u8>)> {
+    let limit = limits.component_bytes;
+    let mut bytes = Vec::new();
+    match source {
+        Source::Remote(remote) => {
+            bytes = (remote.pull(limit).await).with_context(|| format!("cannot pull {source}"))?;
+        }
+        Source::File(path) => {
+            File::open(path)
+                .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
+                .with_context(|| format!("cannot read {source}"))?;
+        }
+    }
+    let guest = guests.sandbox().load(&bytes, limits).await;
+    Ok((
+        guest.with_context(|| format!("cannot load {source}"))?,
+        bytes,
+    ))
+}
+
+/// The source as it can be found again from any folder.
+fn located(source: &Source) -> anyhow::Result<Source> {
+    let Source::File(path) = source else {
+        return Ok(source.clone());
+    };
+    let found = path.canonicalize().with_context(|| {
+        format!("cannot read {source} (taken as a file, since it is not HOST/NAME:TAG)")
+    });
+    found.map(Source::File)
+}
+
+/// Takes the grants from the flags. Failing that it asks, unless an upgrade wants nothing new.
+fn settle_grants(
+    args: &Args,
+    name: &Name,
+    record: &mut Record,
+    old: Option<&Record>,
+) -> anyhow::Result<()> {
+    if args.no_grants || args.grant.is_some() {
+        record.grants.clone_from(&record.wanted);
+        let given = args.grant.as_deref().unwrap_or_default();
+        record.grants.retain(|grant| given.contains(grant));
+        return Ok(());
+    }
+    let more = without(&record.grants, old.map_or(&[], |old| &old.grants));
+    let question = match old {
+        _ if args.yes => return Ok(()),
+        Some(_) if more.is_empty() => return Ok(()),
+        Some(_) => format!(
+            "This version wants more: {}. Upgrade {name}?",
+            listed(&more)
+        ),
+        None => format!(
+            "It will read the conversations that you use it for. Install {name} (grants: {})?",
+            listed(&more)
+        ),
+    };
+
+    write!(io::stderr(), "{question} [y/N] ")?;
+    let mut answer = String::new();
+    if io::stdin().read_line(&mut answer)? == 0 {
+        writeln!(io::stderr())?;
+        bail!("no answer, so nothing was changed; in a script, pass --grant, --no-grants or --yes");
+    }
+    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+        bail!("nothing was changed");
+    }
+    Ok(())
+}
+
+fn without(grants: &[Grant], these: &[Grant]) -> Vec<Grant> {
+    let kept = grants.iter().filter(|grant| !these.contains(grant));
+    kept.copied().collect()
+}

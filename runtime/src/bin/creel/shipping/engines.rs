@@ -1,0 +1,88 @@
+//! `creel engines`: lists the built-in and installed components.
+
+use std::io::{self, Write};
+
+use creel::install::Record;
+use creel::runtime::BUILT_IN;
+use creel::sandbox::wit::Grant;
+use creel::text::printable_line;
+use serde::Serialize;
+
+use super::description::{kind, listed};
+use crate::{Globals, Verdict};
+
+/// List the built-in and installed engines and providers
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  creel engines --json")]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Row {
+    name: String,
+    kind: &'static str,
+    version: String,
+    digest: String,
+    grants: Vec<Grant>,
+    source: String,
+}
+
+impl Row {
+    fn new(name: &str, record: Record) -> Self {
+        Self {
+            name: name.into(),
+            kind: kind(record.provider),
+            version: record.version,
+            digest: format!("sha256:{}", record.sha256),
+            grants: record.grants,
+            source: record.source,
+        }
+    }
+}
+
+pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
+    let guests = globals.builder()?.guests()?;
+    let mut rows = Vec::new();
+    for (name, _) in BUILT_IN {
+        let guest = guests.load(&guests.find(name)?).await?;
+        rows.push(Row::new(name, Record::new(&guest, "built-in".into())));
+    }
+    for name in guests.shelf().list()? {
+        // One bad record must not hide the others.
+        match guests.shelf().record(&name) {
+            Ok(record) => rows.extend(record.map(|record| Row::new(name.as_str(), record))),
+            Err(error) => tracing::warn!("{}", printable_line(&error.to_string())),
+        }
+    }
+
+    let mut out = anstream::stdout();
+    if args.json {
+        writeln!(out, "{}", serde_json::to_string_pretty(&rows)?)?;
+    } else {
+        print_table(&mut out, &rows)?;
+    }
+    Ok(Verdict::Fine)
+}
+
+fn print_table(out: &mut impl Write, rows: &[Row]) -> io::Result<()> {
+    let cells = |row: &Row| {
+        let grants = listed(&row.grants);
+        [&row.name, row.kind, &row.version, &grants, &row.source].map(printable_line)
+    };
+    let heading = ["NAME", "KIND", "VERSION", "GRANTS", "SOURCE"].map(String::from);
+    let lines: Vec<_> = [heading]
+        .into_iter()
+        .chain(rows.iter().map(cells))
+        .collect();
+    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
+    for [padded @ .., last] in &lines {
+        for (column, cell) in padded.iter().enumerate() {
+            write!(out, "{cell:0$}  ", width(column).unwrap_or(0))?;
+        }
+        writeln!(out, "{last}")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! `creel inspect`: shows what a component is and what it wants, without installing it.
+
+use std::io::Write;
+
+use anyhow::Context;
+use creel::install::Source;
+use creel::sandbox::Limits;
+
+use super::add::fetch;
+use super::description::Description;
+use crate::{Globals, Verdict};
+
+/// Show what an engine or provider is, and the grants that it wants
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  creel inspect tidy.wasm")]
+pub struct Args {
+    /// A built-in or installed name, a file, or a registry's HOST/NAME:TAG
+    engine: String,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
+    let guests = globals.builder()?.guests()?;
+    let guest = match args.engine.parse().context(args.engine.clone())? {
+        Source::File(_) => guests.load(&guests.find(&args.engine)?).await?,
+        remote => fetch(&guests, &remote, &Limits::default()).await?.0,
+    };
+    let description = Description::of(&guest);
+    let mut out = anstream::stdout();
+    if args.json {
+        writeln!(out, "{}", serde_json::to_string_pretty(&description)?)?;
+    } else {
+        description.print(&mut out)?;
+    }
+    Ok(Verdict::Fine)
+}

@@ -1,0 +1,35 @@
+//! `creel remove`: uninstalls a component and erases its state.
+
+use std::io::Write;
+
+use anyhow::{Context, ensure};
+use creel::Runtime;
+use creel::install::{Name, Shelf};
+
+use crate::Verdict;
+
+/// Uninstall an engine or provider, with its grants and its state. Conversations stay
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  creel remove tidy")]
+pub struct Args {
+    /// The name that it is installed under
+    name: Name,
+}
+
+pub async fn run(Args { name }: Args) -> anyhow::Result<Verdict> {
+    let shelf = Shelf::new(&creel::runtime::home()?);
+    let record = shelf.record(&name).ok().flatten();
+    ensure!(
+        shelf.remove(&name)?,
+        "{name} is not installed; `creel engines` lists what is"
+    );
+    if let Some(record) = record {
+        // Not the operator's settings: they may name the provider that has just gone.
+        let runtime = Runtime::builder().build().await;
+        runtime
+            .and_then(|runtime| runtime.forget_engine(&record.state_key(&name)))
+            .with_context(|| format!("{name} is removed, but its state could not be erased"))?;
+    }
+    writeln!(anstream::stdout(), "Removed {name}.")?;
+    Ok(Verdict::Fine)
+}
