@@ -1,0 +1,176 @@
+//! `creel context`: what fills the window of a stored session or a file.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use creel::session::Compacting;
+use creel::text::printable_line;
+use creel::views::Inspection;
+use creel::window::Window;
+use creel::{Config, Error, Request, Session};
+
+use super::{WorkspaceArg, title};
+use crate::input::{self, EngineArg};
+use crate::{Globals, Verdict, replay};
+
+const DEFAULT_BUDGET: u32 = 200_000;
+
+/// Show what fills the window, for a stored session or a file
+///
+/// A session is shown as it last ran. A file, a session that has not run, or any of --engine,
+/// --budget and --workspace gives an estimate. Nothing is stored and no model is called.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  creel context list chat")]
+pub struct Context {
+    #[command(subcommand)]
+    view: View,
+}
+
+#[derive(clap::Subcommand)]
+enum View {
+    /// Each workspace file and each part of the window, with its size
+    #[command(after_help = "Example:\n  creel context list session.jsonl --workspace ~/agent")]
+    List(Target),
+    /// The list, with the largest skills, schemas and messages, and what can be compacted
+    #[command(after_help = "Example:\n  creel context detail chat")]
+    Detail(Target),
+    /// A treemap of the window, as an SVG file
+    #[command(after_help = "Example:\n  creel context map chat --out chat.svg")]
+    Map {
+        #[command(flatten)]
+        target: Target,
+        /// The file to write; - is standard output
+        #[arg(long, short, value_name = "FILE", default_value = "context-map.svg")]
+        out: PathBuf,
+    },
+    /// All of it as JSON
+    #[command(after_help = "Example:\n  creel context json chat | jq .window.files")]
+    Json(Target),
+}
+
+#[derive(clap::Args)]
+struct Target {
+    /// A transcript file (- is standard input), or else the name of a stored session
+    target: PathBuf,
+    #[command(flatten)]
+    terms: Terms,
+}
+
+/// What to estimate under.
+#[derive(clap::Args)]
+pub(super) struct Terms {
+    #[command(flatten)]
+    engine: EngineArg,
+    /// The size of the window, such as 32k [default: the last run's, else the model's, else 200k]
+    #[arg(long, short, value_name = "TOKENS", value_parser = input::tokens)]
+    budget: Option<u32>,
+    #[command(flatten)]
+    workspace: WorkspaceArg,
+}
+
+impl Context {
+    pub async fn run(self, globals: &Globals) -> Result<Verdict> {
+        let (View::List(target)
+        | View::Detail(target)
+        | View::Map { target, .. }
+        | View::Json(target)) = &self.view;
+        let seen = target.inspect(globals).await?;
+        let mut stdout = anstream::stdout();
+        match &self.view {
+            View::List(_) => write!(stdout, "{}", seen.list())?,
+            View::Detail(_) => write!(stdout, "{}", seen.detail())?,
+            View::Json(_) => writeln!(stdout, "{:#}", serde_json::json!(seen))?,
+            View::Map { out, .. } if out == Path::new("-") => write!(stdout, "{}", seen.map())?,
+            View::Map { out, .. } => {
+                let mut file = replay::create(out, &target.target)?;
+                file.write_all(seen.map().as_bytes())?;
+                file.flush()?;
+                let out = printable_line(&out.to_string_lossy());
+                writeln!(stdout, "{}Wrote {out}", seen.head())?;
+            }
+        }
+        Ok(Verdict::faulty_if(seen.blames_engine()))
+    }
+}
+
+impl Target {
+    async fn inspect(&self, globals: &Globals) -> Result<Inspection> {
+        let Self { target, terms } = self;
+        if target == Path::new("-") || (target.exists() && !target.is_dir()) {
+            return terms.inspect_file(target, globals).await;
+        }
+        match terms
+            .inspect_session(&target.to_string_lossy(), globals)
+            .await
+        {
+            Err(error) if matches!(error.downcast_ref(), Some(Error::NoSession(_))) => {
+                bail!(
+                    "{} is neither a file nor a stored session",
+                    target.display()
+                )
+            }
+            seen => seen,
+        }
+    }
+}
+
+impl Terms {
+    /// Those of the last run.
+    pub const UNCHANGED: Self = Self {
+        engine: EngineArg { engine: None },
+        budget: None,
+        workspace: WorkspaceArg { workspace: None },
+    };
+
+    pub async fn inspect_session(&self, name: &str, globals: &Globals) -> Result<Inspection> {
+        let runtime = globals.runtime().await?;
+        let session = runtime.session(name, &self.engine.load_for(&runtime, name).await?)?;
+        let last = session.last_request()?;
+        let as_it_ran = self.engine.engine.is_none()
+            && self.budget.is_none()
+            && self.workspace.workspace.is_none();
+        if let Some(last) = last.as_ref().filter(|_| as_it_ran) {
+            return Ok(Inspection::last_run(&session, last)?);
+        }
+        let last_budget = last.map(|last| last.request.budget);
+        let request = self.request(&session, runtime.config(), last_budget)?;
+        Ok(Inspection::estimate(
+            &session,
+            &session.preview(request).await?,
+        )?)
+    }
+
+    /// A file is compacted as `assemble` would compact it, in memory and with no model.
+    async fn inspect_file(&self, file: &Path, globals: &Globals) -> Result<Inspection> {
+        let transcript = input::transcript(file)?;
+        let config = globals.config()?;
+        let mut unpaid = config.clone();
+        unpaid.models = Config::default().models;
+        let builder = globals.builder()?.config(unpaid);
+        let runtime = builder.in_memory().grant_requested().build().await?;
+        let mut session = runtime.session(&title(file), &self.engine.load(&runtime).await?)?;
+        session.import(transcript)?;
+        let request = self.request(&session, &config, None)?;
+        let context = session
+            .assemble(request.compacting(Compacting::IfNeeded))
+            .await?;
+        Ok(Inspection::estimate(&session, &context)?)
+    }
+
+    fn request(
+        &self,
+        session: &Session,
+        config: &Config,
+        last_budget: Option<u32>,
+    ) -> Result<Request> {
+        let model = config.models.session.first();
+        let budget = self
+            .budget
+            .or(last_budget)
+            .or(model.and_then(|model| model.window));
+        let workspace = self.workspace.read_or_configured(config)?;
+        let window = Window::next(session, workspace.as_ref(), model.map(|model| &*model.name))?;
+        Ok(window.request(budget.unwrap_or(DEFAULT_BUDGET)))
+    }
+}

@@ -1,0 +1,58 @@
+//! `--html`, for the subcommands that replay.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use creel::Context;
+use creel::replay::Report;
+use creel::views::Page;
+
+use super::title;
+use crate::replay;
+
+#[derive(clap::Args)]
+pub struct HtmlArg {
+    /// Write one self-contained page, with charts and the treemap of every request
+    #[arg(long, value_name = "OUT")]
+    html: Option<PathBuf>,
+}
+
+/// The page in the making. Without `--html`, it does nothing.
+pub struct Html(Option<(Page, BufWriter<File>)>);
+
+impl HtmlArg {
+    /// Opens the file now, so that a bad path does not cost a long replay.
+    pub fn begin(&self, transcript: &Path) -> Result<Html> {
+        let file = self
+            .html
+            .as_ref()
+            .map(|out| replay::create(out, transcript));
+        let page = |file| (Page::new(title(transcript)), file);
+        Ok(Html(file.transpose()?.map(page)))
+    }
+}
+
+impl Html {
+    pub fn record(&mut self, context: &Context) -> Result<()> {
+        if let Some((page, _)) = &mut self.0 {
+            page.record(context)?;
+        }
+        Ok(())
+    }
+
+    pub fn end_run(&mut self, report: &Report) {
+        if let Some((page, _)) = &mut self.0 {
+            page.end_run(report);
+        }
+    }
+
+    pub fn write(self) -> Result<()> {
+        if let Some((page, mut file)) = self.0 {
+            file.write_all(page.html().as_bytes())?;
+            file.flush()?;
+        }
+        Ok(())
+    }
+}

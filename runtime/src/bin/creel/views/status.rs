@@ -1,0 +1,25 @@
+//! `creel status`: a stored session at a glance.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::context::Terms;
+use crate::{Globals, Verdict};
+
+/// Show how full a session's window is, its engine, and how often it has compacted
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  creel status chat")]
+pub struct Status {
+    /// A stored session
+    session: String,
+}
+
+impl Status {
+    pub async fn run(self, globals: &Globals) -> Result<Verdict> {
+        let terms = Terms::UNCHANGED;
+        let seen = terms.inspect_session(&self.session, globals).await?;
+        write!(anstream::stdout(), "{}", seen.status())?;
+        Ok(Verdict::faulty_if(seen.blames_engine()))
+    }
+}

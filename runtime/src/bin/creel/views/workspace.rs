@@ -1,0 +1,68 @@
+//! `--workspace`, for the subcommands that can count the whole window.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use creel::text::printable_line;
+use creel::window::{Window, Workspace};
+use creel::{Config, Context, Engine, Request, Session};
+
+#[derive(clap::Args)]
+pub struct WorkspaceArg {
+    /// Build the system prompt from this agent folder, and count it and the tool schemas against
+    /// the budget
+    #[arg(long, short, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+}
+
+impl WorkspaceArg {
+    /// The workspace that the flag names.
+    pub fn read(&self, config: &Config) -> Result<Option<Workspace>> {
+        read(self.workspace.as_deref(), config)
+    }
+
+    /// The workspace that the flag names, or else the settings.
+    pub fn read_or_configured(&self, config: &Config) -> Result<Option<Workspace>> {
+        let folder = self.workspace.as_ref().or(config.workspace.as_ref());
+        read(folder.map(PathBuf::as_path), config)
+    }
+}
+
+/// What surrounds a file's messages: a whole window with `--workspace`, and else nothing.
+pub struct Surround(Option<Window>);
+
+impl Surround {
+    /// For a session's next request.
+    pub fn next(session: &Session, workspace: Option<&Workspace>) -> Result<Self> {
+        let window = workspace.map(|workspace| Window::next(session, Some(workspace), None));
+        Ok(Self(window.transpose()?))
+    }
+
+    /// For every request of a replay.
+    pub fn steady(config: &Config, engine: &Engine, workspace: Option<&Workspace>) -> Self {
+        Self(workspace.map(|workspace| Window::steady(config, engine, workspace)))
+    }
+
+    pub fn request(&self, budget: u32) -> Request {
+        match &self.0 {
+            Some(window) => window.request(budget),
+            None => Request::new(budget),
+        }
+    }
+
+    /// A context as `assemble` prints it.
+    pub fn json(&self, context: &Context) -> Result<String> {
+        let prompt = self.0.as_ref().map(|w| w.system_prompt(context.addition()));
+        let field = prompt.as_deref().map(|prompt| ("systemPrompt", prompt));
+        Ok(context.to_json(field.as_slice())?)
+    }
+}
+
+fn read(folder: Option<&Path>, config: &Config) -> Result<Option<Workspace>> {
+    let workspace = folder.map(|folder| Workspace::read(folder, &config.bootstrap));
+    let workspace = workspace.transpose()?;
+    for warning in workspace.iter().flat_map(Workspace::warnings) {
+        eprintln!("creel: warning: {}", printable_line(warning));
+    }
+    Ok(workspace)
+}
