@@ -5,6 +5,7 @@ mod commands;
 mod durability;
 mod fitting;
 mod lineage;
+mod ownership;
 mod properties;
 mod thinking;
 mod transcripts;
