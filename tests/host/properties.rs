@@ -194,6 +194,7 @@ fn for_all<S: Strategy>(strategy: S, property: impl Fn(Session, Format, S::Value
         cases: 600,
         rng_seed: RngSeed::Fixed(7),
         failure_persistence: None,
+        max_shrink_iters: 200,
         ..Config::default()
     };
     let formats = prop::sample::select(&[Format::OpenClaw, Format::OpenAi, Format::Anthropic][..]);

@@ -72,8 +72,9 @@ struct Fitting {
 
 impl Fitting {
     fn run(&self, rows: &mut Vec<Row>) {
-        // The rows after the last whole step are recent; those before it are old.
-        let steps = self.steps(&rows[..newest_group(rows)]);
+        // The rows after the last whole step are recent, as are the two newest groups.
+        let second_newest = newest_group(&rows[..newest_group(rows)]);
+        let steps = self.steps(&rows[..second_newest]);
         let recent = steps.last().copied().unwrap_or(0);
         let (old, new) = rows.split_at_mut(recent);
 

@@ -16,7 +16,7 @@ static IMITATION: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) const NOTICE: &str =
     "<creel-notice>Older messages were left out to fit the context window.</creel-notice>";
 /// Known ahead, so that fitting need not load the tokenizer.
-pub(super) const NOTICE_TOKENS: u32 = 21;
+pub(super) const NOTICE_TOKENS: u32 = 22;
 
 /// Engine text with nothing in it that could close or imitate one of the host's tags.
 pub(crate) fn defang(text: &str) -> Cow<'_, str> {
