@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use creel::Finding;
 use creel::session::Compacting;
-use creel::{Finding, Request};
 
 use crate::input::{self, BudgetArg, EngineArg};
+use crate::views::{Surround, WorkspaceArg};
 use crate::{Globals, Verdict};
 
 /// Print the context for a conversation's next model call, as JSON
@@ -20,18 +21,23 @@ pub struct Assemble {
     engine: EngineArg,
     #[command(flatten)]
     budget: BudgetArg,
+    #[command(flatten)]
+    workspace: WorkspaceArg,
 }
 
 impl Assemble {
     pub async fn run(self, globals: &Globals) -> Result<Verdict> {
         let transcript = input::transcript(&self.file)?;
         let runtime = globals.offline().await?;
+        let workspace = self.workspace.read(runtime.config())?;
         let mut session = runtime.session("assemble", &self.engine.load(&runtime).await?)?;
         session.import(transcript)?;
 
-        let request = Request::new(self.budget.budget).compacting(Compacting::IfNeeded);
+        let surround = Surround::next(&session, workspace.as_ref())?;
+        let request = surround.request(self.budget.budget);
+        let request = request.compacting(Compacting::IfNeeded);
         let context = session.assemble(request).await?;
-        writeln!(std::io::stdout(), "{}", context.to_json(&[])?)?;
+        writeln!(std::io::stdout(), "{}", surround.json(&context)?)?;
         Ok(Verdict::faulty_if(
             context.findings.iter().any(Finding::blames_engine),
         ))

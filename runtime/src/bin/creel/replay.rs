@@ -10,6 +10,7 @@ use creel::{Context, Engine, Request, Runtime, Transcript};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::input::{self, BudgetArg, EngineArg};
+use crate::views::{HtmlArg, Surround, WorkspaceArg};
 use crate::{Globals, Verdict};
 
 /// Live a conversation again with an engine, and report what it sent and cost
@@ -22,12 +23,16 @@ pub struct Replay {
     engine: EngineArg,
     #[command(flatten)]
     budget: BudgetArg,
+    #[command(flatten)]
+    workspace: WorkspaceArg,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
     /// Write each request to this file, one to a line, as `assemble` prints it
     #[arg(long, value_name = "OUT")]
     requests: Option<PathBuf>,
+    #[command(flatten)]
+    html: HtmlArg,
 }
 
 impl Replay {
@@ -35,18 +40,23 @@ impl Replay {
         let transcript = input::transcript(&self.file)?;
         let runtime = globals.offline().await?;
         let engine = self.engine.load(&runtime).await?;
-        let request = Request::new(self.budget.budget);
+        let workspace = self.workspace.read(runtime.config())?;
+        let surround = Surround::steady(runtime.config(), &engine, workspace.as_ref());
+        let request = surround.request(self.budget.budget);
 
+        let mut html = self.html.begin(&self.file)?;
         let requests = self.requests.as_ref().map(|out| create(out, &self.file));
         let mut requests = requests.transpose()?;
         let report = run(&runtime, &engine, &transcript, &request, |context| {
             if let Some(out) = &mut requests {
-                writeln!(out, "{}", context.to_json(&[])?)?;
+                writeln!(out, "{}", surround.json(context)?)?;
             }
-            Ok(())
+            html.record(context)
         })
         .await?;
         requests.as_mut().map(Write::flush).transpose()?;
+        html.end_run(&report);
+        html.write()?;
 
         match self.json {
             true => writeln!(std::io::stdout(), "{:#}", serde_json::json!(report))?,
