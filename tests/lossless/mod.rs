@@ -1,1 +1,11 @@
-//! Lossless.
+//! The built-in guests: `lossless`, and the `extractive` summariser that it uses offline.
+
+mod background;
+mod budgets;
+mod carry_over;
+mod chat;
+mod extractive;
+mod floors;
+mod subagents;
+mod targets;
+mod tools;

@@ -1,0 +1,92 @@
+//! When summaries are written, and what happens when they cannot be.
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use serde_json::json;
+
+use super::chat::{Chat, notes, sent};
+use crate::support::messages::{assistant, conversation, user, words};
+
+/// Turns of about 1,000 tokens that clipping cannot shorten.
+fn talk(turns: u64) -> Vec<serde_json::Value> {
+    let turn = |n| {
+        [
+            user(&format!("Topic {n}: {}", words(n, 200))),
+            assistant(&words(n, 800)),
+        ]
+    };
+    (0..turns).flat_map(turn).collect()
+}
+
+#[tokio::test]
+async fn no_request_waits_for_a_summary_and_none_is_wasted() {
+    for (budget, messages) in [(16_000, conversation(150)), (200_000, talk(200))] {
+        let (mut chat, scribe) = Chat::with_scribe(budget).await;
+        let mut written = 0;
+        for group in messages.chunk_by(|_, next| next["role"] == "toolResult") {
+            let prepared = scribe.calls();
+            if chat.ask().await.compacted {
+                let tree = chat.tool("recall_describe", json!({})).await.unwrap();
+                written = tree.matches("Digest").count();
+                assert_eq!((written, scribe.calls()), (prepared, prepared), "{tree}");
+            }
+            chat.append(group);
+            chat.end_turn().await;
+        }
+        assert!(written > 8, "{written}");
+    }
+}
+
+#[tokio::test]
+async fn an_outage_stores_no_summary_and_is_made_good_afterwards() {
+    let (mut chat, scribe) = Chat::with_scribe(8_000).await;
+    scribe.is_down.store(true, SeqCst);
+    chat.append(&talk(20));
+
+    let context = chat.ask().await;
+    let [(Some(_), pointer)] = &notes(&context)[..] else {
+        panic!("{:?}", notes(&context));
+    };
+    assert!(pointer.contains("Not summarised"));
+    let tree = chat.tool("recall_describe", json!({})).await.unwrap();
+    assert_eq!(tree, "0-39  not summarised\n");
+
+    scribe.is_down.store(false, SeqCst);
+    let context = chat.live(&talk(10)).await.pop().unwrap();
+    assert!(!sent(&context).contains("Not summarised"));
+    assert!(scribe.prompts.lock().concat().contains("Topic 15:"));
+}
+
+#[tokio::test]
+async fn a_long_import_waits_for_few_summaries_and_is_caught_up_with_later() {
+    let (mut chat, scribe) = Chat::with_scribe(16_000).await;
+    chat.append(&talk(400));
+
+    let notes_at_first = notes(&chat.ask().await);
+    let (gap, pointer) = &notes_at_first[0];
+    assert!(pointer.contains("Not summarised") && gap.clone().unwrap().len() < 300);
+    assert!(scribe.calls() <= 20, "{}", scribe.calls());
+
+    let context = chat.live(&talk(20)).await.pop().unwrap();
+    assert!(!sent(&context).contains("Not summarised"));
+}
+
+#[tokio::test]
+async fn the_context_and_the_fuel_of_a_request_do_not_grow_with_the_history() {
+    let mut chat = Chat::new(8_000).await;
+    let mut peaks = Vec::new();
+    for batches in [4, 40] {
+        let mut peak = (0, 0);
+        for _ in 0..batches {
+            chat.append(&conversation(15));
+            let context = chat.ask().await;
+            peak = (peak.0.max(context.tokens()), peak.1.max(context.usage.fuel));
+        }
+        peaks.push(peak);
+    }
+    let (short, long) = (peaks[0], peaks[1]);
+    assert!(
+        long.0 < short.0 * 3 / 2 && long.1 < short.1 * 3 / 2,
+        "{peaks:?}"
+    );
+}
