@@ -1,0 +1,131 @@
+//! The library, on the session that the command imported.
+
+use anyhow::{Result, ensure};
+use creel::sandbox::wit::{Query, SpawnMode};
+use creel::{Format, Message, Runtime, Session};
+use serde_json::json;
+
+use crate::corpus::{ABSENT_PATTERN, COMMON_WORD, Corpus};
+use crate::table::{Samples, Table};
+use crate::{BUDGET, SESSION, Subject, cache, timed};
+
+const TURNS: usize = 300;
+/// What `legacy` starts with, so that it runs with its window nearly full.
+const FULL_WINDOW: u64 = 150_000;
+
+pub async fn run(subject: &Subject, table: &mut Table) -> Result<()> {
+    let runtime = Runtime::builder()
+        .home(&subject.home)
+        .cache(cache())
+        .build()
+        .await?;
+    let mut session = runtime.session(SESSION, &runtime.engine("lossless").await?)?;
+
+    let mut first = Samples::default();
+    timed!(first, session.assemble(BUDGET).await?);
+    table.put(
+        "library: first request after the import, compaction included",
+        first.median(),
+    );
+
+    let mut spawn = Samples::default();
+    timed!(spawn, session.spawn("fork", SpawnMode::Fork).await?);
+    table.put("library: fork a subagent", spawn.median());
+    converse(&mut session, table).await?;
+
+    let mut fork = runtime.session("fork", &runtime.engine("legacy").await?)?;
+    let log = fork.log().clone();
+    let (mut start, total) = (log.len(), log.totals(log.len())?.tokens);
+    while start > 0 && total - log.totals(start)?.tokens < FULL_WINDOW {
+        start -= 1;
+    }
+    fork.record_checkpoint("Earlier work.", start)?;
+    converse(&mut fork, table).await?;
+
+    for (row, text, regex) in [
+        ("a common word", COMMON_WORD, false),
+        ("a regex", ABSENT_PATTERN, true),
+    ] {
+        let (query, mut search) = (
+            Query {
+                text: text.into(),
+                regex,
+                limit: 10,
+            },
+            Samples::default(),
+        );
+        let mut complete = true;
+        for _ in 0..if regex { 3 } else { 9 } {
+            complete &= timed!(search, session.search(&query)?).stopped_at.is_none();
+        }
+        let mark = if complete { "" } else { ", partial" };
+        table.put(
+            &format!("library: search for {row}"),
+            search.median() + mark,
+        );
+    }
+    let (arguments, mut tool) = (
+        json!({"query": COMMON_WORD}).to_string(),
+        Samples::default(),
+    );
+    let search = session
+        .engine()
+        .tools()
+        .iter()
+        .find(|tool| tool.name.contains("search"));
+    let search = search.map(|tool| tool.name.clone()).unwrap_or_default();
+    for _ in 0..9 {
+        let answer = timed!(tool, session.call_tool(&search, &arguments).await?);
+        ensure!(answer.is_ok(), "{answer:?}");
+    }
+    table.put("library: the engine's search tool", tool.median());
+    Ok(session.save()?)
+}
+
+/// An agent's loop. Each request follows new messages, so it includes the engine's `ingest`.
+async fn converse(session: &mut Session, table: &mut Table) -> Result<()> {
+    let mut corpus = Corpus::new(1);
+    let [mut append, mut assemble, mut render, mut after] = [(); 4].map(|()| Samples::default());
+    let mut tokens = Vec::new();
+    for _ in 0..TURNS {
+        let turn = corpus
+            .turn()
+            .map(|message| Message::new(Format::OpenClaw, message.to_string()));
+        let turn = turn.into_iter().collect::<Result<Vec<_>, _>>()?;
+        timed!(append, session.append(turn)?);
+        let context = timed!(assemble, session.assemble(BUDGET).await?);
+        ensure!(
+            !context.findings.iter().any(creel::Finding::blames_engine),
+            "{:?}",
+            context.findings
+        );
+        timed!(render, context.messages()?);
+        timed!(after, session.after_turn(BUDGET).await?);
+        tokens.push(context.tokens());
+    }
+    session.settle().await?;
+    tokens.sort_unstable();
+
+    let engine = session.engine().name();
+    table.put(
+        &format!("library: assemble and guard, {engine}"),
+        assemble.median(),
+    );
+    table.put(
+        &format!("library: the same at p99, {engine}"),
+        assemble.percentile(99),
+    );
+    table.put(
+        &format!("library: render as messages, {engine}"),
+        render.median(),
+    );
+    table.put(
+        &format!("library: median context, {engine}"),
+        format!("{}k tokens", tokens[TURNS / 2] / 1000),
+    );
+    if session.engine().info().owns_compaction {
+        table.put("library: after-turn", after.median());
+        table.put("library: durable append of a turn", append.median());
+    }
+    Ok(())
+}
