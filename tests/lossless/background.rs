@@ -72,6 +72,17 @@ async fn a_long_import_waits_for_few_summaries_and_is_caught_up_with_later() {
 }
 
 #[tokio::test]
+async fn a_pasted_book_is_summarised_too() {
+    let mut chat = Chat::new(16_000).await;
+    chat.append(&[user(&words(1, 300_000)), assistant("Read.")]);
+    chat.append(&talk(8));
+    chat.ask().await;
+
+    let context = chat.live(&talk(8)).await.pop().unwrap();
+    assert!(!sent(&context).contains("Not summarised"));
+}
+
+#[tokio::test]
 async fn the_context_and_the_fuel_of_a_request_do_not_grow_with_the_history() {
     let mut chat = Chat::new(8_000).await;
     let mut peaks = Vec::new();

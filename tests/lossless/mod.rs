@@ -7,5 +7,4 @@ mod chat;
 mod extractive;
 mod floors;
 mod subagents;
-mod targets;
 mod tools;

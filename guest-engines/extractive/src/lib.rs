@@ -40,8 +40,8 @@ impl Provider for Extractive {
                 identifiers::rank(&source)
             }
         };
-        // Identifiers have first call on a third of the room, and then get what quotes leave.
-        let reserved = host::count_tokens(&identifiers::line(&ranked, "", target / 3));
+        // Identifiers have first call on a quarter of the room, and then get what quotes leave.
+        let reserved = host::count_tokens(&identifiers::line(&ranked, "", target / 4));
         let quotes = quotes::find(&source);
         let body = quotes::write(&choose::best(
             &quotes,

@@ -134,12 +134,12 @@ impl<'a> Finder<'a> {
         for (place, sentence) in sentences(text).enumerate() {
             let text = shorten(sentence, LONGEST_QUOTE);
             let mut weight = opening_weight * (0.35 + 0.65 / (1 + place) as f32);
-            if mentions(&text, DECISIVE) {
-                weight += if role == Role::User { 8.0 } else { 5.0 };
+            if role == Role::Assistant && FILLERS.iter().any(|filler| text.starts_with(filler)) {
+                weight /= 4.0;
+            } else if mentions(&text, DECISIVE) {
+                weight += 4.5;
             } else if place >= MOST_SENTENCES {
                 continue;
-            } else if role == Role::Assistant && FILLERS.iter().any(|f| text.starts_with(f)) {
-                weight /= 4.0;
             }
             // What a colon leads to is not in the quote.
             if text.ends_with(':') {
@@ -162,14 +162,19 @@ impl<'a> Finder<'a> {
     }
 
     fn output(&mut self, seq: Option<Seq>, text: &'a str, voice: Voice) {
-        let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+        let unlabelled = text.strip_prefix(ROLES[Role::Error as usize].1);
+        let lines = unlabelled
+            .unwrap_or(text)
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty());
         let mut lines = lines
             .map(|line| shorten(line, LONGEST_TOOL_QUOTE))
             .take(MOST_SENTENCES);
         let Some(first) = lines.next() else { return };
         self.line += 1;
         // Not every format marks a failure, but its first words usually do.
-        if mentions(&shorten(&first, 40), FAILING) {
+        if unlabelled.is_some() || mentions(&shorten(&first, 40), FAILING) {
             self.push(Role::Error, seq, first, 6.0);
         } else if voice == Voice::Failure {
             let cause = lines.find(|line| mentions(line, FAILING));

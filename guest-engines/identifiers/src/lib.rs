@@ -169,7 +169,7 @@ fn is_id(word: &str) -> bool {
     let count = |test: fn(&u8) -> bool| word.bytes().filter(test).count();
     let (digits, letters) = (count(u8::is_ascii_digit), count(u8::is_ascii_alphabetic));
     if word.contains('.') {
-        return count(|&byte| byte == b'.') >= 2 && digits > letters;
+        return count(|&byte| byte == b'.') >= 2 && digits > letters && !word.contains("..");
     }
     if digits == word.len() {
         return digits >= 6 && !word.ends_with("000");

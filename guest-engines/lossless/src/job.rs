@@ -12,6 +12,8 @@ use crate::tree::{Node, Tree};
 /// The source of a leaf, when there is no hurry and when a long history has to be caught up with.
 const LEAF: u32 = 16_000;
 const LONGEST_LEAF: u32 = 36_000;
+/// A longer group is never summarised, and keeps its pointer.
+const LONGEST_GROUP: u32 = 1_000_000;
 /// Anything shorter cannot be summarised in less than a note's wrapper takes.
 const SHORTEST_LEAF: u32 = 100;
 /// The most that one job makes the host read, before clipping, for each token of source.
@@ -101,18 +103,19 @@ impl Job {
     }
 }
 
-/// The newest groups of a range that come to at most `tokens` of source, and their sum. A group
-/// that is too long by itself is passed over for good.
+/// The newest groups of a range that come to at most `tokens` of source, or else one long group,
+/// and their sum.
 fn affordable(range: Range, tokens: u32) -> (Vec<Group>, u32) {
-    let is_too_much = |run: &Group| run.source > tokens || run.whole / MOST_READ > tokens;
+    let is_within = |run: Group, tokens| run.source <= tokens && run.whole / MOST_READ <= tokens;
     let (mut taken, mut sum) = (Vec::new(), Group::empty(range.end));
     for group in groups::newest_first(range) {
         let before = sum.source;
         sum.prepend(group);
-        if !is_too_much(&sum) {
-            taken.push(group);
-        } else if before >= SHORTEST_LEAF {
+        if !is_within(sum, tokens) && before >= SHORTEST_LEAF {
             return (taken, before);
+        }
+        if is_within(group, LONGEST_GROUP) {
+            taken.push(group);
         } else {
             (taken, sum) = (Vec::new(), Group::empty(group.range.start));
         }
