@@ -204,6 +204,10 @@ impl Inspection {
     }
 
     fn write_remarks(&self, f: &mut Formatter) -> fmt::Result {
+        if self.window.is_none() && self.reserved == 0 {
+            let remark = "The embedder's own system prompt and tools are outside this budget.";
+            writeln!(f, "\n{FAINT}{remark}{FAINT:#}")?;
+        }
         if self.overrun > 0 {
             let over = counted(self.overrun, "token");
             writeln!(

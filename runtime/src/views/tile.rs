@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::guard::{Author, Entry};
 use crate::log::{Header, Link};
 use crate::message::{Content, Edit, Kind, Part};
 use crate::text::printable_line;
 use crate::window::{Named, Sizes};
+
+const TOOL_CHARS: usize = 64;
 
 /// A part of the window, in the order in which a model reads them. `palette.css` colours each.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
@@ -31,7 +33,7 @@ impl Group {
         (Self::Tools, "Tools"),
         (Self::Skills, "Skills"),
         (Self::Files, "Workspace files"),
-        (Self::Notes, "Summaries"),
+        (Self::Notes, "Summaries, notes"),
         (Self::User, "User"),
         (Self::Assistant, "Assistant"),
         (Self::Results, "Tool results"),
@@ -106,7 +108,7 @@ impl Tile {
                 (Author::Host, _) => (Group::Prompt, "notice of what is left out".into()),
                 (Author::Engine, None) => (Group::Notes, "engine's note".into()),
                 (Author::Engine, Some(range)) => {
-                    let name = format!("summary of #{}-{}", range.start, range.end - 1);
+                    let name = format!("summary #{}-{}", range.start, range.end - 1);
                     (Group::Notes, name)
                 }
             },
@@ -128,7 +130,8 @@ pub(super) fn is_clipped(edit: &Edit) -> bool {
 /// A name may quote this much of what was said. With 0, it tells only of kinds and tools.
 #[derive(Default)]
 pub(super) struct Namer<const QUOTED_CHARS: usize> {
-    unanswered: HashMap<(u32, u16), String>,
+    /// The name that awaits the result of each call.
+    results: HashMap<(u32, u16), String>,
 }
 
 impl<const QUOTED_CHARS: usize> Namer<QUOTED_CHARS> {
@@ -140,18 +143,20 @@ impl<const QUOTED_CHARS: usize> Namer<QUOTED_CHARS> {
                 Part::Call {
                     name, arguments, ..
                 } => {
-                    let call = Self::call(name, arguments);
-                    first_call.get_or_insert_with(|| format!("call to {call}"));
-                    self.unanswered.insert((header.seq, index), call);
+                    let tool = printable_line(&format!("{name:.TOOL_CHARS$}"));
+                    let subject = Self::subject(arguments);
+                    let name = |or| format!("{tool} {}", subject.as_deref().unwrap_or(or));
+                    first_call.get_or_insert_with(|| name("call"));
+                    self.results.insert((header.seq, index), name("result"));
                 }
                 _ => {}
             }
         }
-        let answered = header.links.iter().filter_map(|link| match *link {
-            Link::Answers { seq, part } => self.unanswered.remove(&(seq, part)),
+        let results = header.links.iter().filter_map(|link| match *link {
+            Link::Answers { seq, part } => self.results.remove(&(seq, part)),
             _ => None,
         });
-        let answered = answered.reduce(|first, _| first);
+        let result = results.reduce(|first, _| first);
         let kind = match content.kind {
             Kind::User => "request",
             Kind::Assistant | Kind::Failed => "reply",
@@ -159,18 +164,14 @@ impl<const QUOTED_CHARS: usize> Namer<QUOTED_CHARS> {
             Kind::Context | Kind::Hidden => "context",
             Kind::Pinned => "system message",
         };
-        (answered.or(words).or(first_call)).unwrap_or_else(|| kind.to_owned())
+        (result.or(words).or(first_call)).unwrap_or_else(|| kind.to_owned())
     }
 
-    /// The tool, and its first argument that is text, which is mostly a path or a command.
-    fn call(name: &str, arguments: &str) -> String {
-        let arguments: Value = serde_json::from_str(arguments).unwrap_or_default();
-        let mut values = arguments.as_object().into_iter().flat_map(|a| a.values());
-        let name = printable_line(&format!("{name:.64}"));
-        match values.find_map(|value| Self::quote(value.as_str()?)) {
-            Some(subject) => format!("{name} {subject}"),
-            None => name,
-        }
+    /// A call's first argument that is text, which is mostly a path or a command.
+    fn subject(arguments: &str) -> Option<String> {
+        let arguments: Map<String, Value> = serde_json::from_str(arguments).ok()?;
+        let mut texts = arguments.values().filter_map(Value::as_str);
+        texts.find_map(Self::quote)
     }
 
     fn quote(text: &str) -> Option<String> {

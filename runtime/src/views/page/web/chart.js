@@ -10,7 +10,7 @@
 const GUTTER = 40;
 const TOKENS_PLOT = { top: 30, bottom: 124 };
 const HISTORY_PLOT = { top: 156, bottom: 244 };
-const CHART_HEIGHT = 264;
+const CHART_HEIGHT = 266;
 
 class Chart {
   /**
@@ -66,8 +66,9 @@ class Chart {
   choose(request) {
     const x = this.x(request + 0.5);
     const lines = [TOKENS_PLOT, HISTORY_PLOT].map(({ top, bottom }) => `M${x},${top}V${bottom}`);
+    const foot = `M${x},${HISTORY_PLOT.bottom}l3,4h-6Z`;
     const inView = this.view.start <= request && request < this.view.end;
-    this.cursor.setAttribute("d", inView ? lines.join("") : "");
+    this.cursor.setAttribute("d", inView ? lines.join("") + foot : "");
   }
 
   /** @param {Span | null} span */
@@ -122,12 +123,14 @@ class Chart {
     /** @param {number} tokens */
     const y = (tokens) => bottom - Math.sqrt(tokens / scale.history) * (bottom - top);
     let below = this.columns.map(() => 0);
-    const layers = FATES.map(([fate]) => {
+    const layers = FATES.flatMap(([fate]) => {
       const floor = below.map(y);
       below = this.columns.map(
         ({ start, end }, at) => below[at] + mean(run.fates[fate].slice(start, end)),
       );
-      return svg("path", { class: `fate ${fate}`, d: this.band(below.map(y), floor) });
+      const d = this.band(below.map(y), floor);
+      const layer = svg("path", { class: `fate ${fate}`, d });
+      return fate === "clipped" ? [layer, svg("path", { class: "hatch", d })] : [layer];
     });
     const levels = [0, 1 / 4, 1].map((share) => share * scale.history);
     return [

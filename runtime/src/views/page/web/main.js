@@ -145,10 +145,10 @@ function drawLegends({ groups, messages, runs }) {
   const others = runs.flatMap((run) => run.fixed.concat(run.others));
   const used = new Set([...messages.group, ...others.map(({ group }) => group)]);
   fill("#fates", [...FATES, ["compaction", "Compaction"]]);
-  fill("#groups", [
-    ...Object.entries(groups).filter(([group]) => used.has(group)),
-    ["cut results", "Clipped"],
-  ]);
+  fill(
+    "#groups",
+    Object.entries(groups).filter(([group]) => used.has(group)),
+  );
 }
 
 load(find(document, "#data", HTMLScriptElement).text).then((data) => {

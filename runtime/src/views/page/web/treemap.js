@@ -4,6 +4,7 @@
 
 /** Tiles of fewer square pixels are drawn as one. */
 const SMALLEST_TILE = 24;
+const LINE_PIXELS = 14;
 
 /**
  * @param {HTMLElement} panel
@@ -60,8 +61,12 @@ function mergeBelow(tokens, tiles) {
 function drawTile({ group, name, tokens, seq, whole }, { x, y, width, height }, groupName) {
   const element = html("div", `tile ${group} ${whole ? "cut" : ""}`);
   element.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
-  if (width > 52 && height > 21) element.append(html("span", "", name));
-  if (width > 52 && height > 35) element.append(html("span", "", rough(tokens)));
+  const lines = Math.floor((height - 6) / LINE_PIXELS);
+  if (width > 42 && lines > 0) element.append(html("b", "", rough(tokens)));
+  if (width > 64 && lines > 1) {
+    const label = element.appendChild(html("span", "", name));
+    label.style.webkitLineClamp = `${Math.min(3, lines - 1)}`;
+  }
   element.onpointermove = (pointer) => {
     const cost = whole ? `${exact(tokens)}, clipped from ${exact(whole)}` : exact(tokens);
     showTip(pointer, name, [
