@@ -60,7 +60,8 @@ impl Session {
         };
         let ours = sent.tokens.saturating_add(sent.request.reserved);
         if ours >= SMALLEST_SAMPLE && prompt_tokens > 0 {
-            let above = (u64::from(prompt_tokens) * 100 / u64::from(ours)).saturating_sub(100);
+            let above = (u64::from(prompt_tokens) * 100).div_ceil(ours.into());
+            let above = above.saturating_sub(100);
             // In steps, so that the budget does not change with every reply.
             self.memo.lessons.percent_above =
                 above.next_multiple_of(5).min(MOST_PERCENT_ABOVE) as u32;

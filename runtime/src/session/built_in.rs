@@ -46,7 +46,7 @@ impl Session {
         // While the plan fits, a compaction that frees little would only come again next turn.
         let can_wait = request.trigger == Trigger::Threshold
             && request.tokens <= request.turn.budget
-            && !self.is_transcript_full(draft)?;
+            && self.transcript_overrun(draft)?.is_none();
         if freed == 0 || (can_wait && freed < u64::from(request.turn.budget / 8)) {
             return not_compacted("nothing to compact");
         }
@@ -80,16 +80,17 @@ impl Session {
         Ok((Compaction::Done { before, after }, Some(planned)))
     }
 
-    /// Whether the messages that a plan draws on have reached `maxActiveTranscriptBytes`.
-    pub(super) fn is_transcript_full(&self, draft: &Draft) -> Result<bool> {
+    /// If the messages that a plan draws on have reached `maxActiveTranscriptBytes`, how many times
+    /// over.
+    pub(super) fn transcript_overrun(&self, draft: &Draft) -> Result<Option<f64>> {
         let Some(limit) = self.transcript_limit() else {
-            return Ok(false);
+            return Ok(None);
         };
         let mut bytes = 0;
         for range in draft.sent() {
             bytes += self.log.totals(range.end)?.bytes - self.log.totals(range.start)?.bytes;
         }
-        Ok(bytes >= limit)
+        Ok((bytes >= limit).then(|| bytes as f64 / limit as f64))
     }
 
     fn transcript_limit(&self) -> Option<u64> {

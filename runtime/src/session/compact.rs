@@ -133,7 +133,7 @@ impl Session {
         };
         Ok(size.tokens > limit
             || (ahead && owns && planned.plan.wants_compaction)
-            || self.is_transcript_full(&planned.draft)?)
+            || self.transcript_overrun(&planned.draft)?.is_some())
     }
 
     pub(super) async fn compact_from(
@@ -198,7 +198,13 @@ impl Session {
             prompt_pending: turn.prompt.is_some(),
             announcer: Some(announcer.clone()),
         };
-        let compact = |call| engine.0.guest.compact(call, request);
+        // Engines think in tokens, so a limit in bytes reaches them as a smaller budget.
+        let mut asked = request.clone();
+        if let Some(overrun) = self.transcript_overrun(draft)? {
+            let half_full = f64::from(before.tokens) / overrun / 2.0;
+            asked.turn.budget = turn.budget.min(before.least + half_full as u32);
+        }
+        let compact = |call| engine.0.guest.compact(call, &asked);
         let Some(answer) = self.call(engine, Hook::Compact, setting, compact).await? else {
             return not_compacted(self.last_trouble());
         };
