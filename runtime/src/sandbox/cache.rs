@@ -3,15 +3,17 @@
 //! Invariant: what is in here runs as native code, so nobody but this user can have written it, and
 //! an entry is either whole or ignored. Trouble with the cache costs time, never a load.
 
-use std::fs::{self, DirBuilder, File, Metadata, TryLockError};
+use std::fs::{self, File, Metadata, TryLockError};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use wasmtime::Engine;
 use wasmtime::component::Component;
 use xxhash_rust::xxh3::xxh3_128;
+
+use crate::private;
 
 const EXTENSION: &str = "cwasm";
 /// Past this size, the entries that were used longest ago are removed.
@@ -24,7 +26,7 @@ pub struct Cache {
 impl Cache {
     pub fn open(dir: PathBuf) -> Option<Self> {
         let open = || {
-            DirBuilder::new().recursive(true).mode(0o700).create(&dir)?;
+            private::create_dir(&dir)?;
             // Resolved once, so that a link on the way cannot be repointed after the check.
             let dir = dir.canonicalize()?;
             check_private(&dir.metadata()?)?;
@@ -67,13 +69,7 @@ impl Cache {
     /// it gives up on any trouble, or when its patience runs out.
     pub async fn take_turn(&self, key: &str, patience: Duration) -> Option<Turn> {
         let path = self.dir.join(format!("{key}.lock"));
-        let mut options = File::options();
-        let file = options
-            .append(true)
-            .create(true)
-            .mode(0o600)
-            .open(&path)
-            .ok()?;
+        let file = private::open(&path, File::options().append(true).create(true)).ok()?;
         let start = Instant::now();
         loop {
             match file.try_lock() {

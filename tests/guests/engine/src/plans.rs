@@ -20,6 +20,7 @@ pub fn spoil(plan: &mut Plan, name: &str, value: &str) -> Result<()> {
         "bad-reference" => steps.push(Step::keep(length + 5..length + 9)),
         "steps" => steps.resize(number(value), Step::note("x")),
         "note" => steps.insert(0, Step::note("x".repeat(number(value)))),
+        "aliased-notes" => *steps = aliased_notes(),
         "addition" => plan.system_prompt_addition = Some("x".repeat(number(value))),
         "wants-compaction" => plan.wants_compaction = true,
         "replace-request" => replace(steps, newest(MessageKind::User)),
@@ -83,4 +84,13 @@ fn snoop() -> Result<String> {
     }
     let stored = state::get_bytes("stored").map_or(0, |value| value.len());
     Ok(format!("{found} [{stored} bytes of state]"))
+}
+
+/// Ten gigabytes of notes that all point at one megabyte.
+fn aliased_notes() -> Vec<Step> {
+    let text = "x".repeat(1 << 20).leak();
+    let (start, length) = (text.as_mut_ptr(), text.len());
+    // SAFETY: none. The host is to refuse the plan before anything frees these.
+    let note = |_| Step::note(unsafe { String::from_raw_parts(start, length, length) });
+    (0..10_000).map(note).collect()
 }
