@@ -14,7 +14,8 @@ const MAX_INCLUDES: u32 = 100;
 
 type Object = Map<String, Value>;
 
-pub(super) fn load(path: &Path) -> Result<Object, ConfigError> {
+/// All of a settings file, OpenClaw's own keys too, with its includes carried out.
+pub fn load(path: &Path) -> Result<Object, ConfigError> {
     Includes::default().load(path)
 }
 

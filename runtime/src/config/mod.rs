@@ -21,6 +21,7 @@ use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 
 pub use compaction::{Compaction, MemoryFlush, Mode, Pruning};
+pub use document::load as document;
 pub use models::{ModelSpec, Models};
 pub(crate) use provider::{Api, Endpoint};
 

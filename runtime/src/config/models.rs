@@ -31,6 +31,9 @@ pub struct ModelSpec {
 }
 
 impl ModelSpec {
+    /// The window to assume until the settings or an overflow say otherwise.
+    pub const USUAL_WINDOW: u32 = 128_000;
+
     /// The name that its provider knows it by.
     pub fn id(&self) -> &str {
         self.name.split_once('/').map_or(&self.name, |(_, id)| id)

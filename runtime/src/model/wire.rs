@@ -10,8 +10,9 @@ use super::{Chat, Reply, ToolCall};
 use crate::message::{Kind, Part};
 
 const IMAGE: &str = "[an image, not shown]";
-/// OpenAI's limit, the tightest.
+/// OpenAI's limits, the tightest.
 const LONGEST_ID: usize = 40;
+const LONGEST_NAME: usize = 64;
 
 /// It opens with the user, has no blank text, and uses no call id twice.
 pub(super) struct Conversation {
@@ -52,7 +53,7 @@ impl Conversation {
                         arguments,
                     } => calls.push(Call {
                         id: ids.call(id),
-                        name: name.clone(),
+                        name: legal_name(name),
                         arguments: serde_json::from_str(arguments).unwrap_or_default(),
                     }),
                     Part::Result {
@@ -87,6 +88,16 @@ impl Conversation {
     }
 }
 
+/// A model may have called a tool by a name that no provider would take back.
+fn legal_name(name: &str) -> String {
+    let legal = name.chars().map(|c| if is_legal(c) { c } else { '_' });
+    format!("{:_<1}", legal.take(LONGEST_NAME).collect::<String>())
+}
+
+fn is_legal(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}
+
 /// Gives each call a legal id of its own. An id depends only on what came before it, so a longer
 /// conversation keeps its prefix, and with it the provider's cache.
 #[derive(Default)]
@@ -98,8 +109,7 @@ struct WireIds<'a> {
 
 impl<'a> WireIds<'a> {
     fn call(&mut self, id: &'a str) -> String {
-        let legal = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-        let usable = (1..=LONGEST_ID).contains(&id.len()) && id.chars().all(legal);
+        let usable = (1..=LONGEST_ID).contains(&id.len()) && id.chars().all(is_legal);
         let mut wire = if usable { id.into() } else { self.coin(id) };
         while !self.taken.insert(wire.clone()) {
             wire = self.coin(&wire);

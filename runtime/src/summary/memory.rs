@@ -1,6 +1,6 @@
 //! The memory flush: one silent turn whose notes go to the workspace.
 
-use std::fs::{self, OpenOptions};
+use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -13,7 +13,7 @@ use super::{Meter, SummaryError, prompt};
 use crate::model::ModelError;
 use crate::sandbox::wit::Passage;
 use crate::text::printable;
-use crate::tokens;
+use crate::{private, tokens};
 
 const NOTE_TOKENS: u32 = 800;
 
@@ -72,11 +72,8 @@ pub(super) async fn append(
     let entry = format!("\n## {:02}:{:02}\n\n{notes}\n", now.hour(), now.minute());
     let target = path.clone();
     let write = move || {
-        fs::create_dir_all(folder)?;
-        let mut options = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file = options.create(true).append(true).open(target)?;
+        private::create_dir(&folder)?;
+        let mut file = private::open(&target, OpenOptions::new().create(true).append(true))?;
         file.write_all(entry.as_bytes())?;
         file.sync_data()
     };

@@ -2,13 +2,13 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::SummaryError;
 use super::fold::Progress;
+use crate::clock::now_ms;
 use crate::sandbox::Limits;
 
 /// What summarisers have read and written.
@@ -116,6 +116,16 @@ impl Meter {
         }
     }
 
+    /// Gives back the hold of a call that failed. It still counts as one of this hook's calls, but
+    /// an outage must not use up the session's hour.
+    pub(super) fn release(&self, hold: Hold) {
+        let mut ledger = self.ledger.lock();
+        let tally = ledger.tally(hold.minute);
+        tally.calls = tally.calls.saturating_sub(1);
+        drop(ledger);
+        self.settle(hold, 0);
+    }
+
     /// Adds an answer to the session's spend.
     pub(super) fn record(&self, input_tokens: u32, output_tokens: u32) {
         let spent = &mut self.ledger.lock().spent;
@@ -126,6 +136,5 @@ impl Meter {
 }
 
 fn minute() -> u64 {
-    let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH);
-    since_1970.unwrap_or_default().as_secs() / 60
+    now_ms() / 60_000
 }

@@ -9,7 +9,7 @@ use crate::{identifiers, tokens};
 
 /// Stands where a summary had an identifier that its source lacks.
 const STRUCK: &str = "[?]";
-const LIST: &str = "\n\nIdentifiers:";
+const LIST: &str = "Identifiers:";
 /// A source shorter than this has nothing to give up.
 const SMALLEST_SOURCE: u32 = 16;
 
@@ -89,12 +89,17 @@ pub(super) fn enforce_identifiers(
 
     let mut missing: Vec<_> = (known.into_iter().filter(|(id, _)| !kept.contains(id))).collect();
     missing.sort_unstable_by_key(|&(_, rank)| Reverse(rank));
-    let (mut list, mut listed) = (String::new(), tokens::count(LIST) + 1);
+    // A writer that ends with a list of its own has already chosen what deserves the room.
+    let (heading, spare) = match result.lines().last().is_some_and(|l| l.starts_with(LIST)) {
+        true => (String::new(), 0),
+        false => (format!("\n\n{LIST}"), size.target / 4),
+    };
+    let (mut list, mut listed) = (String::new(), tokens::count(&heading));
     for (identifier, (weight, _)) in missing {
         // What only a tool printed, such as a listing, does not get to fill the summary up.
         let room = match weight {
-            Weight::Printed => size.target / 4,
-            _ => size.target.saturating_sub(used).max(size.target / 4),
+            Weight::Printed => spare,
+            _ => size.target.saturating_sub(used).max(spare),
         };
         let item = format!(" {identifier}");
         listed += tokens::count(&item);
@@ -103,7 +108,7 @@ pub(super) fn enforce_identifiers(
         }
         list += &item;
     }
-    let longer = format!("{result}{LIST}{list}");
+    let longer = format!("{result}{heading}{list}");
     let fits = !list.is_empty() && size.check(&longer).is_ok();
     Ok(if fits { longer } else { result })
 }

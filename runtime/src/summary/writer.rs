@@ -9,8 +9,6 @@ use crate::model::{Completion, HttpModel, Model, ModelError, Overflow, Reply};
 use crate::sandbox::wit::CompletionRequest;
 use crate::tokens;
 
-/// Assumed until the settings or an overflow say otherwise.
-const USUAL_WINDOW: u32 = 128_000;
 /// Below this there is no room for instructions, text and an answer.
 const SMALLEST_WINDOW: u32 = 1_000;
 const REASONING_TOKENS: u32 = 8_000;
@@ -105,7 +103,7 @@ impl Writer {
         Arc::new(Self {
             model,
             spec,
-            window: window.unwrap_or(USUAL_WINDOW).into(),
+            window: window.unwrap_or(ModelSpec::USUAL_WINDOW).into(),
         })
     }
 
@@ -164,17 +162,19 @@ impl Writer {
             prompt: prompt.into(),
             max_tokens,
         };
-        let mut outcome = self.model.complete(request).await;
-        let mut taken = 0;
-        if let Ok(reply) = &mut outcome {
-            let input = sent.max(reply.input_tokens.unwrap_or(0));
-            let output = tokens::count(&reply.text).max(reply.output_tokens.unwrap_or(0));
-            meter.record(input, output);
-            taken = u64::from(input) + u64::from(output);
-            reply.text = without_reasoning(&reply.text).into();
-        }
-        meter.settle(hold, taken);
-        Ok(outcome)
+        let mut reply = match self.model.complete(request).await {
+            Ok(reply) => reply,
+            Err(error) => {
+                meter.release(hold);
+                return Ok(Err(error));
+            }
+        };
+        let input = sent.max(reply.input_tokens.unwrap_or(0));
+        let output = tokens::count(&reply.text).max(reply.output_tokens.unwrap_or(0));
+        meter.record(input, output);
+        meter.settle(hold, u64::from(input) + u64::from(output));
+        reply.text = without_reasoning(&reply.text).into();
+        Ok(Ok(reply))
     }
 
     /// Answers a guest's own question.
