@@ -1,1 +1,191 @@
-//! Agent.
+//! The reference embedder: a turn loop over a session and the configured model.
+//!
+//! It uses only the session's public methods, so it shows all that an agent has to do. Every
+//! message is in the log before anything acts on it, and a turn may be dropped at any await.
+
+mod record;
+mod speaker;
+
+use crate::message::MessageError;
+use crate::model::{ModelError, Reply, ToolCall};
+use crate::sandbox::wit::Trigger;
+use crate::window::{Window, Workspace, WorkspaceError};
+use crate::{Compaction, Context, Fault, Request, Session};
+use speaker::Speaker;
+
+/// A model that calls tools this often without answering is going round in circles.
+const MAX_REPLIES: usize = 32;
+
+/// Why a turn could not be finished. The log keeps all that happened until then.
+#[derive(Debug, thiserror::Error)]
+pub enum AgentError {
+    /// The settings name no model to talk to.
+    #[error("no model is configured: set agents.defaults.model, and give the file with --config")]
+    NoModel,
+    /// The last model in the chain failed.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// No request was small enough for the model.
+    #[error("{refusal}; {reason}")]
+    TooLong {
+        /// What the model said.
+        refusal: String,
+        /// Why the session could not go lower.
+        reason: String,
+    },
+    /// The model would not stop calling tools.
+    #[error("the model called tools {MAX_REPLIES} times without answering")]
+    Circling,
+    /// A reply or a result is past the limits on a message.
+    #[error(transparent)]
+    Message(#[from] MessageError),
+    /// The workspace could not be read.
+    #[error(transparent)]
+    Workspace(#[from] WorkspaceError),
+    /// The runtime failed.
+    #[error(transparent)]
+    Runtime(#[from] crate::Error),
+}
+
+/// What a turn is doing, as it happens.
+#[derive(Clone, Copy, Debug)]
+pub enum Update<'a> {
+    /// More of the reply.
+    Text(&'a str),
+    /// One of the engine's tools is about to run.
+    Tool(&'a ToolCall),
+    /// The request was too long, and a smaller one follows.
+    Overflow,
+    /// A model failed, and the next in the chain is asked.
+    Fallback(&'a ModelError),
+}
+
+/// How a turn ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Outcome {
+    /// The prompt tokens of all its requests: the provider's count, or else ours.
+    pub input_tokens: u64,
+    /// The tokens of all its replies, counted likewise.
+    pub output_tokens: u64,
+    /// Whether the last reply was stopped before it had finished.
+    pub cut_off: bool,
+    /// Whether the host had to repair the engine's work.
+    pub engine_at_fault: bool,
+}
+
+type OnUpdate<'a> = &'a mut (dyn FnMut(Update) + Send);
+
+/// A conversation with the session's model.
+pub struct Agent {
+    session: Session,
+    /// The model, then its fallbacks.
+    speakers: Vec<Speaker>,
+}
+
+impl Agent {
+    /// Talks to `agents.defaults.model`. A `budget` caps every prompt, whatever the model's window.
+    pub fn new(session: Session, budget: Option<u32>) -> Result<Self, AgentError> {
+        let models = &session.runtime().config().models.session;
+        let speaker = |(index, spec)| Speaker::new(spec, budget, index > 0);
+        let speakers: Vec<_> = models.iter().enumerate().map(speaker).collect();
+        match speakers.is_empty() {
+            true => Err(AgentError::NoModel),
+            false => Ok(Self { session, speakers }),
+        }
+    }
+
+    /// The session, to inspect, reset or close.
+    pub fn session(&mut self) -> &mut Session {
+        &mut self.session
+    }
+
+    /// The first model's `provider/model-id`.
+    pub fn model(&self) -> &str {
+        &self.speakers[0].model.spec().name
+    }
+
+    /// What the next turn would ask the session for.
+    pub fn request(&self) -> Result<Request, AgentError> {
+        Ok(self.window()?.request(self.speakers[0].budget()))
+    }
+
+    /// Compacts by hand.
+    pub async fn compact(&mut self, instructions: Option<&str>) -> Result<Compaction, AgentError> {
+        let request = self.request()?;
+        Ok((self.session.compact(request, Trigger::Manual, instructions)).await?)
+    }
+
+    /// One turn: the user's message, then replies and tool results until the model has answered.
+    pub async fn say(&mut self, text: &str, on: OnUpdate<'_>) -> Result<Outcome, AgentError> {
+        let window = self.window()?;
+        let format = self.session.log().format().map_err(crate::Error::from)?;
+        self.session.append([record::request(format, text)])?;
+
+        let mut outcome = Outcome::default();
+        for _ in 0..MAX_REPLIES {
+            let (index, context, mut reply) = self.next_reply(&window, on).await?;
+            outcome.add(&context, &reply);
+            record::settle_calls(&mut reply, self.session.log().len());
+            let model = self.speakers[index].model.spec();
+            self.session
+                .append([record::reply(format, model, &reply)?])?;
+
+            for call in &reply.calls {
+                on(Update::Tool(call));
+                let output = self.session.call_tool(&call.name, &call.arguments).await?;
+                self.session
+                    .append([record::result(format, call, output)?])?;
+            }
+            if reply.calls.is_empty() {
+                let request = window.request(self.speakers[0].budget());
+                self.session.after_turn(request).await?;
+                return Ok(outcome);
+            }
+        }
+        Err(AgentError::Circling)
+    }
+
+    /// Asks each model in turn. Returns which one answered, what it was sent, and its reply.
+    async fn next_reply(
+        &mut self,
+        window: &Window,
+        on: OnUpdate<'_>,
+    ) -> Result<(usize, Context, Reply), AgentError> {
+        let mut index = 0;
+        loop {
+            match self.speakers[index]
+                .ask(&mut self.session, window, on)
+                .await
+            {
+                Err(AgentError::Model(error)) if index + 1 < self.speakers.len() => {
+                    on(Update::Fallback(&error));
+                    index += 1;
+                }
+                answer => return answer.map(|(context, reply)| (index, context, reply)),
+            }
+        }
+    }
+
+    /// The workspace is read afresh, so that an edit shows in the next turn.
+    fn window(&self) -> Result<Window, AgentError> {
+        let config = self.session.runtime().config();
+        let read = |folder| Workspace::read(folder, &config.bootstrap);
+        let workspace = config.workspace.as_deref().map(read).transpose()?;
+        Ok(Window::next(
+            &self.session,
+            workspace.as_ref(),
+            Some(self.model()),
+        )?)
+    }
+}
+
+impl Outcome {
+    fn add(&mut self, context: &Context, reply: &Reply) {
+        let sent = || context.tokens() + context.request.reserved;
+        let written = || crate::tokens::count(&reply.text);
+        self.input_tokens += u64::from(reply.input_tokens.unwrap_or_else(sent));
+        self.output_tokens += u64::from(reply.output_tokens.unwrap_or_else(written));
+        self.cut_off = reply.cut_off;
+        self.engine_at_fault |= context.findings.iter().any(|f| f.fault == Fault::Engine);
+    }
+}
