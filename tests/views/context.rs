@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{row, window};
+use crate::guests;
 use crate::support::Home;
 use crate::support::library::openclaw;
 use crate::support::messages::{assistant, conversation, jsonl, user, words};
@@ -119,6 +120,32 @@ fn detail_names_the_largest_things_and_counts_what_can_be_compacted() {
 }
 
 #[test]
+fn what_the_host_had_to_cut_is_shown_as_left_out() {
+    let home = furnished();
+    home.write(
+        "hoarder.wasm",
+        guests::engine("owns compact=nothing keep-all"),
+    );
+    let args = [
+        "context",
+        "detail",
+        "s.jsonl",
+        "-e",
+        "hoarder.wasm",
+        "-b",
+        "3k",
+    ];
+    let detail = home.run(&args).exits(1).stdout;
+    assert!(
+        detail.contains("over budget, and the host cut it to fit"),
+        "{detail}"
+    );
+    assert!(detail.contains("no-compaction (engine)"), "{detail}");
+    let history = row(&detail, "History");
+    assert!(history[4] == "0" && number(history[6]) > 80, "{history:?}");
+}
+
+#[test]
 fn no_view_prints_the_prompt_or_what_was_said() {
     let home = furnished();
     for view in VIEWS {
@@ -168,7 +195,7 @@ async fn a_session_is_shown_as_it_last_ran_unless_other_terms_are_given() {
     std::fs::remove_dir_all(home.path("agent")).unwrap();
 
     let seen = json(&home, &["chat"]);
-    assert_eq!(seen["source"], "last-run");
+    assert_eq!([&seen["source"], &seen["engine"]], ["last-run", "lossless"]);
     assert_eq!(seen["tokens"], sent.tokens() + request.reserved);
     assert_eq!(seen["window"]["files"][2]["status"], "TRUNCATED");
     let status = home.run(&["status", "chat"]).exits(0).stdout;

@@ -1,6 +1,7 @@
 //! One request's window, taken apart. It holds names and sizes, and nothing that anyone said.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use super::fates::Fates;
 use super::tile::{Group, Namer, Tile, is_clipped};
@@ -16,6 +17,8 @@ use crate::{Context, Error, Request, Session};
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Inspection {
+    #[serde(flatten, serialize_with = "lasting")]
+    pub(super) session: Status,
     pub(super) source: Source,
     /// The whole window's, with what is reserved.
     pub(super) tokens: u32,
@@ -31,7 +34,6 @@ pub struct Inspection {
     /// By how much the engine's plan was over budget, so that the host had to fit it.
     pub(super) overrun: u32,
     pub(super) findings: Vec<Finding>,
-    pub(super) session: Status,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -115,6 +117,21 @@ impl Item {
             None => self.tile.name.clone(),
         }
     }
+}
+
+/// A status without what only describes the process that is looking.
+fn lasting<S: Serializer>(status: &Status, serializer: S) -> Result<S::Ok, S::Error> {
+    let fields = json!({
+        "name": status.session,
+        "engine": status.engine,
+        "messages": status.messages,
+        "compactions": status.compactions,
+        "spend": status.spend,
+        "ceiling": status.ceiling,
+        "quarantine": status.quarantine,
+        "incidents": status.findings,
+    });
+    fields.serialize(serializer)
 }
 
 fn items(context: &Context) -> Result<Vec<Item>, Error> {

@@ -22,13 +22,9 @@ const TOOL_SUMMARY_CHARS: usize = 160;
 
 pub(super) fn tools(tools: &[Tool]) -> String {
     let line = |tool: &Tool| {
-        let description = printable_line(&tool.description);
-        let sentence = description.split_inclusive(". ").next().unwrap_or_default();
-        format!(
-            "- {}: {:.TOOL_SUMMARY_CHARS$}\n",
-            tool.name,
-            sentence.trim()
-        )
+        let sentence = tool.description.split_inclusive(". ").next();
+        let summary = format!("{:.TOOL_SUMMARY_CHARS$}", sentence.unwrap_or_default());
+        format!("- {}: {}\n", tool.name, markup(summary.trim()))
     };
     match tools {
         [] => String::new(),

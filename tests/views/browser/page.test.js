@@ -71,7 +71,20 @@ test("the tiles of every request add up to what was sent", async () => {
   }
 });
 
-test("they still add up after a reset", async () => {
+test("the strip accounts for all of the history", async () => {
+  const { page } = await openDrawn("sample.html");
+  const runs = await page.evaluate(
+    async () => (await load(document.querySelector("#data").text)).runs,
+  );
+  const whole = requestSizes(SAMPLE, "-e", "legacy", "-b", "1m");
+  for (const { fates } of runs) {
+    const shown = whole.map((_, at) => fates.kept[at] + fates.clipped[at] + fates.summarised[at]);
+    assert.deepEqual(shown, whole);
+    assert.ok(fates.summarised.at(-1) > fates.kept.at(-1));
+  }
+});
+
+test("the tiles still add up after a reset", async () => {
   const long = turn(2, { said: "A longer request than any before it. ".repeat(9) });
   writeSession("reset.jsonl", [...turn(1), { type: "reset" }, ...long, ...turn(3)]);
   creel("compare", "reset.jsonl", "--html", "reset.html");
@@ -127,7 +140,7 @@ test("hostile text is shown as text", async () => {
   assert.equal(await page.textContent(".tile.user span"), HOSTILE);
   await page.hover(".tile.results");
   assert.equal(await page.textContent("#tip b"), "<b>bold</b> src/m1.rs");
-  assert.equal(await page.locator("img, .tile span *, #tip b *").count(), 0);
+  assert.equal(await page.locator("img, .tile span :not(wbr), #tip b *").count(), 0);
   assert.deepEqual(troubles, []);
 });
 

@@ -134,8 +134,8 @@ class Chart {
     });
     const levels = [0, 1 / 4, 1].map((share) => share * scale.history);
     return [
-      svg("text", { x: GUTTER, y: top - 8 }, "What became of the history"),
-      svg("text", { x: this.right, y: top - 8, class: "end" }, "Tokens, square-root scale"),
+      svg("text", { x: GUTTER, y: top - 8 }, "History, in tokens"),
+      svg("text", { x: this.right, y: top - 8, class: "end" }, "Square-root scale"),
       ...layers,
       ...levels.flatMap((tokens) => this.rule(y(tokens), tokens, "grid")),
     ];

@@ -62,9 +62,11 @@ function drawTile({ group, name, tokens, seq, whole }, { x, y, width, height }, 
   const element = html("div", `tile ${group} ${whole ? "cut" : ""}`);
   element.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
   const lines = Math.floor((height - 6) / LINE_PIXELS);
-  if (width > 42 && lines > 0) element.append(html("b", "", rough(tokens)));
+  if (width > 46 && lines > 0) element.append(html("b", "", rough(tokens)));
   if (width > 64 && lines > 1) {
-    const label = element.appendChild(html("span", "", name));
+    // A long path breaks at its slashes.
+    const pieces = name.split(/(?<=\/)/).flatMap((piece) => [piece, html("wbr", "")]);
+    const label = element.appendChild(html("span", "", ...pieces));
     label.style.webkitLineClamp = `${Math.min(3, lines - 1)}`;
   }
   element.onpointermove = (pointer) => {
