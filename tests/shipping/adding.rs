@@ -17,6 +17,15 @@ fn an_engine_that_conforms_is_installed_and_runs_by_name_without_its_file() {
     assert_eq!(run.exits(0).json()["messages"], json!(conversation(2)));
 }
 
+#[test]
+fn an_engine_that_fails_conformance_is_not_installed() {
+    let home = Home::new();
+    home.write("bad.wasm", guests::engine("orphan-result"));
+    let run = home.run(&["add", "bad.wasm", "--name", "bad", "--yes"]);
+    assert!(run.exits(1).stdout.contains("orphan-result"));
+    assert!(listed(&home, "bad").is_null());
+}
+
 #[tokio::test]
 async fn a_provider_is_installed_and_found_by_name() {
     let home = Home::new();

@@ -12,6 +12,7 @@ use creel::sandbox::wit::Grant;
 use creel::sandbox::{Guest, Limits};
 
 use super::description::{Description, listed};
+use crate::checks::conforms;
 use crate::{Globals, Verdict};
 
 /// Check and install an engine or provider, or upgrade one
@@ -72,6 +73,12 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
 
     let mut out = anstream::stdout();
     description.print(&mut out)?;
+    let settings = settings(Some(&name));
+    if !args.skip_conformance && !conforms(globals, &guest, name.as_str(), &settings).await? {
+        writeln!(out, "Not installed: it fails conformance.")?;
+        return Ok(Verdict::Faulty);
+    }
+
     settle_grants(&args, &name, &mut record, old.as_ref())?;
     guests.shelf().put(&name, &record, &bytes)?;
     let done = if old.is_some() {
@@ -82,7 +89,11 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
     writeln!(out, "{done} {name}. Grants: {}.", listed(&record.grants))?;
     let withheld = without(&record.wanted, &record.grants);
     if !withheld.is_empty() {
-        writeln!(out, "Withheld: {}.", listed(&withheld))?;
+        writeln!(
+            out,
+            "Withheld: {}. It may fail without them.",
+            listed(&withheld)
+        )?;
     }
     Ok(Verdict::Fine)
 }
