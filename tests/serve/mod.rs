@@ -1,1 +1,11 @@
-//! Serve.
+//! `creel serve` and `creel doctor`, through the binary. The plugin's own tests need OpenClaw, and
+//! are in `openclaw-plugin/test`.
+
+mod client;
+mod doctor;
+mod envelopes;
+mod host;
+mod methods;
+mod mirror;
+mod openclaw;
+mod ordering;

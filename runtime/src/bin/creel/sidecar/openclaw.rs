@@ -1,0 +1,133 @@
+//! What `creel doctor` looks for in OpenClaw's settings and state folder.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use creel::Config;
+use creel::session::DISPATCHER;
+use serde_json::Value;
+
+use super::doctor::Check;
+
+/// The names under which a tool policy can mean the plugin's tool.
+const TOOL_NAMES: [&str; 4] = [DISPATCHER, "creel", "group:plugins", "*"];
+
+pub fn find_settings() -> Option<PathBuf> {
+    let named = env::var_os("OPENCLAW_CONFIG_PATH").map(PathBuf::from);
+    named.or_else(|| Some(state_folder()?.join("openclaw.json")).filter(|path| path.exists()))
+}
+
+fn state_folder() -> Option<PathBuf> {
+    let named = env::var_os("OPENCLAW_STATE_DIR").map(PathBuf::from);
+    named.or_else(|| Some(dirs::home_dir()?.join(".openclaw")))
+}
+
+pub struct Settings {
+    path: PathBuf,
+    document: Value,
+}
+
+impl Settings {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self {
+            path: path.into(),
+            document: creel::config::document(path)?.into(),
+        })
+    }
+
+    pub fn are_openclaws(&self) -> bool {
+        self.path.ends_with("openclaw.json") || self.document.get("gateway").is_some()
+    }
+
+    pub fn check_plugin(&self, config: &Config) -> Vec<Check> {
+        let plugins = &self.document["plugins"];
+        let entry = &plugins["entries"]["creel"];
+        let mut checks = vec![self.check_install()];
+        let mut require = |holds: bool, otherwise: &str| {
+            checks.extend((!holds).then(|| Check::Problem(otherwise.into())));
+        };
+        require(
+            plugins["slots"]["contextEngine"] == "creel",
+            "OpenClaw does not use creel: run `openclaw config set plugins.slots.contextEngine creel`",
+        );
+        require(
+            plugins["enabled"] != false,
+            "plugins.enabled is false, so no plugin loads",
+        );
+        require(
+            entry["enabled"] != false,
+            "the plugin is off: run `openclaw plugins enable creel`",
+        );
+        require(
+            lists(&plugins["allow"], &["creel"]) != Some(false),
+            "plugins.allow leaves creel out: add it",
+        );
+        require(
+            lists(&plugins["deny"], &["creel"]) != Some(true),
+            "plugins.deny names creel: remove it",
+        );
+
+        let engine = Path::new(&config.engine);
+        if engine.is_relative() && engine.extension().is_some_and(|ending| ending == "wasm") {
+            let advice =
+                "the engine's path is relative to wherever the gateway starts: make it absolute";
+            checks.push(Check::Warning(advice.into()));
+        }
+        if config.models.compaction.is_some() && entry["llm"]["allowModelOverride"] != true {
+            let advice = "creel may not use compaction.model: \
+                          set plugins.entries.creel.llm.allowModelOverride to true";
+            checks.push(Check::Warning(advice.into()));
+        }
+        checks
+    }
+
+    /// Whether the tool policy keeps the engine's tools from the agent.
+    pub fn check_tool(&self) -> Option<Check> {
+        let tools = &self.document["tools"];
+        let names = |key: &str| lists(&tools[key], &TOOL_NAMES);
+        let narrow = tools["profile"]
+            .as_str()
+            .is_some_and(|profile| profile != "full");
+        let remedy = match (names("deny"), names("allow"), names("alsoAllow")) {
+            (Some(true), ..) => "remove it from tools.deny",
+            (_, Some(false), _) => "add it to tools.allow",
+            (_, None, None | Some(false)) if narrow => "add it to tools.alsoAllow",
+            _ => return None,
+        };
+        let trouble = format!("the agent cannot use the engine's tool {DISPATCHER}: {remedy}");
+        Some(Check::Warning(trouble))
+    }
+
+    fn check_install(&self) -> Check {
+        let folders = [self.path.parent().map(Path::to_owned), state_folder()];
+        let version = folders.into_iter().flatten().find_map(|folder| {
+            let manifest = std::fs::read(folder.join("extensions/creel/package.json")).ok()?;
+            let manifest: Value = serde_json::from_slice(&manifest).ok()?;
+            manifest["version"].as_str().map(String::from)
+        });
+        match version {
+            Some(version) if version == env!("CARGO_PKG_VERSION") => {
+                Check::Fine(format!("plugin: {version}"))
+            }
+            Some(version) => Check::Warning(format!(
+                "the plugin is {version} and this creel is {}: upgrade the older one",
+                env!("CARGO_PKG_VERSION")
+            )),
+            None => Check::Warning(
+                "the plugin is not in OpenClaw's extensions folder: unless it is linked from \
+                 elsewhere, run `openclaw plugins install` on its tarball"
+                    .into(),
+            ),
+        }
+    }
+}
+
+/// Whether a list has any of the names. None if it is absent or empty, which restricts nothing.
+fn lists(list: &Value, names: &[&str]) -> Option<bool> {
+    let list = list.as_array().filter(|list| !list.is_empty())?;
+    Some(
+        list.iter()
+            .any(|item| names.iter().any(|name| item == name)),
+    )
+}

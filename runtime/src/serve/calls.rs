@@ -1,0 +1,75 @@
+//! The calls that are under way. Each is answered exactly once, even if it is cancelled or panics.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::{AbortHandle, AbortRegistration, Abortable};
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::peer::Responses;
+use super::rpc::{Answer, Code, Error};
+
+/// The open calls that have an id.
+#[derive(Clone, Default)]
+pub struct Calls(Arc<Mutex<HashMap<Value, AbortHandle>>>);
+
+/// The duty to answer one call.
+pub struct Ticket {
+    id: Option<Value>,
+    calls: Calls,
+    responses: Arc<Responses>,
+    abort: AbortRegistration,
+}
+
+impl Calls {
+    pub fn open(&self, id: Option<Value>, responses: &Arc<Responses>) -> Result<Ticket, Error> {
+        let (handle, abort) = AbortHandle::new_pair();
+        if let Some(id) = &id {
+            match self.0.lock().entry(id.clone()) {
+                Entry::Vacant(entry) => entry.insert(handle),
+                Entry::Occupied(_) => {
+                    return Err(Code::InvalidRequest.because("an open call has this id"));
+                }
+            };
+        }
+        Ok(Ticket {
+            id,
+            calls: self.clone(),
+            responses: responses.clone(),
+            abort,
+        })
+    }
+
+    /// Stops a call at its next wait, or before it starts. False if it is over already.
+    pub fn cancel(&self, id: &Value) -> bool {
+        self.0.lock().get(id).map(AbortHandle::abort).is_some()
+    }
+}
+
+impl Ticket {
+    pub fn id(&self) -> Value {
+        self.id.clone().unwrap_or_default()
+    }
+
+    /// Does the work and answers. False if it panicked, which may leave its state half changed.
+    pub async fn run(self, work: impl Future<Output = Answer>) -> bool {
+        let guarded = Abortable::new(AssertUnwindSafe(work).catch_unwind(), self.abort);
+        let (sound, answer) = match guarded.await {
+            Ok(Ok(answer)) => (true, answer),
+            Ok(Err(_)) => (
+                false,
+                Err(Code::Internal.because("creel has a bug; see its log")),
+            ),
+            Err(_) => (true, Err(Code::Cancelled.because("cancelled"))),
+        };
+        if let Some(id) = &self.id {
+            self.calls.0.lock().remove(id);
+        }
+        self.responses.add(self.id.as_ref(), answer);
+        sound
+    }
+}

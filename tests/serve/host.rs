@@ -1,0 +1,87 @@
+//! The plugin's side of the `openclaw.*` methods, over a transcript that a test writes.
+
+use serde_json::{Value, json};
+
+use super::client::{Client, expand, result};
+use crate::support::Home;
+
+const PAGE: usize = 7;
+
+pub struct Host {
+    pub client: Client,
+    pub entries: Vec<Value>,
+    /// The entry that the next one follows.
+    pub leaf: Value,
+    /// How many entries a call may read, if not all.
+    pub fence: Option<usize>,
+    /// How often the transcript was read from its start.
+    pub rereads: usize,
+    home: Home,
+}
+
+impl Host {
+    pub fn new() -> Self {
+        let home = Home::new();
+        Self {
+            client: Client::new(&home, json!({"clientCompacts": true})),
+            entries: vec![json!({"type": "session", "id": "test"})],
+            leaf: Value::Null,
+            fence: None,
+            rereads: 0,
+            home,
+        }
+    }
+
+    pub fn restart(&mut self) {
+        self.client = Client::new(&self.home, json!({"clientCompacts": true}));
+    }
+
+    /// Adds an entry to the active branch, and gives its id.
+    pub fn write(&mut self, mut entry: Value) -> Value {
+        entry["id"] = format!("entry-{}", self.entries.len()).into();
+        entry["parentId"] = self.leaf.clone();
+        entry["timestamp"] = self.entries.len().into();
+        self.leaf = entry.get("targetId").unwrap_or(&entry["id"]).clone();
+        self.entries.push(entry);
+        self.leaf.clone()
+    }
+
+    /// Writes messages, and gives OpenClaw's cleaned copies of them.
+    pub fn talk(&mut self, messages: impl IntoIterator<Item = Value>) -> Vec<Value> {
+        let write = |mut message: Value| {
+            message["timestamp"] = self.entries.len().into();
+            self.write(json!({"type": "message", "message": message}));
+            message["cleaned"] = true.into();
+            message
+        };
+        messages.into_iter().map(write).collect()
+    }
+
+    pub fn call(&mut self, method: &str, mut params: Value) -> Value {
+        params["session"] = "chat".into();
+        let readable = &self.entries[..self.fence.unwrap_or(self.entries.len())];
+        result(self.client.exchange(method, params, |request| {
+            let cursor = request["params"]["cursor"].as_str();
+            self.rereads += usize::from(cursor.is_none());
+            let start = cursor.map_or(0, |cursor| cursor.parse().unwrap());
+            let end = readable.len().min(start + PAGE);
+            let Some(entries) = readable.get(start..end) else {
+                return json!("fenced");
+            };
+            json!({"page": {"entries": entries, "cursor": end.to_string(), "more": end < readable.len()}})
+        }))
+    }
+
+    /// What the model is sent when OpenClaw holds `history`.
+    pub fn assemble(&mut self, history: &[Value], budget: u32, limited: bool) -> Vec<Value> {
+        let held: Vec<_> = history
+            .iter()
+            .map(|m| json!([m["role"], m["timestamp"]]))
+            .collect();
+        let params = json!({"history": held, "budget": budget, "limited": limited, "have": []});
+        match self.call("openclaw.assemble", params) {
+            Value::Null => history.to_vec(),
+            context => expand(&context["layout"], history, &[]),
+        }
+    }
+}
