@@ -1,0 +1,20 @@
+# shellcheck shell=bash
+# What the plugin's scripts share: the paths, the right Node, and the locked packages.
+
+plugin=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+repository=$(dirname "$plugin")
+CREEL_BIN=${CREEL_BIN:-$repository/target/release/creel}
+[[ $CREEL_BIN = /* ]] || CREEL_BIN=$PWD/$CREEL_BIN
+export CREEL_BIN
+
+if [ ! -x "$CREEL_BIN" ]; then
+    echo "no creel binary at $CREEL_BIN: run 'make build', or set CREEL_BIN" >&2
+    exit 2
+fi
+if ! node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)'; then
+    echo "the plugin needs Node 24.16 or later on PATH, as OpenClaw does" >&2
+    exit 2
+fi
+if [ ! "$plugin/node_modules/.package-lock.json" -nt "$plugin/package-lock.json" ]; then
+    (cd "$plugin" && npm ci >&2)
+fi

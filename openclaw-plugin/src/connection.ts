@@ -1,0 +1,154 @@
+// One `creel serve` process and the JSON-RPC calls in flight on its pipes.
+// Every call settles: with its answer, on its signal, at its deadline, or when the process ends.
+
+import { AsyncLocalStorage } from "node:async_hooks";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { Readable } from "node:stream";
+
+import type { Completion, Methods, Page } from "./protocol.ts";
+
+export interface Launch {
+  binary: string;
+  env: Record<string, string>;
+  /** A call that takes longer shows that the process is stuck. */
+  deadlineMs: number;
+  log(line: string): void;
+  complete(request: Completion, signal: AbortSignal): Promise<unknown>;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  /** Answers this call's `openclaw.read` requests. */
+  read?: (cursor?: string) => Promise<Page>;
+}
+
+interface Pending extends PromiseWithResolvers<unknown> {
+  read: CallOptions["read"];
+}
+
+type Incoming =
+  | { id: number; method: "model.complete"; params: Completion }
+  | { id: number; method: "openclaw.read"; params: { call: number; cursor?: string } }
+  | { method: "cancel"; params: { id: number } }
+  | { id: number | null; method?: undefined; result?: unknown; error?: { message: string } };
+
+export class Connection {
+  readonly #launch: Launch;
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #pending = new Map<number, Pending>();
+  readonly #completions = new Map<number, AbortController>();
+  #nextId = 1;
+  #ended: Error | undefined;
+
+  constructor(launch: Launch) {
+    this.#launch = launch;
+    const child = spawn(launch.binary, ["serve"], { env: launch.env });
+    this.#child = child;
+    child.on("error", (error) => this.close(error));
+    child.on("exit", (code, signal) => this.close(new Error(`creel ended (${signal ?? code})`)));
+    child.stdin.on("error", (error) => this.close(error));
+    onLines(child.stderr, launch.log);
+    onLines(child.stdout, (line) => {
+      try {
+        this.#receive(JSON.parse(line) as Incoming);
+      } catch (cause) {
+        this.close(new Error("creel wrote a line that is not JSON-RPC", { cause }));
+      }
+    });
+    // Only a call's deadline keeps Node running, so a one-shot `openclaw agent` can exit.
+    for (const handle of [child, child.stdin, child.stdout, child.stderr]) {
+      (handle as { unref?(): void }).unref?.();
+    }
+  }
+
+  get alive(): boolean {
+    return !this.#ended;
+  }
+
+  async call<M extends keyof Methods>(
+    method: M,
+    params: Methods[M]["params"],
+    { signal, read }: CallOptions = {},
+  ): Promise<Methods[M]["result"]> {
+    signal?.throwIfAborted();
+    if (this.#ended) throw this.#ended;
+    const id = this.#nextId++;
+    // OpenClaw keeps the turn's read fence in the caller's async context.
+    const pending = { ...Promise.withResolvers(), read: read && AsyncLocalStorage.bind(read) };
+    const cancel = (): void => {
+      this.#send({ method: "cancel", params: { id } });
+      pending.reject(signal?.reason);
+    };
+    const stuck = (): void => this.close(new Error(`creel did not answer ${method} in time`));
+    const deadline = setTimeout(stuck, this.#launch.deadlineMs);
+    signal?.addEventListener("abort", cancel);
+    this.#pending.set(id, pending);
+    try {
+      this.#send({ id, method, params });
+      return (await pending.promise) as Methods[M]["result"];
+    } finally {
+      this.#pending.delete(id);
+      signal?.removeEventListener("abort", cancel);
+      clearTimeout(deadline);
+    }
+  }
+
+  /** Ends the process. What it acknowledged is on disk already. */
+  close(reason: Error): void {
+    if (this.#ended) return;
+    this.#ended = reason;
+    this.#child.kill("SIGKILL");
+    for (const pending of this.#pending.values()) pending.reject(reason);
+    for (const completion of this.#completions.values()) completion.abort(reason);
+  }
+
+  #send(message: object): void {
+    if (this.alive) this.#child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  }
+
+  #receive(message: Incoming): void {
+    switch (message.method) {
+      case "model.complete": {
+        const completion = new AbortController();
+        this.#completions.set(message.id, completion);
+        const reply = this.#launch.complete(message.params, completion.signal);
+        void this.#answer(message.id, reply).finally(() => this.#completions.delete(message.id));
+        break;
+      }
+      case "openclaw.read": {
+        const page = this.#pending.get(message.params.call)?.read?.(message.params.cursor);
+        void this.#answer(message.id, page ?? Promise.reject(new Error("the call is over")));
+        break;
+      }
+      case "cancel":
+        this.#completions.get(message.params.id)?.abort();
+        break;
+      default: {
+        const error = message.error && new Error(message.error.message);
+        // An error without an id could belong to any call.
+        if (message.id === null) this.close(error ?? new Error("creel answered no call"));
+        else if (error) this.#pending.get(message.id)?.reject(error);
+        else this.#pending.get(message.id)?.resolve(message.result);
+      }
+    }
+  }
+
+  async #answer(id: number, result: Promise<unknown>): Promise<void> {
+    try {
+      this.#send({ id, result: await result });
+    } catch (error) {
+      this.#send({ id, error: { code: -32000, message: String(error).toWellFormed() } });
+    }
+  }
+}
+
+/** Splits on line feeds alone: `readline` also splits on U+2028, which JSON leaves unescaped. */
+function onLines(stream: Readable, handle: (line: string) => void): void {
+  let partial = "";
+  stream.setEncoding("utf8").on("data", (chunk: string) => {
+    const lines = chunk.split("\n");
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? "";
+    for (const line of lines) handle(line);
+  });
+}

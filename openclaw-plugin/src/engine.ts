@@ -1,0 +1,176 @@
+// The context engine that OpenClaw sees. It lives for one turn or one operation.
+//
+// No method throws for creel's sake: OpenClaw would quarantine the engine or hold up later turns.
+// The transcript is the source of truth, so whatever a failed call missed, the next one reads.
+
+import { delegateCompactionToRuntime } from "openclaw/plugin-sdk/core";
+
+import type {
+  Api,
+  AssembleParams,
+  AssembleResult,
+  CompactParams,
+  CompactResult,
+  Engine,
+  HostConfig,
+  Llm,
+  Message,
+} from "./host.ts";
+import type { Item } from "./protocol.ts";
+import { callSession } from "./session.ts";
+import { hasHistoryLimit } from "./settings.ts";
+import { Sidecar } from "./sidecar.ts";
+import type { Target } from "./transcript.ts";
+
+interface Addressed {
+  sessionId: string;
+  sessionKey?: string;
+  sessionTarget?: { agentId?: string };
+  runtimeContext?: { llm?: Llm };
+}
+
+export async function createEngine(api: Api, config: HostConfig): Promise<Engine> {
+  const sidecar = Sidecar.shared(api, config);
+  let agentId: string | undefined;
+  let planned = false;
+
+  async function attempt<T>(otherwise: string, work: Promise<T>): Promise<T | undefined> {
+    try {
+      return await work;
+    } catch (error) {
+      api.logger.warn(`creel: ${otherwise}: ${String(error)}`);
+      return undefined;
+    }
+  }
+
+  /** Notes the agent and its model, which `assemble` is not told. */
+  function address({ sessionId, sessionKey, ...rest }: Addressed): Partial<Target> {
+    agentId = rest.sessionTarget?.agentId ?? agentId;
+    const llm = rest.runtimeContext?.llm;
+    if (llm && sessionKey) sidecar.memory(sidecar.name(sessionKey)).llm = llm;
+    return { sessionId, sessionKey, agentId };
+  }
+
+  async function plan(params: AssembleParams): Promise<AssembleResult | undefined> {
+    const { messages, sessionKey = "" } = params;
+    const memory = sidecar.memory(sidecar.name(sessionKey));
+    await sidecar.connect();
+    const known = memory.rendered;
+    const context = await callSession(sidecar, address(params), "openclaw.assemble", {
+      history: messages.map(({ role, timestamp }) => [role, whole(timestamp) ?? null]),
+      budget: whole(params.tokenBudget),
+      reserve: whole(params.runtimeSettings?.limits.maxOutputTokens),
+      prompt: params.prompt,
+      limited: hasHistoryLimit(config, sessionKey),
+      have: [...known.keys()],
+    });
+    if (!context) return undefined;
+    const rendered = new Map<number, Message>();
+    const resolve = (item: Item): Message | Message[] => {
+      if (Array.isArray(item)) return messages.slice(...item);
+      const message = item.message ?? known.get(item.id);
+      if (!message) throw new Error(`creel left out message ${item.id}`);
+      rendered.set(item.id, message);
+      return message;
+    };
+    const assembled = context.layout.flatMap(resolve);
+    memory.rendered = rendered;
+    const systemPromptAddition = context.systemPromptAddition ?? undefined;
+    return { messages: assembled, estimatedTokens: context.tokens, systemPromptAddition };
+  }
+
+  async function compact(params: CompactParams): Promise<CompactResult> {
+    const { abortSignal: signal } = params;
+    const trigger = params.runtimeContext?.trigger;
+    const request = {
+      trigger: typeof trigger === "string" ? trigger : undefined,
+      window: whole(params.tokenBudget),
+      tokens: whole(params.currentTokenCount),
+      instructions: params.customInstructions,
+      planned,
+    };
+    const call = callSession(sidecar, address(params), "openclaw.compact", request, signal);
+    const answer = await attempt("OpenClaw compacts instead", call);
+    signal?.throwIfAborted();
+    if (answer?.outcome === "done") {
+      const result = { tokensBefore: answer.before, tokensAfter: answer.after };
+      return { ok: true, compacted: true, result };
+    }
+    if (answer?.outcome === "notCompacted") {
+      // OpenClaw fails the user's turn unless the reason has these words.
+      return { ok: true, compacted: false, reason: `nothing to compact: ${answer.reason}` };
+    }
+    const result = await delegateCompactionToRuntime(params);
+    // A retry's reads stop short of the running turn, and so of the new summary.
+    await afterTurn(params);
+    return result;
+  }
+
+  async function afterTurn(params: Addressed): Promise<void> {
+    const call = callSession(sidecar, address(params), "openclaw.afterTurn", {});
+    await attempt("the log will catch up later", call);
+  }
+
+  async function endSubagent(child: string, reason: string): Promise<void> {
+    const { parent } = await sidecar.call("status", { session: child });
+    if (parent) await sidecar.call("endSubagent", { session: parent, child, reason });
+  }
+
+  await attempt("the engine is not running", sidecar.connect());
+  return {
+    info: {
+      id: "creel",
+      name: `creel (${sidecar.engine?.name ?? "not running"})`,
+      version: sidecar.engine?.version,
+      ownsCompaction: sidecar.engine?.ownsCompaction ?? false,
+      // Without both, OpenClaw quietly uses its legacy engine.
+      transcriptSemantics: {
+        currentTurnFence: "before-current-turn-entry-v1",
+        turnAdvancementIdempotency: "atomic-idempotent-v1",
+      },
+    },
+    compact,
+    async bootstrap(params) {
+      address(params);
+      return { bootstrapped: true };
+    },
+    async maintain(params) {
+      address(params);
+      return { changed: false, bytesFreed: 0, rewrittenEntries: 0 };
+    },
+    async ingest() {
+      return { ingested: false };
+    },
+    async assemble(params) {
+      // Before each model call OpenClaw hands back our own output, with a budget that leaves no
+      // room for the system prompt. Only an attempt's first call has a runtimeContext key.
+      const untouched = { messages: params.messages, estimatedTokens: 0 };
+      if (!("runtimeContext" in params)) return untouched;
+      const context = await attempt("OpenClaw's history is used", plan(params));
+      planned = context !== undefined;
+      return context ?? untouched;
+    },
+    async commitTurn(params) {
+      await afterTurn(params);
+      return { status: "committed" };
+    },
+    async prepareSubagentSpawn({ parentSessionKey, childSessionKey, contextMode }) {
+      const child = sidecar.name(childSessionKey);
+      const session = sidecar.name(parentSessionKey);
+      const spawn = sidecar.call("spawn", { session, child, mode: contextMode ?? "isolated" });
+      await attempt("the subagent starts unprepared", spawn);
+      return {
+        async rollback() {
+          await attempt("the subagent's log stays", endSubagent(child, "deleted"));
+        },
+      };
+    },
+    async onSubagentEnded({ childSessionKey, reason }) {
+      await attempt("the subagent's log stays", endSubagent(sidecar.name(childSessionKey), reason));
+    },
+  };
+}
+
+function whole(value: unknown): number | undefined {
+  return typeof value === "number" && value >= 0 ? Math.floor(value) : undefined;
+}

@@ -1,0 +1,51 @@
+// The plugin's entry: registers creel's parts with OpenClaw. The sidecar starts on first use.
+
+import { createEngine } from "./engine.ts";
+import type { Api } from "./host.ts";
+import { TOOL } from "./protocol.ts";
+import { callSession } from "./session.ts";
+import { Sidecar } from "./sidecar.ts";
+import { createTool } from "./tool.ts";
+
+function register(api: Api): void {
+  const sidecar = (): Sidecar => Sidecar.shared(api);
+  const selected = api.config.plugins?.slots?.contextEngine === "creel";
+
+  api.registerContextEngine("creel", ({ config }) => createEngine(api, config ?? api.config));
+  api.registerTool((context) => (selected ? createTool(sidecar(), context) : null), { name: TOOL });
+  api.registerService({ id: "creel", start() {}, stop: () => Sidecar.stop() });
+
+  api.registerCompactionProvider({
+    id: "creel",
+    label: "creel",
+    // If this throws, OpenClaw writes the summary itself.
+    async summarize({ messages, previousSummary, customInstructions, signal }) {
+      const previous = previousSummary?.toWellFormed();
+      const instructions = customInstructions?.toWellFormed();
+      const request = { messages, previous, instructions };
+      return (await sidecar().call("summarize", request, { signal })).summary;
+    },
+  });
+
+  api.registerCommand({
+    name: "creel",
+    description: "Show the sandboxed context engine and how it is doing in this session",
+    requireAuth: true,
+    async handler(context) {
+      if (!selected) return { text: 'creel is off: plugins.slots.contextEngine is not "creel".' };
+      try {
+        return await callSession(sidecar(), context, "openclaw.report", {});
+      } catch (error) {
+        return { text: `creel is not working here: ${String(error)}` };
+      }
+    },
+  });
+
+  // A conversation that the user deletes must not live on in creel's copy.
+  api.on("session_end", async ({ reason, sessionKey }) => {
+    if (reason !== "deleted" || !sessionKey) return;
+    await sidecar().call("forget", { session: sidecar().name(sessionKey) });
+  });
+}
+
+export default { id: "creel", name: "creel", register };

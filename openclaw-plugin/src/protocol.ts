@@ -1,0 +1,69 @@
+// What crosses the pipe, as docs/json-rpc.md describes it. Nothing else is ever sent.
+
+import type { Message } from "./host.ts";
+
+/** The dispatcher through which the agent reaches the engine's tools. */
+export const TOOL = "creel_recall";
+
+export interface EngineInfo {
+  name: string;
+  version: string;
+  ownsCompaction: boolean;
+  tools: { name: string; description: string; parameters: unknown }[];
+}
+
+/** A stretch of the host's own messages, or one of creel's, spelled out unless we have it. */
+export type Item = [start: number, end: number] | { id: number; message?: Message };
+
+/** One answer to `openclaw.read`. */
+export type Page =
+  { page: { entries: unknown[]; cursor: string; more: boolean } } | "missing" | "stale" | "fenced";
+
+export interface Completion {
+  session?: string;
+  model?: string;
+  system?: string;
+  prompt: string;
+  maxTokens: number;
+}
+
+type Method<Params, Result> = { params: Params; result: Result };
+type SessionMethod<Params, Result> = Method<Params & { session: string }, Result>;
+
+export interface Methods {
+  initialize: Method<
+    { config: unknown; clientModel: true; clientCompacts: true },
+    { engine: EngineInfo }
+  >;
+  summarize: Method<
+    { messages: unknown[]; previous?: string; instructions?: string },
+    { summary: string }
+  >;
+  status: SessionMethod<object, { parent: string | null }>;
+  spawn: SessionMethod<{ child: string; mode: string }, null>;
+  endSubagent: SessionMethod<{ child: string; reason: string }, null>;
+  forget: SessionMethod<object, unknown>;
+  "openclaw.assemble": SessionMethod<
+    {
+      history: [role: string, time: number | null][];
+      budget?: number;
+      reserve?: number;
+      prompt?: string;
+      limited: boolean;
+      have: number[];
+    },
+    { layout: Item[]; tokens: number; systemPromptAddition: string | null } | null
+  >;
+  "openclaw.compact": SessionMethod<
+    { trigger?: string; window?: number; tokens?: number; instructions?: string; planned: boolean },
+    | { outcome: "done"; before: number; after: number }
+    | { outcome: "notCompacted"; reason: string }
+    | { outcome: "delegated" }
+  >;
+  "openclaw.afterTurn": SessionMethod<object, null>;
+  "openclaw.callTool": SessionMethod<
+    { name: string; arguments: unknown },
+    { text: string; isError: boolean }
+  >;
+  "openclaw.report": SessionMethod<object, { text: string }>;
+}

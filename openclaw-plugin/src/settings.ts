@@ -1,0 +1,52 @@
+// What the sidecar may know of OpenClaw's configuration and environment: named fields only,
+// because both hold the user's keys.
+
+import type { HostConfig } from "./host.ts";
+
+const ENVIRONMENT = ["HOME", "TMPDIR", "XDG_DATA_HOME", "CREEL_HOME", "CREEL_CACHE"];
+
+/** The part of the configuration that creel reads, in OpenClaw's own shape. */
+export function forwardedConfig(config: HostConfig): unknown {
+  const { enabled, keepRecentTokens, identifierPolicy, timeoutSeconds, model } =
+    config.agents?.defaults?.compaction ?? {};
+  const known = Object.entries(config.agents?.defaults?.models ?? {});
+  const models = Object.fromEntries(known.map(([name, { alias }]) => [name, { alias }]));
+  const entry = config.plugins?.entries?.creel;
+  const compaction = {
+    enabled,
+    keepRecentTokens,
+    identifierPolicy,
+    timeoutSeconds,
+    // Without this right OpenClaw refuses the call; the agent's own model is the safe stand-in.
+    model: entry?.llm?.allowModelOverride ? model : undefined,
+    // OpenClaw flushes memory itself.
+    memoryFlush: { enabled: false },
+  };
+  return {
+    agents: { defaults: { compaction, models } },
+    plugins: { slots: { contextEngine: "creel" }, entries: { creel: { config: entry?.config } } },
+  };
+}
+
+/** The variables that say where creel keeps its data. */
+export function forwardedEnvironment(): Record<string, string> {
+  const named = ENVIRONMENT.map((name) => [name, process.env[name]]);
+  return Object.fromEntries(named.filter(([, value]) => value !== undefined));
+}
+
+/** How long a call may take: one that compacts may wait this long for a model, and then some. */
+export function deadlineMs(config: HostConfig): number {
+  return ((config.agents?.defaults?.compaction?.timeoutSeconds ?? 180) + 60) * 1000;
+}
+
+/** Whether the session's channel caps how many turns the model may see. */
+export function hasHistoryLimit(config: HostConfig, sessionKey: string): boolean {
+  const [, , channel = "", ...peer] = sessionKey.split(":");
+  const direct = peer.slice(0, 2).some((part) => part === "direct" || part === "dm");
+  const limits = (section: unknown, name: string): boolean =>
+    Object.entries(section && typeof section === "object" ? section : {}).some(([key, value]) => {
+      if (key === name) return Number(value) > 0;
+      return key === "dms" ? direct && limits(value, "historyLimit") : limits(value, name);
+    });
+  return limits(config.channels?.[channel], direct ? "dmHistoryLimit" : "historyLimit");
+}

@@ -1,0 +1,142 @@
+// Keeps one sidecar running for the whole gateway, and remembers a little about each session.
+
+import { createHash } from "node:crypto";
+import { chmod } from "node:fs/promises";
+import { join } from "node:path";
+
+import { type CallOptions, Connection } from "./connection.ts";
+import type { Api, HostConfig, Llm, Message } from "./host.ts";
+import type { Completion, EngineInfo, Methods } from "./protocol.ts";
+import { deadlineMs, forwardedConfig, forwardedEnvironment } from "./settings.ts";
+
+/** OpenClaw evaluates this module several times in one process, and runs tools in another copy. */
+const SHARED = Symbol.for("creel.sidecar");
+const shared = globalThis as { [SHARED]?: Sidecar };
+/** The pause after a failed start, so that a broken set-up does not spawn on every call. */
+const RETRY_MS = 5000;
+const REMEMBERED_SESSIONS = 256;
+
+/** What is kept between the turns of a session. */
+export interface Memory {
+  /** Its agent's model. */
+  llm?: Llm;
+  /** The messages of creel's that its last context had, by id. */
+  rendered: Map<number, Message>;
+}
+
+export class Sidecar {
+  /** The engine, once the sidecar has started. */
+  engine: EngineInfo | undefined;
+
+  readonly #api: Api;
+  readonly #config: HostConfig;
+  readonly #settings: string;
+  readonly #profile: string;
+  readonly #memories = new Map<string, Memory>();
+  #connection: Connection | undefined;
+  #starting: Promise<Connection> | undefined;
+  #failure: { error: unknown; until: number } | undefined;
+
+  /** The gateway's sidecar. It is replaced if `config` asks for other settings than it has. */
+  static shared(api: Api, config?: HostConfig): Sidecar {
+    if (config && !shared[SHARED]?.serves(config)) Sidecar.stop();
+    return (shared[SHARED] ??= new Sidecar(api, config ?? api.config));
+  }
+
+  static stop(): void {
+    shared[SHARED]?.close();
+    delete shared[SHARED];
+  }
+
+  private constructor(api: Api, config: HostConfig) {
+    this.#api = api;
+    this.#config = config;
+    this.#settings = JSON.stringify(forwardedConfig(config));
+    const stateDir = api.runtime.state.resolveStateDir();
+    this.#profile = createHash("sha256").update(stateDir).digest("hex").slice(0, 8);
+  }
+
+  serves(config: HostConfig): boolean {
+    return this.#settings === JSON.stringify(forwardedConfig(config));
+  }
+
+  close(): void {
+    const error = new Error("creel was stopped");
+    this.#failure = { error, until: Infinity };
+    this.#connection?.close(error);
+  }
+
+  /** creel's name for a session. Two OpenClaw profiles use the same keys, and may share a store. */
+  name(sessionKey: string): string {
+    return `${sessionKey}@${this.#profile}`;
+  }
+
+  memory(session: string): Memory {
+    const memory = this.#memories.get(session) ?? { rendered: new Map() };
+    this.#memories.delete(session);
+    this.#memories.set(session, memory);
+    const [oldest = session] = this.#memories.keys();
+    if (this.#memories.size > REMEMBERED_SESSIONS) this.#memories.delete(oldest);
+    return memory;
+  }
+
+  async call<M extends keyof Methods>(
+    method: M,
+    params: Methods[M]["params"],
+    options?: CallOptions,
+  ): Promise<Methods[M]["result"]> {
+    return (await this.connect()).call(method, params, options);
+  }
+
+  /** The running process, started now if there is none. */
+  async connect(): Promise<Connection> {
+    if (this.#failure && Date.now() < this.#failure.until) throw this.#failure.error;
+    if (this.#connection?.alive && !this.#starting) return this.#connection;
+    return (this.#starting ??= this.#start().finally(() => (this.#starting = undefined)));
+  }
+
+  async #start(): Promise<Connection> {
+    const binary = join(this.#api.rootDir ?? join(import.meta.dirname, ".."), "bin", "creel");
+    // Some ways of installing lose the executable bit. If this fails, spawning says why.
+    await chmod(binary, 0o755).catch(() => {});
+    const connection = new Connection({
+      binary,
+      env: forwardedEnvironment(),
+      deadlineMs: deadlineMs(this.#config),
+      log: (line) => this.#api.logger.warn(`creel: ${line.trim()}`),
+      complete: (request, signal) => this.#complete(request, signal),
+    });
+    this.#connection = connection;
+    // Ids are only unique within one store, which may be another by now.
+    for (const memory of this.#memories.values()) memory.rendered = new Map();
+    try {
+      const config = forwardedConfig(this.#config);
+      const hello = { config, clientModel: true, clientCompacts: true } as const;
+      this.engine = (await connection.call("initialize", hello)).engine;
+      return connection;
+    } catch (error) {
+      connection.close(new Error("creel could not start"));
+      this.#failure = { error, until: Math.max(this.#failure?.until ?? 0, Date.now() + RETRY_MS) };
+      throw error;
+    }
+  }
+
+  async #complete(request: Completion, signal: AbortSignal): Promise<unknown> {
+    const { session, model, system, prompt, maxTokens } = request;
+    // A session's history goes to its own agent's model or to none.
+    const llm = session ? this.#memories.get(session)?.llm : this.#api.runtime.llm;
+    if (!llm) throw new Error("OpenClaw has offered no model for this session yet");
+    const { text, stopReason } = await llm.complete({
+      messages: [{ role: "user", content: prompt }],
+      systemPrompt: system,
+      model,
+      maxTokens,
+      signal,
+      purpose: "creel.summary",
+    });
+    if (stopReason === "error" || stopReason === "aborted") {
+      throw new Error(`the model's answer ended as ${stopReason}`);
+    }
+    return { text: text.toWellFormed(), cutOff: stopReason === "length" };
+  }
+}

@@ -1,0 +1,111 @@
+// Times the plugin's assemble as OpenClaw calls it: the real transcript store and reader, the real
+// sidecar and engine, and a tail as long as OpenClaw would pass. Only the gateway is left out.
+
+import assert from "node:assert/strict";
+import { cpSync, writeFileSync } from "node:fs";
+
+import { enterHome, OFFLINE } from "./support/home.js";
+
+const WINDOW = 200_000;
+const RESERVE = 20_000;
+const TURNS = 100;
+
+const binary = process.env.CREEL_BIN;
+const home = enterHome();
+cpSync(binary, home.path("plugin/bin/creel"));
+writeFileSync(process.env.OPENCLAW_CONFIG_PATH, JSON.stringify(OFFLINE));
+
+const { upsertSessionEntry } = await import("openclaw/plugin-sdk/session-store-runtime");
+const transcripts = await import("openclaw/plugin-sdk/session-transcript-runtime");
+const { createEngine } = await import("../src/engine.ts");
+const { Sidecar } = await import("../src/sidecar.ts");
+
+const api = {
+  rootDir: home.path("plugin"),
+  logger: { warn: console.error },
+  runtime: { state: { resolveStateDir: () => home.path("state") } },
+};
+const llm = { complete: async () => ({ text: words(150), stopReason: "stop" }) };
+
+let seed = 1;
+let clock = Date.UTC(2026, 0, 1);
+
+const word = () => ((seed = (seed * 48_271) % 2_147_483_647) % 40_000).toString(36);
+
+/** Text that does not repeat. */
+function words(count) {
+  return Array.from({ length: count }, word).join(" ");
+}
+
+function turn() {
+  const id = `call${clock}`;
+  const text = (count) => [{ type: "text", text: words(count) }];
+  const call = { type: "toolCall", id, name: "read", arguments: { path: words(1) } };
+  return [
+    { role: "user", content: words(30) },
+    { role: "assistant", content: [call], stopReason: "toolUse" },
+    { role: "toolResult", toolCallId: id, toolName: "read", content: text(300), isError: false },
+    { role: "assistant", content: text(60), stopReason: "stop" },
+  ].map((message) => ({ ...message, timestamp: (clock += 1000) }));
+}
+
+async function measure(size) {
+  const target = { agentId: "main", sessionId: `bench-${size}`, sessionKey: `agent:main:${size}` };
+  const entry = { sessionId: target.sessionId, updatedAt: Date.now() };
+  await upsertSessionEntry({ ...target, entry });
+  const tail = [];
+  let tailBytes = 0;
+
+  async function talk(turns) {
+    const added = Array.from({ length: turns }, turn).flat();
+    const messages = added.map((message) => ({ message }));
+    await transcripts.appendSessionTranscriptMessagesByIdentity({ ...target, messages });
+    tail.push(...added);
+    tailBytes += JSON.stringify(added).length;
+    while (tailBytes > 8 * WINDOW) tailBytes -= JSON.stringify(tail.splice(0, 4)).length;
+  }
+
+  async function assemble() {
+    const started = performance.now();
+    const engine = await createEngine(api, {});
+    await engine.bootstrap({ ...target, runtimeContext: { llm } });
+    const context = await engine.assemble({
+      ...target,
+      messages: tail,
+      tokenBudget: WINDOW - RESERVE,
+      prompt: "Go on.",
+      runtimeContext: undefined,
+      runtimeSettings: { limits: { maxOutputTokens: RESERVE } },
+    });
+    const ms = performance.now() - started;
+    assert.ok(context.estimatedTokens > 0, "creel did not plan this context");
+    assert.equal(context.messages.at(-1), tail.at(-1));
+    return { ms, engine };
+  }
+
+  for (let left = size / 4; left > 0; left -= 250) await talk(Math.min(left, 250));
+  let { ms: first, engine } = await assemble();
+  const times = [];
+  for (let round = 0; round < TURNS; round++) {
+    await talk(1);
+    await engine.commitTurn(target);
+    const next = await assemble();
+    times.push(next.ms);
+    engine = next.engine;
+  }
+  Sidecar.stop();
+  const { ms: restarted } = await assemble();
+  times.sort((a, b) => a - b);
+  return [times[TURNS / 2], times[TURNS * 0.9], restarted, first].map((ms) => ms.toFixed(1));
+}
+
+try {
+  console.log("| Messages | assemble p50, ms | p90, ms | new sidecar, ms | first ever, ms |");
+  console.log("|--:|--:|--:|--:|--:|");
+  for (const size of process.argv.slice(2).map(Number)) {
+    console.log(`| ${[size, ...(await measure(size))].join(" | ")} |`);
+  }
+} finally {
+  Sidecar.stop();
+  home.remove();
+}

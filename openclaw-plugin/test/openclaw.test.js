@@ -1,0 +1,162 @@
+// The plugin in the real OpenClaw, judged by what the model receives.
+// Starting a gateway is slow, so all scenarios share three starts and run in order.
+
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, afterEach, before, describe, test } from "node:test";
+
+import { compaction } from "./scenarios/compaction.js";
+import { faults } from "./scenarios/faults.js";
+import { longHistory } from "./scenarios/long-history.js";
+import { sessions } from "./scenarios/sessions.js";
+import { Chat, notes, questions, upTo } from "./support/chat.js";
+import { Gateway, SECRET } from "./support/gateway.js";
+import { Model } from "./support/model.js";
+
+const SCRIPTED = join(import.meta.dirname, "../../tests/guests/prebuilt/scripted_engine.wasm");
+const tarball = process.argv[2];
+const model = new Model();
+const gateway = new Gateway();
+const world = { gateway, model, useEngine, useScriptedEngine };
+const veteran = new Chat(world, "veteran");
+let shown = 0;
+
+/** Changes the settings under the running gateway, as a user would. */
+async function useEngine(engine, settings) {
+  gateway.configure((config) => {
+    config.plugins.entries.creel.config = { engine, engines: settings };
+  });
+  const probe = new Chat(world, "probe");
+  await gateway.until(`${engine} is in use`, async () => {
+    const report = await probe.command("/creel").catch(() => "");
+    return report.includes(`Engine: ${engine} `);
+  });
+}
+
+/** Installs a guest that does what tests/guests/mod.rs says of its script, and selects it. */
+async function useScriptedEngine(name, script, limits) {
+  const component = readFileSync(SCRIPTED);
+  component.write(script, component.indexOf("@script:") + "@script:".length);
+  const file = gateway.home.path(`${name}.wasm`);
+  writeFileSync(file, component);
+  await gateway.creel("add", file, "--name", name, "--yes", "--skip-conformance");
+  await useEngine(name, { [name]: { limits } });
+}
+
+before(async () => {
+  await model.start();
+  await gateway.create(model.url);
+  await gateway.start();
+  await veteran.say("The cellar code is kumquat.");
+  await veteran.talk(3, 1200);
+  await veteran.command("/compact");
+  await veteran.say();
+  await gateway.stop();
+
+  await gateway.openclaw("plugins", "install", tarball, "--force", "--accept-capabilities");
+  await gateway.start();
+});
+
+after(async () => {
+  await gateway.stop();
+  model.stop();
+  gateway.home.remove();
+});
+
+afterEach((t) => {
+  const printed = gateway.log.slice(shown);
+  shown = gateway.log.length;
+  if (!t.passed) t.diagnostic(printed);
+});
+
+describe("as installed", () => {
+  test("the lossless engine plans every turn, in one sidecar", async () => {
+    const chat = new Chat(world, "first");
+    await chat.say("", { steps: [chat.read(10)] });
+    await chat.say();
+    for (const request of chat.requests) {
+      assert.match(request.system, /recall_search finds messages/);
+      assert.match(
+        request.tools.find(({ name }) => name === "creel_recall").description,
+        /recall_expand/,
+      );
+    }
+    assert.deepEqual(questions(chat.last), [1, 2]);
+    assert.match(
+      await chat.command("/creel"),
+      /Engine: lossless .*Digest: sha256:\w{64}.*Findings: none/s,
+    );
+    assert.equal((await gateway.sidecars()).length, 1);
+    assert.match(await gateway.creel("doctor"), /^ok +plugin: .*^ok +engine: lossless/ms);
+  });
+
+  test("a session that was compacted before the plugin came carries on", async () => {
+    const [summary] = veteran.last.text.match(/SUMMARY-\d+/);
+    const visible = questions(veteran.last);
+    assert.ok(!visible.includes(1));
+    await veteran.say();
+    assert.deepEqual(questions(veteran.last).slice(-visible.length - 1), [...visible, 6]);
+    assert.ok(veteran.last.text.includes(summary) || questions(veteran.last).includes(1));
+    assert.match(await veteran.recall("recall_search", { query: "cellar code" }), /kumquat/);
+  });
+
+  compaction(world, "lossless");
+  longHistory(world);
+  sessions(world);
+
+  test("a killed sidecar and a restarted gateway cost no reply and no message", async () => {
+    const chat = new Chat(world, "survivor");
+    await chat.say();
+    const kill = async () => process.kill((await gateway.sidecars())[0], "SIGKILL");
+    await kill();
+    await chat.say();
+    await chat.say("", { steps: [chat.read(10), kill] });
+    await chat.say();
+    await gateway.stop();
+    await gateway.start();
+    await chat.say();
+    assert.deepEqual(questions(chat.last), upTo(5));
+    assert.match(chat.last.system, /recall_search finds messages/);
+    const logged = await chat.recall("recall_expand", { from: 0, to: 11 });
+    for (const turn of upTo(5))
+      assert.match(logged, RegExp(`Question ${turn}.*Answer ${turn}`, "s"));
+  });
+});
+
+describe("with the legacy engine", () => {
+  before(() => useEngine("legacy"));
+
+  test("the session from before the plugin keeps its summary, once", async () => {
+    await veteran.say();
+    assert.match(notes(veteran.last).join(), /^<creel-note[^,]*SUMMARY-\d+/);
+    assert.equal(notes(veteran.last).length, 1);
+    assert.ok(!questions(veteran.last).includes(1));
+  });
+
+  compaction(world, "legacy");
+});
+
+describe("with a guest that misbehaves", () => faults(world));
+
+describe("all along", () => {
+  test("OpenClaw never fell back to its own engine", () => {
+    assert.doesNotMatch(gateway.log, /context.engine.*(degraded|quarantined|failed|legacy)/i);
+  });
+
+  test("the secret in OpenClaw's settings reached neither a guest nor the store", async () => {
+    const files = readdirSync(gateway.home.path("creel"), { recursive: true, withFileTypes: true });
+    for (const file of files.filter((entry) => entry.isFile())) {
+      assert.ok(!readFileSync(join(file.parentPath, file.name)).includes(SECRET), file.name);
+    }
+    // Messages are stored compressed.
+    for (const { name } of JSON.parse(await gateway.creel("sessions", "--json"))) {
+      assert.ok(!(await gateway.creel("export", name)).includes(SECRET), name);
+    }
+    const [sidecar] = await gateway.sidecars();
+    const environment = await gateway.run("ps", "eww", "-p", String(sidecar));
+    assert.match(environment, /CREEL_HOME=/);
+    assert.ok(!environment.includes(SECRET));
+    assert.ok(!JSON.stringify([model.requests, model.summaries]).includes(SECRET));
+  });
+});
