@@ -7,13 +7,17 @@ import type { Readable } from "node:stream";
 
 import type { Completion, Methods, Page } from "./protocol.ts";
 
+/** Runs work in an async context that was captured earlier. */
+export type Scope = ReturnType<typeof AsyncLocalStorage.snapshot>;
+
 export interface Launch {
   binary: string;
   env: Record<string, string>;
   /** A call that takes longer shows that the process is stuck. */
   deadlineMs: number;
   log(line: string): void;
-  complete(request: Completion, signal: AbortSignal): Promise<unknown>;
+  /** `caller` is the scope of the call that is running on the request's session, if one is. */
+  complete(request: Completion, signal: AbortSignal, caller?: Scope): Promise<unknown>;
 }
 
 export interface CallOptions {
@@ -24,6 +28,9 @@ export interface CallOptions {
 
 interface Pending extends PromiseWithResolvers<unknown> {
   read: CallOptions["read"];
+  session: string | undefined;
+  /** Holds the turn's read fence, and its right to use a model. */
+  scope: Scope;
 }
 
 type Incoming =
@@ -73,8 +80,9 @@ export class Connection {
     signal?.throwIfAborted();
     if (this.#ended) throw this.#ended;
     const id = this.#nextId++;
-    // OpenClaw keeps the turn's read fence in the caller's async context.
-    const pending = { ...Promise.withResolvers(), read: read && AsyncLocalStorage.bind(read) };
+    const { session } = params as { session?: string };
+    const scope = AsyncLocalStorage.snapshot();
+    const pending = { ...Promise.withResolvers(), read, session, scope };
     const cancel = (): void => {
       this.#send({ method: "cancel", params: { id } });
       pending.reject(signal?.reason);
@@ -111,12 +119,16 @@ export class Connection {
       case "model.complete": {
         const completion = new AbortController();
         this.#completions.set(message.id, completion);
-        const reply = this.#launch.complete(message.params, completion.signal);
+        const caller = [...this.#pending.values()].find(
+          (c) => c.session === message.params.session,
+        );
+        const reply = this.#launch.complete(message.params, completion.signal, caller?.scope);
         void this.#answer(message.id, reply).finally(() => this.#completions.delete(message.id));
         break;
       }
       case "openclaw.read": {
-        const page = this.#pending.get(message.params.call)?.read?.(message.params.cursor);
+        const call = this.#pending.get(message.params.call);
+        const page = call?.read && call.scope(call.read, message.params.cursor);
         void this.#answer(message.id, page ?? Promise.reject(new Error("the call is over")));
         break;
       }

@@ -13,7 +13,7 @@ function register(api: Api): void {
 
   api.registerContextEngine("creel", ({ config }) => createEngine(api, config ?? api.config));
   api.registerTool((context) => (selected ? createTool(sidecar(), context) : null), { name: TOOL });
-  api.registerService({ id: "creel", start() {}, stop: () => Sidecar.stop() });
+  api.registerService({ id: "creel", start: Sidecar.startService, stop: Sidecar.stop });
 
   api.registerCompactionProvider({
     id: "creel",

@@ -1,17 +1,19 @@
 // Keeps one sidecar running for the whole gateway, and remembers a little about each session.
 
+import { AsyncLocalStorage } from "node:async_hooks";
 import { createHash } from "node:crypto";
 import { chmod } from "node:fs/promises";
 import { join } from "node:path";
 
-import { type CallOptions, Connection } from "./connection.ts";
+import { type CallOptions, Connection, type Scope } from "./connection.ts";
 import type { Api, HostConfig, Llm, Message } from "./host.ts";
 import type { Completion, EngineInfo, Methods } from "./protocol.ts";
 import { deadlineMs, forwardedConfig, forwardedEnvironment } from "./settings.ts";
 
 /** OpenClaw evaluates this module several times in one process, and runs tools in another copy. */
-const SHARED = Symbol.for("creel.sidecar");
-const shared = globalThis as { [SHARED]?: Sidecar };
+const SHARED = Symbol.for("creel");
+const shared = ((globalThis as { [SHARED]?: { sidecar?: Sidecar; service?: Scope } })[SHARED] ??=
+  {});
 /** The pause after a failed start, so that a broken set-up does not spawn on every call. */
 const RETRY_MS = 5000;
 const REMEMBERED_SESSIONS = 256;
@@ -39,13 +41,22 @@ export class Sidecar {
 
   /** The gateway's sidecar. It is replaced if `config` asks for other settings than it has. */
   static shared(api: Api, config?: HostConfig): Sidecar {
-    if (config && !shared[SHARED]?.serves(config)) Sidecar.stop();
-    return (shared[SHARED] ??= new Sidecar(api, config ?? api.config));
+    if (config && shared.sidecar?.serves(config) === false) {
+      shared.sidecar.close();
+      delete shared.sidecar;
+    }
+    return (shared.sidecar ??= new Sidecar(api, config ?? api.config));
+  }
+
+  /** Summaries are prepared between turns, so they are the service's work and not a turn's. */
+  static startService(): void {
+    shared.service = AsyncLocalStorage.snapshot();
   }
 
   static stop(): void {
-    shared[SHARED]?.close();
-    delete shared[SHARED];
+    shared.sidecar?.close();
+    delete shared.sidecar;
+    delete shared.service;
   }
 
   private constructor(api: Api, config: HostConfig) {
@@ -104,7 +115,12 @@ export class Sidecar {
       env: forwardedEnvironment(),
       deadlineMs: deadlineMs(this.#config),
       log: (line) => this.#api.logger.warn(`creel: ${line.trim()}`),
-      complete: (request, signal) => this.#complete(request, signal),
+      complete: async (request, signal, caller) => {
+        // A one-shot `openclaw agent` starts no services.
+        const scope = shared.service ?? caller;
+        if (!scope) throw new Error("no turn is running");
+        return scope(() => this.#complete(request, signal));
+      },
     });
     this.#connection = connection;
     // Ids are only unique within one store, which may be another by now.

@@ -15,6 +15,7 @@ import { Gateway, SECRET } from "./support/gateway.js";
 import { Model } from "./support/model.js";
 
 const SCRIPTED = join(import.meta.dirname, "../../tests/guests/prebuilt/scripted_engine.wasm");
+const ROUTINE = /^.*(res ✓|tool-search|overflow-precheck|timings).*\n/gm;
 const tarball = process.argv[2];
 const model = new Model();
 const gateway = new Gateway();
@@ -67,7 +68,7 @@ after(async () => {
 afterEach((t) => {
   const printed = gateway.log.slice(shown);
   shown = gateway.log.length;
-  if (!t.passed) t.diagnostic(printed);
+  if (!t.passed) t.diagnostic(printed.replace(ROUTINE, ""));
 });
 
 describe("as installed", () => {
