@@ -9,3 +9,8 @@ pub(crate) fn blocking<T>(work: impl FnOnce() -> T) -> T {
         _ => work(),
     }
 }
+
+/// Like [`blocking`] for work that is seldom slow, as handing tasks over takes time too.
+pub(crate) fn blocking_if<T>(slow: bool, work: impl FnOnce() -> T) -> T {
+    if slow { blocking(work) } else { work() }
+}

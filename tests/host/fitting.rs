@@ -83,3 +83,21 @@ async fn one_turn_that_outgrows_the_window_keeps_its_request_and_its_newest_resu
         }
     }
 }
+
+#[tokio::test]
+async fn a_plan_that_keeps_a_vast_history_is_counted_whole_and_fitted_from_its_end() {
+    let (home, request) = (Home::new(), user("count every box"));
+    let mut session = home.session("legacy", json!({})).await;
+    let mut log = vec![request.clone()];
+    log.extend((0..4000).flat_map(|n| [calls(&["a"]), result("a", &format!("box {n}"))]));
+    session.append(openclaw(&log)).unwrap();
+
+    let context = session.assemble(uncompacted(1000)).await.unwrap();
+    assert_eq!(found(&context.findings), ["over-budget host"]);
+    let whole = session.log().totals(u32::MAX).unwrap().tokens;
+    assert!(u64::from(context.planned_tokens).abs_diff(whole) < 50);
+    let messages = sent(&context);
+    assert_paired(&messages);
+    assert!(messages[0].to_string().contains("left out") && messages[1] == request);
+    assert!(log.ends_with(&messages[2..]) && context.tokens() > 500);
+}

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::wrapper;
+use crate::blocking::blocking_if;
 use crate::message::{Counted, MIN_CLIP};
 use crate::sandbox::wit::{self, Plan, Step};
 
@@ -34,6 +35,8 @@ pub(super) enum Piece {
         text: Counted,
         covers: Option<Range<u32>>,
     },
+    /// The host's word that it has left messages out.
+    Notice,
 }
 
 /// Tool results that the host clips on top of any plan.
@@ -123,11 +126,11 @@ impl Draft {
         self.pieces.iter().filter_map(|piece| match piece {
             Piece::Messages { range, .. } => Some(range.clone()),
             &Piece::Replaced { seq, .. } => Some(seq..seq + 1),
-            Piece::Note { .. } => None,
+            Piece::Note { .. } | Piece::Notice => None,
         })
     }
 
-    fn push(&mut self, new: Range<u32>, new_clip: Option<u32>) {
+    pub(super) fn push(&mut self, new: Range<u32>, new_clip: Option<u32>) {
         match self.pieces.last_mut() {
             _ if new.is_empty() => {}
             Some(Piece::Messages { range, clip })
@@ -151,7 +154,7 @@ impl<'a> Counts<'a> {
         let texts = draft.into_iter().flat_map(|draft| {
             let pieces = draft.pieces.iter().filter_map(|piece| match piece {
                 Piece::Replaced { text, .. } | Piece::Note { text, .. } => Some(text),
-                Piece::Messages { .. } => None,
+                Piece::Messages { .. } | Piece::Notice => None,
             });
             pieces.chain(&draft.addition)
         });
@@ -162,7 +165,7 @@ impl<'a> Counts<'a> {
     fn count(&self, text: &str) -> Counted {
         match self.0.get(&xxh3_64(text.as_bytes())) {
             Some(&known) if *known.text == *text => known.clone(),
-            _ => Counted::new(text),
+            _ => blocking_if(text.len() > 64 << 10, || Counted::new(text)),
         }
     }
 }

@@ -4,8 +4,8 @@
 //! at its end therefore keeps its cuts, and its cached prefix, for many requests.
 
 use super::Size;
-use super::layout::{Author, Place, Row, saturate, total};
-use super::wrapper::{NOTICE, NOTICE_TOKENS};
+use super::layout::{Author, Entry, Place, Row, saturate, total};
+use super::wrapper::NOTICE_TOKENS;
 use crate::error::{Error, Result};
 use crate::message::{Counted, MESSAGE_OVERHEAD, MIN_CLIP};
 
@@ -133,11 +133,7 @@ impl Fitting {
         let kept = rows.split_off(cut);
         rows.retain(|row| self.spares(row));
         if let Some(at) = first_gone.filter(|_| tokens + NOTICE_COST <= self.room) {
-            let text = Counted {
-                text: NOTICE.into(),
-                tokens: NOTICE_TOKENS,
-            };
-            rows.insert(at, Row::note(&text, None, Author::Host));
+            rows.insert(at, Row::notice());
         }
         rows.extend(kept);
     }
@@ -159,7 +155,14 @@ impl Fitting {
     }
 
     fn spares(&self, row: &Row) -> bool {
-        is_fixed(row) || (self.spare_notes && row.is_note())
+        let by_engine = matches!(
+            row.entry,
+            Entry::Note {
+                author: Author::Engine,
+                ..
+            }
+        );
+        is_fixed(row) || (self.spare_notes && by_engine)
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::wrapper::{NOTICE, NOTICE_TOKENS};
 use crate::log::Header;
 use crate::message::{Counted, Edit, MESSAGE_OVERHEAD};
 
@@ -131,6 +132,14 @@ impl Row {
             header: None,
             place: Place::Leads,
         }
+    }
+
+    pub fn notice() -> Self {
+        let text = Counted {
+            text: NOTICE.into(),
+            tokens: NOTICE_TOKENS,
+        };
+        Self::note(&text, None, Author::Host)
     }
 
     pub fn tokens(&self) -> u64 {

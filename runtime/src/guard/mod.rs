@@ -8,6 +8,7 @@ mod coverage;
 mod draft;
 mod finding;
 mod fit;
+mod horizon;
 mod layout;
 mod pairing;
 mod selection;
@@ -19,6 +20,7 @@ pub use finding::{Fault, Finding, Rule};
 pub use layout::{Author, Entry, Layout};
 pub(crate) use wrapper::defang;
 
+use crate::blocking::blocking_if;
 use crate::error::Result;
 use crate::log::Log;
 use crate::store::StoreError;
@@ -52,19 +54,24 @@ pub(crate) struct Size {
 }
 
 pub(crate) fn measure(log: &Log, draft: &Draft, answering: bool) -> Result<Size, StoreError> {
-    let rows = pairing::rows(log, draft, answering, &mut Vec::new())?;
+    let rows = rows(log, draft, answering, &mut Vec::new())?;
     Ok(fit::size(&rows, draft.addition.as_ref()))
 }
 
 pub(crate) fn check(log: &Log, draft: &Draft, duties: Duties) -> Result<Checked> {
     let mut findings = Vec::new();
-    let mut rows = pairing::rows(log, draft, duties.answering, &mut findings)?;
+    let cut = horizon::cut(log, draft, duties.budget)?;
+    let (near, far_tokens) = cut
+        .as_ref()
+        .map_or((draft, 0), |(near, gone)| (near, *gone));
+    let mut rows = rows(log, near, duties.answering, &mut findings)?;
     if duties.lossless {
         findings.extend(coverage::lost_history(log, draft)?);
     }
 
     let mut addition = draft.addition.clone();
-    let size = fit::size(&rows, addition.as_ref());
+    let mut size = fit::size(&rows, addition.as_ref());
+    size.tokens = layout::saturate(u64::from(size.tokens) + far_tokens);
     if size.tokens > duties.budget {
         let seq = fit::fit(&mut rows, &mut addition, duties.budget)?;
         let fault = match duties.must_fit && size.least <= duties.budget {
@@ -83,4 +90,14 @@ pub(crate) fn check(log: &Log, draft: &Draft, duties: Duties) -> Result<Checked>
         size,
         digest,
     })
+}
+
+fn rows(
+    log: &Log,
+    draft: &Draft,
+    answering: bool,
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<layout::Row>, StoreError> {
+    let long = draft.sent().map(|range| range.len()).sum::<usize>() > 20_000;
+    blocking_if(long, || pairing::rows(log, draft, answering, findings))
 }

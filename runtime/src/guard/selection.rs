@@ -39,6 +39,10 @@ impl Selection {
                     notes.push(Row::note(text, covers.clone(), Author::Engine));
                     continue;
                 }
+                Piece::Notice => {
+                    notes.push(Row::notice());
+                    continue;
+                }
             };
             messages.extend(log.headers(range)?.into_iter().map(|header| Selected {
                 header,

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::linker::Linker;
 use super::{Log, Result};
+use crate::blocking::blocking;
 use crate::message::{Kind, Message, Shape};
 use crate::search;
 use crate::store::{Body, NewRow, StoreError};
@@ -57,15 +58,16 @@ pub(crate) struct Prepared<'a> {
 }
 
 /// Below this, waking other threads costs more than it saves.
-const PARALLEL_FROM: usize = 32;
+const PARALLEL_BYTES: usize = 32 << 10;
 const BATCH_BYTES: usize = 2 << 20;
 
 impl<'a> Prepared<'a> {
     pub fn all(messages: &'a [Keyed]) -> Result<Vec<Self>> {
-        if messages.len() < PARALLEL_FROM {
+        let bytes: usize = messages.iter().map(|it| it.message.json().len()).sum();
+        if bytes < PARALLEL_BYTES {
             return messages.iter().map(Self::new).collect();
         }
-        messages.par_iter().map(Self::new).collect()
+        blocking(|| messages.par_iter().map(Self::new).collect())
     }
 
     fn new(source: &'a Keyed) -> Result<Self> {

@@ -100,6 +100,8 @@ impl Header {
         self.seq == seq
             && pointers.all(|pointer| pointer <= Some(seq))
             && self.links.len() <= self.shape.parts.len()
+            && !(self.links.iter())
+                .any(|link| matches!(link, Link::Answers { seq: call, .. } if *call >= seq))
     }
 
     /// The places of the parts whose link passes the test.

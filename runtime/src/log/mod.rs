@@ -25,8 +25,8 @@ pub use crate::store::Segment;
 use crate::store::{Result, Store, StoreError, row_id};
 
 const PAGE: u32 = 64;
-/// Several windows' worth. One pass over a long history must not stay in memory.
-const CACHED_PAGES: usize = 256;
+/// More than the largest window holds. One pass over a long history must not stay in memory.
+const CACHED_PAGES: usize = 2_048;
 /// How many bodies a long read holds at once.
 const BODIES_AT_ONCE: usize = 64;
 
@@ -73,6 +73,11 @@ impl Log {
     /// Tells it from every other log in the store. A branch or a reset has a new one.
     pub fn id(&self) -> i64 {
         self.segments[self.segments.len() - 1].log
+    }
+
+    /// Lets go of the headers in memory, for when most will not be read again.
+    pub(crate) fn release_headers(&self) {
+        self.pages.lock().clear();
     }
 
     pub(crate) fn store(&self) -> &Store {

@@ -49,9 +49,10 @@ impl Session {
         Ok(self.context(self.log.clone(), checked, request, duties.budget))
     }
 
-    /// The last context that `assemble` gave for this log, laid out again.
+    /// The last context that `assemble` gave for this log, laid out again. None after a compaction.
     pub fn last_request(&self) -> Result<Option<Context>> {
-        let (Some(sent), Some(accepted)) = (&self.memo.log.last, &self.accepted) else {
+        let sent = self.memo.log.last.as_ref().filter(|sent| !sent.outdated);
+        let (Some(sent), Some(accepted)) = (sent, &self.accepted) else {
             return Ok(None);
         };
         let length = sent.length.clamp(accepted.length(), self.log.len());
@@ -231,9 +232,12 @@ impl Session {
             tokens: checked.layout.tokens,
             digest: checked.digest,
             time_ms: request.time_ms.unwrap_or_else(now_ms),
+            outdated: false,
         };
         let previous = self.memo.log.last.replace(sent);
-        if self.accept(draft)? || previous.is_none_or(|sent| sent.digest != checked.digest) {
+        if self.accept(draft)?
+            || previous.is_none_or(|sent| sent.outdated || sent.digest != checked.digest)
+        {
             self.save()?;
         }
         let mut context = self.context(self.log.clone(), checked, request.clone(), budget);

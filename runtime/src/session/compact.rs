@@ -255,6 +255,10 @@ impl Session {
     pub(super) fn count_compaction(&mut self) {
         self.memo.log.compactions += 1;
         self.memo.log.flushed = false;
+        if let Some(sent) = &mut self.memo.log.last {
+            sent.outdated = true;
+        }
+        self.log.release_headers();
     }
 
     pub(super) fn is_backing_off(&self) -> bool {

@@ -53,6 +53,8 @@ pub(super) struct Sent {
     pub tokens: u32,
     pub digest: u64,
     pub time_ms: u64,
+    /// The log has been compacted since.
+    pub outdated: bool,
 }
 
 impl Memo {

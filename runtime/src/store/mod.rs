@@ -31,7 +31,7 @@ pub(crate) use {
     state::{Progress, Writes},
 };
 
-use crate::blocking::blocking;
+use crate::blocking::blocking_if;
 use crate::private;
 
 pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;
@@ -121,10 +121,7 @@ impl Store {
             transaction.commit()?;
             Ok(value)
         };
-        match self.0.path {
-            Some(_) => blocking(commit),
-            None => commit(),
-        }
+        blocking_if(self.0.path.is_some(), commit)
     }
 }
 

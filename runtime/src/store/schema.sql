@@ -68,6 +68,8 @@ CREATE TABLE undo (
 CREATE TABLE summaries (
     session INTEGER NOT NULL,
     key     BLOB NOT NULL,
+    through INTEGER NOT NULL, -- the bytes of the session's summaries so far, by which old ones go
     summary TEXT NOT NULL,
     PRIMARY KEY (session, key)
 );
+CREATE INDEX summaries_by_age ON summaries (session, through);

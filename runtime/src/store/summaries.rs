@@ -4,6 +4,10 @@ use rusqlite::params;
 
 use super::{Durability, Result, SessionId, Store, first};
 
+/// Thousands of summaries. Without a bound, an engine could fill the disk by asking for more.
+const CACHE_BYTES: i64 = 16 << 20;
+const ROW_BYTES: usize = 128;
+
 impl Store {
     pub fn summary(&self, session: SessionId, key: &[u8]) -> Result<Option<String>> {
         let sql = "SELECT summary FROM summaries WHERE session = ? AND key = ?";
@@ -13,9 +17,19 @@ impl Store {
 
     /// Does nothing if the session was forgotten while the summary was being written.
     pub fn add_summary(&self, session: SessionId, key: &[u8], summary: &str) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO summaries SELECT id, ?, ? FROM sessions WHERE id = ?";
+        let insert = "INSERT OR IGNORE INTO summaries
+                      SELECT id, ?2, ?3 + (SELECT ifnull(max(through), 0) FROM summaries
+                                           WHERE session = ?1), ?4
+                      FROM sessions WHERE id = ?1 RETURNING through";
+        let bytes = (summary.len() + ROW_BYTES) as i64;
         self.write(Durability::Derived, |tx| {
-            tx.run(sql, params![key, summary, session]).map(drop)
+            if let Some((through,)) =
+                first::<(i64,)>(tx.0, insert, params![session, key, bytes, summary])?
+            {
+                let evict = "DELETE FROM summaries WHERE session = ? AND through < ?";
+                tx.run(evict, [session, through - CACHE_BYTES])?;
+            }
+            Ok(())
         })
     }
 }
