@@ -41,7 +41,7 @@ impl Source {
                 None => return Ok((values, None)),
                 Some(Ok(value)) => values.push(value.get()),
                 Some(Err(error))
-                    if error.is_eof() && !values.is_empty() && !rest.contains('\n') =>
+                    if !values.is_empty() && !rest.contains('\n') && is_cut_short(rest, &error) =>
                 {
                     let warning = self.note(rest, "the last line is cut short and was left out");
                     return Ok((values, Some(warning)));
@@ -101,6 +101,13 @@ impl Source {
         let start = slice.as_ptr().addr() - self.0.as_ptr().addr();
         start..start + slice.len()
     }
+}
+
+/// Whether `error` only says that `json` ended too soon.
+fn is_cut_short(json: &str, error: &serde_json::Error) -> bool {
+    // Half a number, such as `1.`, counts as a syntax error until it gets a digit.
+    let with_a_digit = || serde_json::from_str::<&RawValue>(&format!("{json}0")).err();
+    error.is_eof() || with_a_digit().is_some_and(|error| error.is_eof())
 }
 
 fn line_after(bytes: &[u8]) -> usize {
