@@ -5,6 +5,7 @@
 
 mod branch;
 mod chat;
+mod database;
 mod entries;
 mod source;
 
@@ -12,6 +13,7 @@ use std::borrow::Cow;
 
 use crate::message::json::{self, Object};
 use crate::message::{Format, Message, MessageError};
+pub use database::{DatabaseError, OpenClawStore};
 use source::Source;
 
 /// A conversation as a file holds it. Of a tree of entries, only the active branch.

@@ -1,10 +1,60 @@
-//! The stored commands.
+//! The commands that work on stored sessions.
 
+mod compact;
+mod export;
+mod forget;
+mod import;
+mod search;
+mod sessions;
+mod show;
+
+use anyhow::Result;
+use creel::{Finding, Runtime, Session};
+
+use crate::input::EngineArg;
 use crate::{Globals, Verdict};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Import(import::Import),
+    Export(export::Export),
+    Sessions(sessions::Sessions),
+    Search(search::Search),
+    Show(show::Show),
+    Compact(compact::Compact),
+    Forget(forget::Forget),
+}
 
-pub async fn run(command: Command, _globals: &Globals) -> anyhow::Result<Verdict> {
-    match command {}
+pub async fn run(command: Command, globals: &Globals) -> Result<Verdict> {
+    let runtime = globals.runtime().await?;
+    match command {
+        Command::Import(command) => command.run(&runtime).await,
+        Command::Export(command) => command.run(&runtime).await,
+        Command::Sessions(command) => command.run(&runtime),
+        Command::Search(command) => command.run(&runtime).await,
+        Command::Show(command) => command.run(&runtime).await,
+        Command::Compact(command) => command.run(&runtime).await,
+        Command::Forget(command) => command.run(&runtime),
+    }
+}
+
+/// Opens a session that must exist already.
+async fn open(runtime: &Runtime, name: &str, engine: &EngineArg) -> Result<Session> {
+    Ok(runtime.session(name, &engine.load_for(runtime, name).await?)?)
+}
+
+/// Prints what the engine did wrong, if anything.
+fn verdict(findings: &[Finding]) -> Verdict {
+    let faults: Vec<_> = findings.iter().filter(|f| f.blames_engine()).collect();
+    for fault in &faults {
+        eprintln!("creel: {fault}");
+    }
+    Verdict::faulty_if(!faults.is_empty())
+}
+
+/// A time in this machine's zone, to the minute.
+fn local_time(ms: i64) -> String {
+    let local = |time: jiff::Timestamp| time.to_zoned_datetime(jiff::tz::TimeZone::system());
+    let time = jiff::Timestamp::from_millisecond(ms).map(local);
+    time.map_or_else(|_| String::new(), |time| time.strftime("%F %R").to_string())
 }

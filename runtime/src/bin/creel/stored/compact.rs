@@ -1,0 +1,48 @@
+//! `creel compact`: OpenClaw's `/compact`, on a stored session.
+
+use std::io::Write;
+
+use anyhow::Result;
+use creel::Runtime;
+use creel::sandbox::wit::Trigger;
+use creel::text::printable_line;
+
+use crate::Verdict;
+use crate::input::{self, EngineArg};
+
+/// For a session that has never had a request.
+const DEFAULT_BUDGET: u32 = 200_000;
+
+/// Compact a session now; its full log stays
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  creel compact work 'keep the decisions about the schema'")]
+pub struct Compact {
+    /// The session
+    session: String,
+    /// What the summary should focus on
+    instructions: Vec<String>,
+    #[command(flatten)]
+    engine: EngineArg,
+    /// The budget to compact for [default: that of the session's last request, else 200k]
+    #[arg(long, short, value_name = "TOKENS", value_parser = input::tokens)]
+    budget: Option<u32>,
+}
+
+impl Compact {
+    pub async fn run(self, runtime: &Runtime) -> Result<Verdict> {
+        let mut session = super::open(runtime, &self.session, &self.engine).await?;
+        let budget = self
+            .budget
+            .or(session.last_budget())
+            .unwrap_or(DEFAULT_BUDGET);
+        let instructions = self.instructions.join(" ");
+        let instructions = Some(instructions.trim()).filter(|text| !text.is_empty());
+        let outcome = session
+            .compact(budget, Trigger::Manual, instructions)
+            .await?;
+        let findings = session.close().await?;
+        let line = format!("{}: {outcome}", self.session);
+        writeln!(anstream::stdout(), "{}", printable_line(&line))?;
+        Ok(super::verdict(&findings))
+    }
+}
