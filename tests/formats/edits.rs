@@ -1,0 +1,255 @@
+use creel::message::Format::{Anthropic, OpenAi, OpenClaw};
+use creel::message::{Counted, Edit, Format, MIN_CLIP, Message, Part};
+use creel::tokens::count;
+use proptest::prelude::*;
+use proptest::{collection, option, sample};
+use serde_json::{Value, json};
+
+use super::{awkward_text, message, seeded, value};
+use crate::support::messages::{result, words};
+
+const MARKER: &str = "[creel: clipped, full text in message 12]";
+
+fn clip(tokens: u32) -> Edit {
+    Edit {
+        clip: Some(tokens),
+        ..Edit::default()
+    }
+}
+
+fn replace(text: &str) -> Edit {
+    Edit {
+        replace: Some(Counted::new(text)),
+        ..Edit::default()
+    }
+}
+
+/// A reply with signed thinking, text and a call for each of the arguments.
+fn reply(format: Format, text: &str, arguments: &[Value]) -> Message {
+    let calls = arguments.iter().map(|arguments| match format {
+        OpenClaw => json!({"type": "toolCall", "id": "a", "name": "edit", "arguments": arguments}),
+        Anthropic => json!({"type": "tool_use", "id": "a", "name": "edit", "input": arguments}),
+        OpenAi => {
+            json!({"id": "a", "function": {"name": "edit", "arguments": arguments.to_string()}})
+        }
+    });
+    let thinking = json!({"type": "thinking", "thinking": "hm", "signature": "EqQB"});
+    let json = match format {
+        OpenAi => {
+            json!({"role": "assistant", "reasoning": "hm", "content": text, "tool_calls": Value::from_iter(calls)})
+        }
+        _ => {
+            let blocks = [thinking, json!({"type": "text", "text": text})]
+                .into_iter()
+                .chain(calls);
+            json!({"role": "assistant", "content": Value::from_iter(blocks)})
+        }
+    };
+    message(format, json)
+}
+
+fn clipped_arguments(format: Format, arguments: &Value, tokens: u32) -> Value {
+    let clipped = reply(format, "", std::slice::from_ref(arguments)).rewrite(12, &clip(tokens));
+    let text = clipped.content().parts[1].text().to_owned();
+    assert!(
+        (tokens * 3 / 4..=tokens).contains(&count(&text)),
+        "{}: {text}",
+        count(&text)
+    );
+    assert!(text.contains(MARKER), "{text}");
+    serde_json::from_str(&text).unwrap()
+}
+
+#[test]
+fn a_clipped_result_keeps_both_ends_and_the_rest_of_its_json() {
+    let mut json = result("a", &format!("START {} END", words(1, 2000)));
+    json["details"] = json!({"diff": "the same again"});
+    let json =
+        json.to_string()
+            .replacen('{', r#"{"cost":1.50e0,"big":12345678901234567890123,"#, 1);
+    let clipped = Message::new(OpenClaw, json)
+        .unwrap()
+        .rewrite(12, &clip(150));
+    let text = clipped.content().parts[0].text().to_owned();
+    assert!(text.starts_with("START ") && text.ends_with(" END") && text.contains(MARKER));
+    assert!((145..=150).contains(&count(&text)));
+    assert!(
+        clipped
+            .json()
+            .starts_with(r#"{"cost":1.50e0,"big":12345678901234567890123,"#)
+    );
+    assert!(!clipped.json().contains("details"));
+}
+
+#[test]
+fn clipped_arguments_keep_their_structure_and_their_paths() {
+    let path = "packages/coding-agent/src/theme/theme.ts";
+    let edit = json!({"file": "src/a_long_enough_name.rs", "new": "let x = \"y\";\n".repeat(200)});
+    let arguments = json!({"edits": [edit, edit], "path": path, "force": true});
+    for format in [OpenClaw, OpenAi, Anthropic] {
+        let clipped = clipped_arguments(format, &arguments, 150);
+        assert_eq!(
+            (&clipped["path"], &clipped["force"]),
+            (&json!(path), &json!(true))
+        );
+        assert_eq!(clipped["edits"][1]["file"], edit["file"]);
+        assert!(
+            clipped["edits"][0]["new"]
+                .as_str()
+                .unwrap()
+                .starts_with("let x = \"y\";\n")
+        );
+    }
+}
+
+#[test]
+fn arguments_that_are_all_structure_or_no_object_still_clip_to_an_object() {
+    let numbers = Value::from_iter(0..2000);
+    let folded = clipped_arguments(
+        OpenClaw,
+        &json!({"points": numbers, "path": "a/b.svg"}),
+        100,
+    );
+    assert_eq!(folded["path"], "a/b.svg");
+    assert!(
+        clipped_arguments(OpenAi, &numbers, 100)["clipped"]
+            .as_str()
+            .unwrap()
+            .starts_with("[0,1,2")
+    );
+}
+
+#[test]
+fn a_clip_leaves_out_images_and_cuts_shell_output_but_not_what_was_said() {
+    let said = words(2, 500);
+    let content = json!([{"type": "text", "text": said}, {"type": "image", "data": "AAAA"}]);
+    let clipped =
+        message(OpenClaw, json!({"role": "user", "content": content})).rewrite(12, &clip(0));
+    let marker = "[creel: attachment left out of message 12]";
+    assert_eq!(
+        clipped.content().parts,
+        [said.as_str(), marker].map(|text| Part::Text(text.into()))
+    );
+
+    let shell = json!({"role": "bashExecution", "command": "make", "output": said, "exitCode": 2});
+    let clipped = value(&message(OpenClaw, shell).rewrite(12, &clip(40)));
+    assert_eq!(
+        (&clipped["command"], &clipped["exitCode"]),
+        (&json!("make"), &json!(2))
+    );
+    assert!(clipped["output"].as_str().unwrap().contains(MARKER));
+}
+
+#[test]
+fn a_replacement_goes_between_the_thinking_and_the_calls() {
+    for format in [OpenClaw, OpenAi, Anthropic] {
+        let expected = reply(format, "new", &[json!({})]).content().parts;
+        for old in ["old", ""] {
+            let replaced = reply(format, old, &[json!({})]).rewrite(12, &replace("new"));
+            assert_eq!(replaced.content().parts, expected, "{replaced:?}");
+        }
+    }
+}
+
+#[test]
+fn a_replacement_takes_the_first_result_and_leaves_a_marker_in_the_next() {
+    let answer = |id, text| json!({"type": "tool_result", "tool_use_id": id, "content": text});
+    let blocks = json!([answer("a", "old"), answer("b", "old"), {"type": "text", "text": "old"}]);
+    let replaced =
+        message(Anthropic, json!({"role": "user", "content": blocks})).rewrite(12, &replace("new"));
+    assert_eq!(
+        value(&replaced)["content"],
+        json!([answer("a", "new"), answer("b", MARKER)])
+    );
+}
+
+#[test]
+fn leaving_out_openai_parts_leaves_no_empty_list() {
+    let edit = Edit {
+        parts: Some(vec![1]),
+        ..Edit::default()
+    };
+    let only_text = reply(OpenAi, "so", &[json!({})]).rewrite(12, &edit);
+    assert_eq!(
+        value(&only_text),
+        json!({"role": "assistant", "content": "so"})
+    );
+}
+
+fn arguments() -> impl Strategy<Value = Value> {
+    let leaf = prop_oneof![
+        awkward_text(120).prop_map(Value::from),
+        any::<i32>().prop_map(Value::from)
+    ];
+    leaf.prop_recursive(3, 24, 6, |inner| {
+        let members = collection::vec((awkward_text(4), inner.clone()), 0..6);
+        prop_oneof![
+            3 => members.prop_map(Value::from_iter),
+            1 => collection::vec(inner, 0..6).prop_map(Value::from),
+        ]
+    })
+}
+
+fn any_message() -> impl Strategy<Value = Message> {
+    let format = || sample::select(&[OpenClaw, OpenAi, Anthropic][..]);
+    let blocks = || {
+        let text = awkward_text(120).prop_map(|text| json!({"type": "text", "text": text}));
+        let block = prop_oneof![3 => text, 1 => Just(json!({"type": "image"})), 1 => Just(json!({"type": "odd"}))];
+        collection::vec(block, 0..4).prop_map(Value::from)
+    };
+    let answer = blocks()
+        .prop_map(|content| json!({"type": "tool_result", "tool_use_id": "a", "content": content}));
+    let role = sample::select(&["user", "custom", "toolResult", "tool"][..]);
+    prop_oneof![
+        2 => (format(), awkward_text(20), collection::vec(arguments(), 0..3))
+            .prop_map(|(format, text, arguments)| reply(format, &text, &arguments)),
+        2 => (format(), role, blocks())
+            .prop_map(|(format, role, content)| message(format, json!({"role": role, "content": content}))),
+        1 => collection::vec(answer, 1..4)
+            .prop_map(|content| message(Anthropic, json!({"role": "user", "content": content}))),
+        1 => awkward_text(200)
+            .prop_map(|out| message(OpenClaw, json!({"role": "bashExecution", "command": "ls", "output": out}))),
+    ]
+}
+
+fn any_edit() -> impl Strategy<Value = Edit> {
+    let parts = option::weighted(0.3, collection::vec(0..5u16, 0..4));
+    let replace = option::weighted(
+        0.3,
+        awkward_text(20).prop_map(|text| Counted::new(format!("[{text}]"))),
+    );
+    (parts, option::weighted(0.8, 0..200u32), replace).prop_map(|(parts, clip, replace)| Edit {
+        parts,
+        clip,
+        replace,
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded(600))]
+
+    #[test]
+    fn the_cost_of_an_edit_is_never_understated(
+        original in any_message(), edit in any_edit(), seq in prop_oneof![0..100u32, Just(u32::MAX)],
+    ) {
+        let rewritten = original.rewrite(seq, &edit);
+        let rewritten = Message::new(original.format(), rewritten.json()).unwrap().content();
+        prop_assert!(rewritten.shape().tokens(&Edit::default()) <= original.content().shape().tokens(&edit));
+    }
+
+    #[test]
+    fn a_clip_changes_just_what_its_shape_says(original in any_message(), tokens in 0..200u32) {
+        let (before, clipped) = (original.content(), original.rewrite(7, &clip(tokens)));
+        prop_assert_eq!(clipped != original, before.shape().is_cut_by(tokens));
+        let after = clipped.content().parts;
+        prop_assert_eq!(after.len(), before.parts.len());
+        for (old, new) in before.parts.iter().zip(&after).filter(|(old, new)| old != new) {
+            prop_assert!(count(new.text()) <= tokens.max(MIN_CLIP));
+            prop_assert!(new.text().contains("message 7]"), "{:?}", new);
+            prop_assert_eq!(old.clipped_text(7, Some(tokens)), new.clipped_text(7, None));
+            if let Part::Call { arguments, .. } = new {
+                prop_assert!(serde_json::from_str::<Value>(arguments).unwrap().is_object());
+            }
+        }
+    }
+}
