@@ -1,5 +1,6 @@
 //! Every plan fits, covers the log and keeps the request, whatever the shape of the conversation.
 
+use creel::guard::Entry;
 use creel::sandbox::wit::Trigger;
 use creel::{Compaction, Request};
 use serde_json::{Value, json};
@@ -39,7 +40,18 @@ async fn a_result_larger_than_the_window_is_cut_no_more_than_it_must_be() {
     let context = chat.ask().await;
     assert!(context.layout.entries.last().unwrap().tokens() > 6_000);
     assert!(notes(&context).iter().any(|(covers, _)| covers.is_some()));
-    chat.live(&conversation(10)).await;
+
+    // A step later it no longer has the window to itself, but it keeps what the tail can spare.
+    let seq = context.log().len() - 1;
+    chat.append(&[calls(&["next"]), result("next", &words(2, 2_500))]);
+    chat.append(&[calls(&["last"]), result("last", &words(3, 500))]);
+    chat.session
+        .compact(16_000, Trigger::Manual, None)
+        .await
+        .unwrap();
+    let entries = chat.ask().await.layout.entries;
+    let is_big = |entry: &&Entry| matches!(entry, Entry::Message { seq: at, .. } if *at == seq);
+    assert!((500..2_000).contains(&entries.iter().find(is_big).unwrap().tokens()));
 }
 
 #[tokio::test]

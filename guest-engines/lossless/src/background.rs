@@ -8,6 +8,7 @@ use creel_sdk::{Result, Turn, history, state, summaries};
 use crate::groups;
 use crate::job::Job;
 use crate::sizes::{Sizes, reserve};
+use crate::tail::Tail;
 use crate::tree::Tree;
 use crate::view::{View, request};
 
@@ -40,7 +41,7 @@ pub fn prepare(turn: &Turn) -> Result<()> {
         .iter()
         .map(|job| job.range.end)
         .fold(tree.end(), u32::max);
-    let tail = groups::fresh_tail(
+    let tail = Tail::new(
         start.max(view.fresh),
         request(turn, &history::last()),
         &sizes,

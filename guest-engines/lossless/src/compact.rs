@@ -6,9 +6,10 @@
 use creel_sdk::{CompactOutcome, CompactRequest, ModelError, Range, Result, Trigger};
 use creel_sdk::{history, summaries};
 
-use crate::groups::{self, Group};
+use crate::groups;
 use crate::job::Job;
 use crate::sizes::{Sizes, WRAPPER};
+use crate::tail::Tail;
 use crate::tree::Tree;
 use crate::view::{self, Schedule, View};
 use crate::{background, fit};
@@ -41,7 +42,7 @@ pub fn compact(request: &CompactRequest) -> Result<CompactOutcome> {
 
     let last = history::last();
     let answered = view::request(turn, &last);
-    let tail = groups::fresh_tail(old.fresh.max(writer.tree.end()), answered, &sizes);
+    let tail = Tail::new(old.fresh.max(writer.tree.end()), answered, &sizes);
     writer.summarise_before(tail, is_manual)?;
     writer.condense()?;
 
@@ -95,11 +96,11 @@ impl Writer<'_> {
     }
 
     /// Summarises the clipped messages if a person asked, or if they cannot wait for the background.
-    fn summarise_before(&mut self, tail: Group, is_manual: bool) -> Result<()> {
+    fn summarise_before(&mut self, tail: Tail, is_manual: bool) -> Result<()> {
         let sizes = self.sizes;
         let aged = Range::from(self.tree.end()..tail.range.start);
         let taken = tail
-            .whole
+            .tokens
             .saturating_add(sizes.notes() + sizes.least_step() / 2);
         let most = (sizes.room.saturating_sub(taken)).clamp(sizes.clipped(), sizes.clipped() * 2);
         let spared = match is_manual {

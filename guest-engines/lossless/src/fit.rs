@@ -5,9 +5,10 @@
 
 use creel_sdk::{Clip, Range, Result, Seq, history};
 
-use crate::groups::{self, Group};
+use crate::groups;
 use crate::identifiers;
 use crate::sizes::{CLIP, Sizes, WRAPPER};
+use crate::tail::Tail;
 use crate::tree::Tree;
 use crate::view::{Cover, View};
 
@@ -18,7 +19,7 @@ const SHORTEST_CLIP: u32 = 32;
 pub fn fit(
     tree: &Tree,
     old: &View,
-    tail: Group,
+    tail: Tail,
     request: Option<Seq>,
     sizes: &Sizes,
 ) -> Result<(View, u32)> {
@@ -28,13 +29,13 @@ pub fn fit(
         clipped,
         fresh: tail.range.start,
         request,
+        squeezed: tail.squeezed,
         explains: !sizes.is_tiny(),
         ..View::default()
     };
     let newest = groups::newest_first(tail.range)
         .next()
-        .unwrap_or(tail)
-        .range;
+        .map_or(tail.range, |group| group.range);
     let only_newest = |summarised| View {
         covers: covers(tree, newest.start, summarised),
         clipped: newest.start,
@@ -59,9 +60,9 @@ pub fn fit(
 }
 
 /// Where clipped messages start: at `oldest`, unless the summariser has fallen too far behind.
-fn first_clipped(oldest: Seq, tail: Group, sizes: &Sizes) -> Seq {
+fn first_clipped(oldest: Seq, tail: Tail, sizes: &Sizes) -> Seq {
     let aged = Range::from(oldest..tail.range.start);
-    let taken = tail.whole.saturating_add(sizes.fixed + sizes.notes());
+    let taken = tail.tokens.saturating_add(sizes.fixed + sizes.notes());
     let free = sizes.budget.saturating_sub(taken).max(sizes.clipped());
     match groups::fits(aged, free) {
         true => oldest,
@@ -86,12 +87,13 @@ fn covers(tree: &Tree, mut end: Seq, mut tokens: u32) -> Vec<Cover> {
     covers
 }
 
-/// If the view is over budget and `newest` is all of its tail, clips that as lightly as leaves room
-/// for the reply, but to no less than `shortest`.
+/// If the view leaves no room for identifiers and `newest` is all of its tail, clips that as lightly
+/// as leaves room for the reply too, but to no less than `shortest`.
 fn squeeze(mut view: View, newest: Range, shortest: u32, sizes: &Sizes) -> Result<(View, u32)> {
     let tokens = measure(&view)?;
     let is_request = view.request.is_some_and(|seq| newest.contains(seq));
-    if tokens <= sizes.budget || view.fresh != newest.start || newest.is_empty() || is_request {
+    let fits = tokens.saturating_add(sizes.identifiers()) <= sizes.budget;
+    if fits || view.fresh != newest.start || newest.is_empty() || is_request {
         return Ok((view, tokens));
     }
     let mut measure_at = |tokens| {

@@ -5,7 +5,7 @@
 
 use creel_sdk::{Header, PartKind, Range, Seq, history};
 
-use crate::sizes::{CLIP, FRESH_GROUPS, Sizes};
+use crate::sizes::CLIP;
 
 const PAGE: u32 = 64;
 
@@ -19,6 +19,8 @@ pub struct Group {
     pub clipped: u32,
     /// The tokens of the text that a summariser is shown.
     pub source: u32,
+    /// How many of its parts a clip cuts.
+    pub long_parts: u32,
 }
 
 impl Group {
@@ -29,6 +31,7 @@ impl Group {
             whole: 0,
             clipped: 0,
             source: 0,
+            long_parts: 0,
         }
     }
 
@@ -38,10 +41,11 @@ impl Group {
         self.whole = self.whole.saturating_add(earlier.whole);
         self.clipped = self.clipped.saturating_add(earlier.clipped);
         self.source = self.source.saturating_add(earlier.source);
+        self.long_parts = self.long_parts.saturating_add(earlier.long_parts);
     }
 
     fn of(header: &Header) -> Self {
-        let (mut cut, mut source) = (0, 0);
+        let (mut cut, mut source, mut long_parts) = (0, 0, 0);
         for part in &header.parts {
             let (shown, summarised) = match part.kind {
                 PartKind::Call | PartKind::Output | PartKind::Image => {
@@ -51,6 +55,7 @@ impl Group {
                 PartKind::Thinking => (part.tokens, false),
             };
             cut += part.tokens - shown;
+            long_parts += u32::from(shown < part.tokens);
             source += if summarised { shown } else { 0 };
         }
         Self {
@@ -58,6 +63,7 @@ impl Group {
             whole: header.tokens,
             clipped: header.tokens.saturating_sub(cut),
             source,
+            long_parts,
         }
     }
 }
@@ -103,25 +109,4 @@ pub fn newest_within(range: Range, tokens: u32) -> Group {
 /// Whether a range, clipped, comes to no more than `tokens`.
 pub fn fits(range: Range, tokens: u32) -> bool {
     newest_within(range, tokens).range.start == range.start
-}
-
-/// The end of the log that should stay verbatim, from `oldest` at the earliest. It holds the newest
-/// group at least. The request in it is not counted, being in [`Sizes::fixed`].
-pub fn fresh_tail(oldest: Seq, request: Option<Seq>, sizes: &Sizes) -> Group {
-    let end = history::length();
-    let (mut tail, mut verbatim) = (Group::empty(end), 0_u32);
-    for (count, mut group) in newest_first((oldest..end).into()).enumerate() {
-        let wanted = count < FRESH_GROUPS || verbatim < sizes.fresh();
-        verbatim = verbatim.saturating_add(group.whole);
-        if request.is_some_and(|seq| group.range.contains(seq)) {
-            group.whole = 0;
-        }
-        let fits = tail.whole.saturating_add(group.whole) <= sizes.most_fresh();
-        if count > 0 && !(wanted && fits) {
-            return tail;
-        }
-        tail.prepend(group);
-    }
-    tail.range.start = oldest;
-    tail
 }

@@ -17,7 +17,7 @@ const MOST_REMEMBERED: usize = 1_000;
 const MOST_TOKENS_READ: u32 = 300_000;
 const MOST_GROUPS_READ: usize = 2_000;
 /// The age, in messages, at which an identifier is half as likely to come up.
-const HALF_AGE: f32 = 100.0;
+const HALF_AGE: f32 = 400.0;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Ledger {
@@ -106,7 +106,7 @@ impl Ledger {
     fn rank(&mut self) -> Vec<String> {
         let worth = |(identifier, mentions): (&String, &Mentions)| {
             let age = (self.read - mentions.last) as f32;
-            let worth = mentions.weight.sqrt() / (HALF_AGE + age);
+            let worth = mentions.weight / (HALF_AGE + age);
             // Positive floats are ordered as their bits are.
             (!worth.to_bits(), identifier.clone())
         };

@@ -11,6 +11,7 @@ mod groups;
 mod identifiers;
 mod job;
 mod sizes;
+mod tail;
 mod tools;
 mod tree;
 mod view;

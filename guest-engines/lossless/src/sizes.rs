@@ -114,7 +114,7 @@ impl Sizes {
 
     /// The most that the list of identifiers may take.
     pub fn identifiers(&self) -> u32 {
-        (self.room / 8).min(3_000)
+        (self.room / 7).min(3_000)
     }
 
     /// What the notes take when summaries are as long as was asked.
