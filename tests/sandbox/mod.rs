@@ -2,8 +2,14 @@
 
 mod bare;
 mod cache;
+mod conform;
+mod faults;
 mod grants;
+mod isolation;
 mod limits;
 mod loading;
+mod quarantine;
+mod quotas;
+mod scripted;
 mod wasi;
 mod wat;

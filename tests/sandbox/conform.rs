@@ -1,0 +1,297 @@
+//! The conformance kit passes sound guests, and each of its checks catches a fault.
+
+use creel::conform::{CHECKS, Level};
+use serde_json::Value;
+
+use super::scripted::{FULL, GREEDY, PLAIN, Scripted};
+use crate::guests;
+use crate::support::messages::{assistant, conversation, jsonl, user};
+use crate::support::{Home, Run, repo};
+
+const PROVIDER: &str = "wants=complete";
+
+/// For each check: a guest, its fault, and the rule that the check names.
+const FAULTS: &[(&str, &str, &str, &str)] = &[
+    ("interface.hooks", PLAIN, "after-turn:error", "failed-call"),
+    ("interface.grants", GREEDY, "addition=10", "failed-call"),
+    ("lifecycle.empty", PLAIN, "trap until=1", "failed-call"),
+    (
+        "lifecycle.late-start",
+        PLAIN,
+        "small-batches",
+        "failed-call",
+    ),
+    ("lifecycle.restart", FULL, "dispose:forget", "changed-plan"),
+    ("lifecycle.batching", PLAIN, "count-ingests", "changed-plan"),
+    (
+        "pairing.parallel-calls",
+        PLAIN,
+        "drop-result",
+        "unanswered-call",
+    ),
+    (
+        "pairing.repeated-ids",
+        PLAIN,
+        "orphan-result",
+        "orphan-result",
+    ),
+    (
+        "pairing.aborted-turns",
+        PLAIN,
+        "no-failed-turns",
+        "failed-call",
+    ),
+    ("pairing.cut-points", PLAIN, "drop-request", "lost-request"),
+    ("budget.tiny", FULL, "note=10000", "over-budget"),
+    ("budget.huge-result", FULL, "never-clip", "no-compaction"),
+    ("budget.dense-text", PLAIN, "slice", "failed-call"),
+    ("compaction.owned", FULL, "compact=nothing", "no-compaction"),
+    ("compaction.delegated", PLAIN, "keep-all", "ignored-view"),
+    ("compaction.manual", FULL, "compact=lie", "false-compaction"),
+    ("compaction.overflow", PLAIN, "compact=error", "failed-call"),
+    ("summariser.failing", FULL, "needs-summary", "failed-call"),
+    ("summariser.slow", FULL, "needs-summary", "failed-call"),
+    (
+        "subagents.fork",
+        PLAIN,
+        "prepare-subagent-spawn:trap",
+        "failed-call",
+    ),
+    (
+        "subagents.isolated",
+        PLAIN,
+        "on-subagent-ended:trap",
+        "failed-call",
+    ),
+    ("tools.arguments", FULL, "call-tool:trap", "failed-call"),
+    ("lossless.coverage", FULL, "drop-history", "lost-history"),
+    ("lossless.recall", FULL, "answer=10", "lost-original"),
+    (
+        "determinism.same-plans",
+        PLAIN,
+        "weigh-json",
+        "changed-plan",
+    ),
+    ("prefix.stability", PLAIN, "moving-prefix", "moving-prefix"),
+    (
+        "limits.headroom",
+        PLAIN,
+        "allocate=200000000",
+        "little-headroom",
+    ),
+    ("limits.growth", PLAIN, "scan", "growing-fuel"),
+    (
+        "conversations.random",
+        PLAIN,
+        "bad-reference from=3",
+        "bad-reference",
+    ),
+    ("conversations.own", PLAIN, "slice", "failed-call"),
+    ("provider.summary", PROVIDER, "empty", "empty-summary"),
+    ("provider.odd-input", PROVIDER, "slice", "failed-call"),
+    ("provider.no-model", PROVIDER, "needs-model", "failed-call"),
+    (
+        "provider.previous",
+        PROVIDER,
+        "forget-previous",
+        "lost-summary",
+    ),
+    ("provider.identifiers", PROVIDER, "vague", "lost-identifier"),
+    (
+        "provider.headroom",
+        PROVIDER,
+        "allocate=200000000",
+        "little-headroom",
+    ),
+    ("provider.growth", PROVIDER, "quadratic", "growing-fuel"),
+];
+
+fn conform(guest: &Scripted, args: &[&str]) -> Run {
+    let command = ["conform", "engine.wasm", "--config", guest.config_file()];
+    guest.home.run(&[&command, args].concat())
+}
+
+fn statuses(report: &Value, status: &str) -> Vec<String> {
+    let checks = report["checks"].as_array().unwrap().iter();
+    let found = checks.filter(|check| check["status"] == status);
+    found
+        .map(|check| check["id"].as_str().unwrap().into())
+        .collect()
+}
+
+fn assert_clean(run: Run, skipped: &[&str]) {
+    assert_eq!(run.stderr, "");
+    let report = run.exits(0).json();
+    assert_eq!(statuses(&report, "warn"), [""; 0], "{report}");
+    assert_eq!(statuses(&report, "skip"), skipped);
+}
+
+#[test]
+fn legacy_passes_with_no_warning() {
+    let run = Home::new().run(&["conform", "legacy", "--json"]);
+    let skipped = "interface.grants compaction.owned tools.arguments lossless.coverage \
+                   lossless.recall conversations.own";
+    assert_clean(run, &skipped.split(' ').collect::<Vec<_>>());
+}
+
+#[test]
+fn lossless_passes_with_no_warning() {
+    let run = Home::new().run(&["conform", "lossless", "--json"]);
+    assert_clean(run, &["compaction.delegated", "conversations.own"]);
+}
+
+#[test]
+fn extractive_passes_with_no_warning() {
+    let run = Home::new().run(&["conform", "extractive", "--json"]);
+    assert_clean(run, &["provider.no-model"]);
+}
+
+/// So each fault below is caught for itself, and not for a flaw of the guest that carries it.
+#[test]
+fn the_scripted_guests_pass_when_they_have_no_fault() {
+    let guest = Scripted::new(FULL, "");
+    assert_clean(
+        conform(&guest, &["--json"]),
+        &["compaction.delegated", "conversations.own"],
+    );
+    guest.home.write("engine.wasm", guests::provider(PROVIDER));
+    assert_clean(conform(&guest, &["--json"]), &[]);
+}
+
+#[test]
+fn every_check_catches_a_fault() {
+    assert!(
+        FAULTS
+            .iter()
+            .map(|fault| fault.0)
+            .eq(CHECKS.iter().map(|check| check.id))
+    );
+    for ((id, info, fault, rule), check) in FAULTS.iter().zip(CHECKS) {
+        let guest = Scripted::new(info, fault);
+        if check.is_named("provider") {
+            guest.home.write("engine.wasm", guests::provider(info));
+        }
+        let mut args = vec!["--only", id, "--json"];
+        if *id == "conversations.own" {
+            guest
+                .home
+                .write("own.jsonl", jsonl(&[user(&"é".repeat(200))]));
+            args.extend(["--transcript", "own.jsonl"]);
+        }
+        let (code, status) = match check.level {
+            Level::Must => (1, "fail"),
+            Level::Should => (0, "warn"),
+        };
+        let run = conform(&guest, &args);
+        let result = &run.json()["checks"][0];
+        assert!(
+            result["status"] == status && result["rule"] == *rule,
+            "{result}"
+        );
+        assert_ne!(result["why"], "");
+        assert_eq!(run.code, code);
+    }
+}
+
+#[test]
+fn a_failure_is_shrunk_saved_and_replayed_by_the_command_that_it_prints() {
+    let guest = Scripted::new(PLAIN, "orphan-result");
+    let first = conform(&guest, &["--only", "pairing.parallel-calls"])
+        .exits(1)
+        .stdout;
+    assert!(first.contains("FAIL  pairing.parallel-calls") && first.contains("orphan-result"));
+    assert!(first.contains("Providers refuse a request"), "{first}");
+    let (_, rest) = first
+        .split_once("See it again on 2 messages: creel ")
+        .expect(&first);
+    let replay: Vec<_> = rest.lines().next().unwrap().split(' ').collect();
+    assert_eq!(guest.home.run(&replay).exits(1).stdout, first);
+
+    guest.home.write("config.json", "{}");
+    guest.home.run(&replay).exits(0);
+}
+
+#[test]
+fn an_authors_own_conversation_is_shrunk_in_its_own_format() {
+    let guest = Scripted::new(PLAIN, "slice");
+    let say = |role, text: &str| serde_json::json!({"role": role, "content": text});
+    let dense = say("user", &"é".repeat(200));
+    let talk = [
+        say("user", "Hi."),
+        say("assistant", "Hello."),
+        dense.clone(),
+        say("assistant", "Oui."),
+    ];
+    guest.home.write("own.json", Value::from(talk).to_string());
+    let args = [
+        "--only",
+        "conversations.own",
+        "--transcript",
+        "own.json",
+        "--json",
+    ];
+    let report = conform(&guest, &args).exits(1).json();
+    let saved = std::fs::read(
+        guest
+            .home
+            .path(report["checks"][0]["file"].as_str().unwrap()),
+    );
+    assert_eq!(
+        serde_json::from_slice::<Vec<Value>>(&saved.unwrap()).unwrap(),
+        [dense]
+    );
+}
+
+#[test]
+fn a_guest_that_cannot_run_fails_once_and_junit_says_so() {
+    let guest = Scripted::new(PLAIN, "shout");
+    let report = conform(&guest, &["--json", "--junit", "out.xml"])
+        .exits(1)
+        .json();
+    assert_eq!(statuses(&report, "fail"), ["interface.hooks"]);
+    let skipped = statuses(&report, "skip").len();
+    let xml = std::fs::read_to_string(guest.home.path("out.xml")).unwrap();
+    let counts = format!(
+        r#"tests="{}" failures="1" errors="0" skipped="{skipped}""#,
+        skipped + 1
+    );
+    assert!(xml.contains(&counts), "{xml}");
+    assert!(
+        xml.contains(
+            r#"<testcase classname="interface" name="hooks"><failure message="failed-call"#
+        )
+    );
+    assert!(!xml.contains(['\x1b', '\x07']));
+}
+
+#[test]
+fn a_transcript_with_holes_of_its_own_is_not_held_against_an_engine() {
+    let home = Home::new();
+    let mut talk = conversation(12);
+    talk.remove(9);
+    talk.remove(2);
+    talk.insert(0, assistant("I spoke first."));
+    home.write("own.jsonl", jsonl(&talk));
+    let command = "conform lossless --only conversations.own --transcript own.jsonl -b 3k --json";
+    assert_clean(home.run(&command.split(' ').collect::<Vec<_>>()), &[]);
+}
+
+#[test]
+fn a_check_that_does_not_exist_is_bad_usage() {
+    for only in ["pair", "provider.summary"] {
+        let run = Home::new()
+            .run(&["conform", "legacy", "--only", only])
+            .exits(2);
+        assert!(run.stderr.contains("there is no check"), "{run:?}");
+    }
+}
+
+#[test]
+fn the_reference_page_holds_the_table_of_checks() {
+    let page = std::fs::read_to_string(repo("docs/conformance.md")).unwrap();
+    let table = Home::new().run(&["conform", "--list"]).exits(0).stdout;
+    assert!(
+        page.ends_with(&table),
+        "paste in the output of `creel conform --list`"
+    );
+}
