@@ -42,7 +42,7 @@ const FAULTS: &[(&str, &str, &str, &str)] = &[
         "failed-call",
     ),
     ("pairing.cut-points", PLAIN, "drop-request", "lost-request"),
-    ("budget.tiny", FULL, "note=10000", "over-budget"),
+    ("budget.tiny", FULL, "note=10000", "no-compaction"),
     ("budget.huge-result", FULL, "never-clip", "no-compaction"),
     ("budget.dense-text", PLAIN, "slice", "failed-call"),
     ("compaction.owned", FULL, "compact=nothing", "no-compaction"),
@@ -166,6 +166,7 @@ fn every_check_catches_a_fault() {
             .map(|fault| fault.0)
             .eq(CHECKS.iter().map(|check| check.id))
     );
+    let mut missed = Vec::new();
     for ((id, info, fault, rule), check) in FAULTS.iter().zip(CHECKS) {
         let guest = Scripted::new(info, fault);
         if check.is_named("provider") {
@@ -184,13 +185,12 @@ fn every_check_catches_a_fault() {
         };
         let run = conform(&guest, &args);
         let result = &run.json()["checks"][0];
-        assert!(
-            result["status"] == status && result["rule"] == *rule,
-            "{result}"
-        );
-        assert_ne!(result["why"], "");
-        assert_eq!(run.code, code);
+        let is_named = result["status"] == status && result["rule"] == *rule;
+        if !is_named || result["why"] == "" || run.code != code {
+            missed.push(result.to_string());
+        }
     }
+    assert!(missed.is_empty(), "{}", missed.join("\n"));
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn a_broken_plan_is_repaired_by_name() {
 fn a_broken_promise_is_reported_by_name() {
     for (script, rule) in [
         ("compact=lie", "false-compaction"),
-        ("compact=nothing", "no-compaction"),
+        ("compact=nothing never-clip", "no-compaction"),
         ("drop-history", "lost-history"),
     ] {
         check_replay(Scripted::new(FULL, script), rule, "");

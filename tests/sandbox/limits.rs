@@ -328,3 +328,13 @@ async fn a_guests_words_cannot_steer_a_terminal_or_pass_for_ours() {
     assert!(trap.contains("doomed"), "{trap}");
     assert!(!(error + &trap).contains(['\x1b', '\x07']));
 }
+
+#[test]
+fn the_security_page_gives_every_default() {
+    let page = std::fs::read_to_string(crate::support::repo("docs/security.md")).unwrap();
+    let page = page.replace(',', "");
+    let defaults = serde_json::json!(Limits::default());
+    for (name, value) in defaults.as_object().unwrap() {
+        assert!(page.contains(&format!("| `{name}` | {value} |")), "{name}");
+    }
+}

@@ -76,7 +76,7 @@ async fn a_failed_request_gets_the_last_accepted_plan_and_the_new_messages() {
 
 #[tokio::test]
 async fn an_engine_is_tried_again_after_a_pause() {
-    let engine = Scripted::new(PLAIN, "trap until=10 note=5");
+    let engine = Scripted::new(FULL, "trap until=10");
     let mut settings = engine.settings();
     settings["quarantineSeconds"] = 1.into();
     let runtime = engine.home.builder(settings).build().await.unwrap();
@@ -85,9 +85,12 @@ async fn an_engine_is_tried_again_after_a_pause() {
 
     session.append(openclaw(&[user("Hello?")])).unwrap();
     tokio::time::sleep(Duration::from_millis(1100)).await;
-    let context = ask(&mut session).await;
-    assert_eq!(context.findings, []);
-    assert!(sent(&context)[0].to_string().contains("xxxxx"));
+    assert_eq!(ask(&mut session).await.findings, []);
+    let recalled = session
+        .call_tool("find", r#"{"query":"hello"}"#)
+        .await
+        .unwrap();
+    assert!(recalled.unwrap().contains("Hello?"));
 }
 
 #[tokio::test]

@@ -35,6 +35,10 @@ const BAD_USAGE: i32 = 2;
 /// holds a slot for each, which no memory limit sees.
 const MAX_ITEMS: u64 = 100_000;
 
+/// The most native code that the host takes in. A few kilobytes of data segments, far apart, can
+/// compile to gigabytes.
+const MAX_NATIVE_BYTES: usize = 512 << 20;
+
 static COMPILER: OnceLock<PathBuf> = OnceLock::new();
 
 /// Names the `creel` program that compiles untrusted components. The first call counts.
@@ -147,6 +151,11 @@ pub fn serve_compile(wanted: &str, time_ms: u64, memory_bytes: u64) -> ! {
         if peak_memory() > memory_bytes {
             exit(OUT_OF_MEMORY);
         }
+        wasmtime::ensure!(
+            native.len() <= MAX_NATIVE_BYTES,
+            "it comes to over {} MiB of native code",
+            MAX_NATIVE_BYTES >> 20
+        );
         let mut stdout = io::stdout();
         stdout.write_all(&native)?;
         wasmtime::Result::<()>::Ok(stdout.flush()?)

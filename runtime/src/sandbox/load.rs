@@ -21,6 +21,7 @@ use super::{
     Call, Cause, EngineGuest, Failure, Guest, Hook, Limits, NoSession, ProviderGuest, Terms,
     WIT_VERSION, compiler,
 };
+use crate::blocking::blocking;
 use crate::text::{printable, printable_line};
 
 /// Why a component cannot be used. Its text is safe to print.
@@ -147,7 +148,7 @@ impl Sandbox {
         limits: &Limits,
         compile: impl Future<Output = Result<Vec<u8>, LoadError>>,
     ) -> Result<Guest, LoadError> {
-        let digest = hex::encode(Sha256::digest(bytes));
+        let digest = blocking(|| hex::encode(Sha256::digest(bytes)));
         let component = self.compiled(machine, &digest, limits, compile).await?;
         if let Some(needs) = component.resources_required() {
             LoadError::within("memories", limits.memories, needs.num_memories.into())?;
@@ -165,21 +166,23 @@ impl Sandbox {
     ) -> Result<Component, LoadError> {
         let engine = &machine.engine;
         let key = format!("{digest}-{}", fingerprint(engine));
+        let adopt = |native: Vec<u8>| blocking(|| compiler::adopt(engine, &native));
         let Some(cache) = &self.cache else {
-            return compiler::adopt(engine, &compile.await?);
+            return adopt(compile.await?);
         };
-        if let Some(component) = cache.get(engine, &key) {
+        let cached = || blocking(|| cache.get(engine, &key));
+        if let Some(component) = cached() {
             return Ok(component);
         }
         let patience = Duration::from_millis(limits.compile_time_ms);
         let _turn = cache.take_turn(&key, patience).await;
-        if let Some(component) = cache.get(engine, &key) {
+        if let Some(component) = cached() {
             return Ok(component);
         }
         let native = compile.await?;
-        cache.put(&key, &native);
+        blocking(|| cache.put(&key, &native));
         // From a file, memory images are mapped instead of copied on every platform.
-        (cache.get(engine, &key)).map_or_else(|| compiler::adopt(engine, &native), Ok)
+        cached().map_or_else(|| adopt(native), Ok)
     }
 }
 
