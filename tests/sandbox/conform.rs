@@ -1,10 +1,14 @@
 //! The conformance kit passes sound guests, and each of its checks catches a fault.
 
-use creel::conform::{CHECKS, Level};
-use serde_json::Value;
+use creel::config::EngineSettings;
+use creel::conform::{self, CHECKS, Case, Level, Options, Status};
+use creel::sandbox::Limits;
+use serde_json::{Value, json};
 
+use super::bare::load;
 use super::scripted::{FULL, GREEDY, PLAIN, Scripted};
 use crate::guests;
+use crate::support::library::openclaw;
 use crate::support::messages::{assistant, conversation, jsonl, user};
 use crate::support::{Home, Run, repo};
 
@@ -158,39 +162,61 @@ fn the_scripted_guests_pass_when_they_have_no_fault() {
     assert_clean(conform(&guest, &["--json"]), &[]);
 }
 
-#[test]
-fn every_check_catches_a_fault() {
-    assert!(
-        FAULTS
-            .iter()
-            .map(|fault| fault.0)
-            .eq(CHECKS.iter().map(|check| check.id))
-    );
-    let mut missed = Vec::new();
-    for ((id, info, fault, rule), check) in FAULTS.iter().zip(CHECKS) {
-        let guest = Scripted::new(info, fault);
-        if check.is_named("provider") {
-            guest.home.write("engine.wasm", guests::provider(info));
-        }
-        let mut args = vec!["--only", id, "--json"];
-        if *id == "conversations.own" {
-            guest
-                .home
-                .write("own.jsonl", jsonl(&[user(&"é".repeat(200))]));
-            args.extend(["--transcript", "own.jsonl"]);
-        }
-        let (code, status) = match check.level {
-            Level::Must => (1, "fail"),
-            Level::Should => (0, "warn"),
+#[tokio::test]
+async fn every_check_catches_a_fault() {
+    let ids = CHECKS.iter().map(|check| check.id);
+    assert!(FAULTS.iter().map(|fault| fault.0).eq(ids));
+    let home = Home::new();
+    for (&(id, info, fault, rule), check) in FAULTS.iter().zip(CHECKS) {
+        let bytes = match check.is_named("provider") {
+            true => guests::provider(info),
+            false => guests::engine(info),
         };
-        let run = conform(&guest, &args);
-        let result = &run.json()["checks"][0];
-        let is_named = result["status"] == status && result["rule"] == *rule;
-        if !is_named || result["why"] == "" || run.code != code {
-            missed.push(result.to_string());
-        }
+        let guest = load(&bytes, &Limits::default()).await.unwrap();
+        let mut settings = EngineSettings::default();
+        settings.config.insert("script".into(), fault.into());
+        let options = Options {
+            only: vec![id.into()],
+            seed: 0,
+            own: (id == "conversations.own").then(|| Case {
+                messages: openclaw(&[user(&"é".repeat(200))]),
+                budget: 8_000,
+            }),
+        };
+        let run = conform::run(
+            home.builder(json!({})),
+            &guest,
+            "faulty",
+            &settings,
+            &options,
+        );
+        let result = run.await.unwrap().checks.remove(0);
+        let expected = match check.level {
+            Level::Must => Status::Fail,
+            Level::Should => Status::Warn,
+        };
+        assert_eq!(result.status, expected, "{result}");
+        let problem = result.problem.unwrap();
+        assert!(
+            problem.rule == rule && !problem.why.is_empty(),
+            "{id}: {problem:?}"
+        );
     }
-    assert!(missed.is_empty(), "{}", missed.join("\n"));
+}
+
+#[test]
+fn a_warning_is_explained_and_is_no_failure() {
+    let guest = Scripted::new(PLAIN, "count-ingests");
+    let run = conform(&guest, &["--only", "lifecycle.batching"]).exits(0);
+    assert!(
+        run.stdout
+            .starts_with("warn  lifecycle.batching\n      changed-plan"),
+        "{run:?}"
+    );
+    assert!(
+        run.stdout
+            .ends_with("0 passed, 1 warned, 0 failed, 0 skipped\n")
+    );
 }
 
 #[test]
@@ -214,7 +240,7 @@ fn a_failure_is_shrunk_saved_and_replayed_by_the_command_that_it_prints() {
 #[test]
 fn an_authors_own_conversation_is_shrunk_in_its_own_format() {
     let guest = Scripted::new(PLAIN, "slice");
-    let say = |role, text: &str| serde_json::json!({"role": role, "content": text});
+    let say = |role, text: &str| json!({"role": role, "content": text});
     let dense = say("user", &"é".repeat(200));
     let talk = [
         say("user", "Hi."),

@@ -1,10 +1,15 @@
 //! What cannot be used is refused at load, in plain words.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
 use creel::sandbox::{Guest, Limits, Sandbox};
 
 use super::bare::{limit, load, refusal};
 use super::wat::{Wat, binary};
 use crate::guests;
+use crate::support::Home;
 
 async fn assert_refused(bytes: &[u8], words: &str) {
     let refusal = refusal(bytes, &Limits::default()).await;
@@ -130,5 +135,25 @@ async fn size_and_the_compilers_time_and_memory_are_limited() {
             .unwrap();
         let expected = format!("loading it passed the `{name}` limit of {refused}");
         assert_eq!(error.to_string(), expected);
+    }
+}
+
+/// Runs the test above again, as an embedder whose `creel` is missing or is something else.
+#[test]
+fn an_embedder_is_told_when_there_is_no_compiler_to_run() {
+    let home = Home::new();
+    let impostor = home.write("other", "#!/bin/sh\nexit 2\n");
+    std::fs::set_permissions(&impostor, Permissions::from_mode(0o700)).unwrap();
+    for (program, words) in [
+        (home.path("missing"), "cannot run"),
+        (impostor, "another version of creel"),
+    ] {
+        let output = Command::new(std::env::current_exe().unwrap())
+            .arg("size_and_the_compilers_time_and_memory_are_limited")
+            .env("CREEL_BIN", program)
+            .output()
+            .unwrap();
+        let said = String::from_utf8_lossy(&output.stdout);
+        assert!(said.contains(words), "{said}");
     }
 }

@@ -76,7 +76,7 @@ async fn a_failed_request_gets_the_last_accepted_plan_and_the_new_messages() {
 
 #[tokio::test]
 async fn an_engine_is_tried_again_after_a_pause() {
-    let engine = Scripted::new(FULL, "trap until=10");
+    let engine = Scripted::new(FULL, "trap until=10").grant("tools");
     let mut settings = engine.settings();
     settings["quarantineSeconds"] = 1.into();
     let runtime = engine.home.builder(settings).build().await.unwrap();

@@ -25,7 +25,7 @@ impl Provider for Scripted {
                 "vague" => return Ok("Some things were discussed.".into()),
                 "slice" => texts.iter().for_each(|it| script::slice(it)),
                 "needs-model" => act("complete", "1").expect("the model answers"),
-                "quadratic" => act("burn", &texts.len().pow(2).to_string())?,
+                "quadratic" => act("burn", &(10 * texts.len().pow(2)).to_string())?,
                 _ => {}
             }
         }
