@@ -1,8 +1,7 @@
 //! Settings, read from a file in OpenClaw's own shape.
 //!
 //! Keys that are not creel's are ignored, except under `plugins.entries.creel.config`, where every
-//! key may also be given and wins. No error or `Debug` output repeats a value from the file, so
-//! none can leak an API key.
+//! key may also be given and wins. No error repeats a wrong value, and `Debug` shows no API key.
 
 mod compaction;
 mod document;

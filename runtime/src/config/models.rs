@@ -60,10 +60,8 @@ impl Models {
             root,
         };
         for (name, model) in aliased.section("models")?.sections()? {
-            // OpenClaw clears an alias with an empty one.
-            if let Some(alias) = model.raw("alias").and_then(|alias| alias.as_str()) {
-                catalog.aliases.push((alias.into(), name));
-            }
+            let alias = model.get::<String>("alias")?;
+            catalog.aliases.extend(alias.map(|alias| (alias, name)));
         }
 
         let mut session = Vec::new();

@@ -115,7 +115,6 @@ fn endpoint(
         Some(None) => return Err(section.invalid("baseUrl", "expected an address")),
         None => None,
     };
-    let given_url = given_url.filter(|url| url.as_deref() != Ok(""));
 
     let variable = known.and_then(|known| known.3);
     let key = Secret::read(section, "apiKey", secrets)?.or_else(|| {

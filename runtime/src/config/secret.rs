@@ -65,7 +65,6 @@ impl Secret {
         let env = section.env;
         let source = match section.raw(key) {
             None => return Ok(None),
-            Some(Value::String(text)) if text.trim().is_empty() => return Ok(None),
             Some(Value::String(text)) => Source::Known(match text.strip_prefix('$') {
                 Some(name) if is_name(name) => env.require(name),
                 None if is_name(text) => Ok(env.get(text).unwrap_or_else(|| text.clone())),

@@ -66,7 +66,7 @@ impl<'a> Section<'a> {
         self.with(Vec::new())
     }
 
-    /// The value of a key. Null counts as absent.
+    /// The value of a key. Null and blank text count as absent, as they do in OpenClaw.
     pub fn get<T: Setting>(&self, key: &str) -> Result<Option<T>, ConfigError> {
         let Some(value) = self.raw(key) else {
             return Ok(None);
@@ -175,7 +175,7 @@ impl<'a> Section<'a> {
         }
         (self.layers.iter())
             .filter_map(|layer| Some((layer, layer.object.get(key)?)))
-            .filter(|(_, value)| !value.is_null())
+            .filter(|(_, value)| !is_blank(value))
             .collect()
     }
 
@@ -195,4 +195,8 @@ impl<'a> Layer<'a> {
             strict: self.strict,
         })
     }
+}
+
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
 }

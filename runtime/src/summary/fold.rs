@@ -55,6 +55,11 @@ pub(super) async fn summarize(
     let mut room = writer.room(size.target);
     let mut second_try = false;
     loop {
+        let leaves_room = |text: &str| tokens::count_within(text, room.prompt / 2).is_some();
+        if so_far.as_ref().is_some_and(|it| !leaves_room(&it.text)) {
+            // It was written for a larger window.
+            (cursor, so_far) = Default::default();
+        }
         // An answer that was unusable was most often too long.
         let target = room.target / if second_try { 2 } else { 1 };
         let request = prompt::summary(settings, instructions.as_deref(), target);
@@ -78,9 +83,12 @@ pub(super) async fn summarize(
             }
             Err(error) => return Err(error.into()),
         };
-        let verdict = match reply.cut_off {
-            true => Err("the summary was cut off".into()),
-            false => size.check(&reply.text),
+        let verdict = if reply.cut_off {
+            Err("the summary was cut off".into())
+        } else if !chunk.is_last && !leaves_room(&reply.text) {
+            Err("the summary is too long to leave room for more text".into())
+        } else {
+            size.check(&reply.text)
         };
         match verdict {
             Ok(_) => second_try = false,

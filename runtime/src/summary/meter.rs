@@ -13,6 +13,7 @@ use crate::sandbox::Limits;
 
 /// What summarisers have read and written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Spend {
     /// The number of answers.
     pub calls: u64,
