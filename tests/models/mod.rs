@@ -1,1 +1,17 @@
-//! Models.
+//! Settings, models, compaction and chat, against a scripted server on loopback.
+
+mod built_in;
+mod chat;
+mod clients;
+mod config;
+mod flush;
+mod identifiers;
+mod keys;
+mod outages;
+mod overflow;
+mod providers;
+mod pruning;
+mod reported;
+mod server;
+mod summaries;
+mod world;

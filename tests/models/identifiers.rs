@@ -1,0 +1,36 @@
+//! What counts as an identifier. `strict` strikes any that a source lacks, so prose must not.
+
+use creel::identifiers::find;
+
+#[test]
+fn paths_urls_and_ids_are_found_whole() {
+    for identifier in [
+        "src/guard/fit.rs",
+        "/etc/nginx/sites",
+        "~/notes",
+        "Cargo.toml",
+        r"C:\Users\me\a.txt",
+        "https://example.test/a/b?c=1#d",
+        "9fceb02",
+        "123e4567-e89b-12d3-a456-426614174000",
+        "ORD-48213",
+        "ZFA04Y",
+        "mia_li_3668",
+        "me@example.test",
+        "10.0.0.12",
+        "v1.2.3",
+    ] {
+        for text in ["See {}.", "(`{}`), then", r#"{"path": "{}"}"#, "请看{}文件"] {
+            let text = text.replace("{}", identifier);
+            assert_eq!(find(&text).collect::<Vec<_>>(), [identifier], "{text}");
+        }
+    }
+}
+
+#[test]
+fn prose_is_never_an_identifier() {
+    let prose = "Use Node.js and/or CI/CD, e.g. read/write/execute 24/7, i.e. a 10-minute, 1500ms \
+        or 128k-token job on 2026-05-15 at 10:30. It costs 3.50 or 1,200,000 in UTF-8, SHA-256 or \
+        base64 (the 2nd of 3/4; self.value; U.S. etc.).";
+    assert_eq!(find(prose).collect::<Vec<_>>(), [""; 0]);
+}
