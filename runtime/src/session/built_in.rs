@@ -74,6 +74,8 @@ impl Session {
         };
         let (before, after) = (request.tokens, self.measure(&planned.draft, &turn)?.tokens);
         if after >= before {
+            // An engine that ignores the view would otherwise have a summary paid for every turn.
+            self.back_off();
             return not_compacted("a summary would not make the context smaller");
         }
         self.add_checkpoint(self.log.len(), checkpoint)?;

@@ -54,12 +54,17 @@ pub(super) fn not_compacted(reason: impl ToString) -> Result<Attempt> {
     Ok((Compaction::NotCompacted(reason.to_string()), None))
 }
 
-/// After a summary fails, automatic compaction waits for a minute or for the log to grow.
+const BACKOFF_MS: u64 = 60_000;
+const BACKOFF_MESSAGES: u32 = 4;
+const MOST_DOUBLINGS: u8 = 4;
+
+/// After a summary fails or is of no use, automatic compaction waits for a time or for the log to
+/// grow, twice as long with each failure.
 #[derive(Clone, Copy, Deserialize, Serialize)]
 pub(super) struct Backoff {
     until_ms: u64,
-    length: u32,
-    messages: u32,
+    until_length: u32,
+    failures: u8,
 }
 
 /// Says once that a compaction has begun, as soon as there is something to wait for or to show.
@@ -167,13 +172,11 @@ impl Session {
                 .await?
         };
 
-        let summary_failed = self.findings.iter().any(|f| f.rule == Rule::FailedSummary);
-        let backoff = &mut self.memo.log.backoff;
-        *backoff = summary_failed.then(|| Backoff {
-            until_ms: now_ms() + 60_000,
-            length: self.log.len(),
-            messages: backoff.map_or(4, |last| (last.messages * 2).min(64)),
-        });
+        if self.findings.iter().any(|f| f.rule == Rule::FailedSummary) {
+            self.back_off();
+        } else if attempt.1.is_some() {
+            self.memo.log.backoff = None;
+        }
         if attempt.1.is_some() {
             announcer.start();
         }
@@ -261,9 +264,19 @@ impl Session {
         self.log.release_headers();
     }
 
+    pub(super) fn back_off(&mut self) {
+        let last = self.memo.log.backoff;
+        let failures = last.map_or(0, |last| (last.failures + 1).min(MOST_DOUBLINGS));
+        self.memo.log.backoff = Some(Backoff {
+            until_ms: now_ms() + (BACKOFF_MS << failures),
+            until_length: self.log.len() + (BACKOFF_MESSAGES << failures),
+            failures,
+        });
+    }
+
     pub(super) fn is_backing_off(&self) -> bool {
         self.memo.log.backoff.is_some_and(|backoff| {
-            self.log.len() < backoff.length + backoff.messages && now_ms() < backoff.until_ms
+            self.log.len() < backoff.until_length && now_ms() < backoff.until_ms
         })
     }
 
