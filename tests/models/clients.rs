@@ -201,6 +201,20 @@ async fn a_broken_response_is_an_error_and_never_a_short_reply() {
 }
 
 #[tokio::test]
+async fn a_rude_hang_up_spoils_only_a_reply_that_was_not_finished() {
+    let half = Answer::events(&[json!({"choices": [{"delta": {"content": "H"}}]})]);
+    for (answer, text) in [
+        (Answer::streamed("Hi", 1), Some("Hi")),
+        (Answer::text("Hi"), Some("Hi")),
+        (half, None),
+    ] {
+        let world = World::new(move |_| answer.clone().hang_up());
+        let reply = stream(&world, &[user("Hello")]).await.ok();
+        assert_eq!(reply.as_ref().map(|(reply, _)| &*reply.text), text);
+    }
+}
+
+#[tokio::test]
 async fn repeated_and_illegal_call_ids_get_wire_ids_that_stay_put() {
     let long = "x".repeat(41);
     let ids = ["same", "same", "call_1|fc_2", "a.b:c", &long, "same"];

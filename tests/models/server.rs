@@ -9,6 +9,8 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+const HANG_UP: &str = "x-hang-up";
+
 /// One request.
 #[derive(Clone, Debug)]
 pub struct Seen {
@@ -121,6 +123,11 @@ impl Answer {
         Self::deltas(&deltas, "stop", prompt_tokens)
     }
 
+    /// The connection is dropped where the body should be properly ended.
+    pub fn hang_up(self) -> Self {
+        self.header(HANG_UP, "yes")
+    }
+
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers += &format!("{name}: {value}\r\n");
         self
@@ -198,7 +205,8 @@ fn serve(mut stream: TcpStream, log: &Mutex<Vec<Seen>>, script: &Script) -> Opti
     let head = format!("HTTP/1.1 {status} X\r\n{headers}transfer-encoding: chunked\r\n");
     let mut bytes = format!("{head}connection: close\r\n\r\n").into_bytes();
     // Small chunks, so that events and characters arrive split.
-    for chunk in answer.body.as_bytes().chunks(23).chain([&[][..]]) {
+    let end = (!headers.contains(HANG_UP)).then_some(&[][..]);
+    for chunk in answer.body.as_bytes().chunks(23).chain(end) {
         bytes.extend([format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat());
     }
     stream.write_all(&bytes).ok()

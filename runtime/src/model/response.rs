@@ -29,7 +29,12 @@ pub(super) async fn receive(
     let (mut events, mut body, mut unshown) = (Events::default(), Vec::new(), String::new());
     let (mut received, mut more) = (0, true);
     while more {
-        let chunk = response.chunk().await.map_err(broken)?;
+        let chunk = match response.chunk().await {
+            Ok(chunk) => chunk,
+            // Some servers hang up rudely once they have said everything.
+            Err(_) if draft.finished || serde_json::from_slice::<Value>(&body).is_ok() => None,
+            Err(error) => return Err(broken(error)),
+        };
         more = chunk.is_some();
         // The last event may lack the blank line that ends it.
         let bytes = chunk.as_deref().unwrap_or(b"\n\n");

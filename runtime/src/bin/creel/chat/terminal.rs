@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::time::Duration;
 
 use anstyle::Style;
 use creel::agent::Update;
@@ -9,6 +10,7 @@ use creel::text::{printable, printable_line};
 use tokio::signal::ctrl_c;
 use tokio::sync::mpsc::{Receiver, channel};
 
+const PASTE_GAP: Duration = Duration::from_millis(10);
 const DIM: Style = Style::new().dimmed();
 const BOLD: Style = Style::new().bold();
 
@@ -20,11 +22,11 @@ pub fn notice(text: impl Display) {
 
 pub struct Keyboard {
     lines: Receiver<io::Result<String>>,
-    prompts: bool,
+    interactive: bool,
 }
 
 impl Keyboard {
-    pub fn new(prompts: bool) -> Self {
+    pub fn new(interactive: bool) -> Self {
         // A thread of its own, since a read that is still waiting must not keep the process alive.
         let (sender, lines) = channel(1);
         std::thread::spawn(move || {
@@ -32,14 +34,16 @@ impl Keyboard {
                 .lines()
                 .try_for_each(|l| sender.blocking_send(l))
         });
-        Self { lines, prompts }
+        Self { lines, interactive }
     }
 
     /// The next message or command. None at the end of input, or on Ctrl-C.
     pub async fn next(&mut self) -> io::Result<Option<String>> {
         let mut text = String::new();
         loop {
-            self.prompt(if text.is_empty() { "> " } else { "  " })?;
+            if text.is_empty() {
+                self.prompt("> ")?;
+            }
             let line = tokio::select! {
                 line = self.lines.recv() => line.transpose()?,
                 _ = ctrl_c() => return self.prompt("\n").map(|()| None),
@@ -51,13 +55,25 @@ impl Keyboard {
             let line = line.trim_start_matches('\u{feff}');
             match line.strip_suffix('\\') {
                 Some(start) => text.extend([start, "\n"]),
+                None if self.is_pasting(&text, line).await => text.extend([line, "\n"]),
                 None => return Ok(Some(text + line)),
             }
         }
     }
 
+    /// Lines that follow faster than anyone types are one pasted message.
+    async fn is_pasting(&self, text: &str, line: &str) -> bool {
+        if !self.interactive || (text.is_empty() && line.starts_with('/')) {
+            return false;
+        }
+        if self.lines.is_empty() {
+            tokio::time::sleep(PASTE_GAP).await;
+        }
+        !self.lines.is_empty()
+    }
+
     fn prompt(&self, text: &str) -> io::Result<()> {
-        match self.prompts {
+        match self.interactive {
             true => write!(anstream::stderr(), "{BOLD}{text}{BOLD:#}"),
             false => Ok(()),
         }
