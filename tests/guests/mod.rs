@@ -11,7 +11,7 @@
 //! | `id=X`, `name=X`, `schema=X`, `unasked-tools` | says that in `info` |
 //! | `compact=honest\|lie\|nothing\|delegate\|error` | answers so; with `owns` the default is `honest` |
 //! | `orphan-result`, `drop-result`, `drop-request`, `drop-history`, `bad-reference`, `keep-all`, `never-clip` | spoils its plan so |
-//! | `steps=N`, `note=BYTES`, `aliased-notes`, `addition=BYTES`, `replace-request`, `replace-result`, `wants-compaction` | puts that in its plan |
+//! | `steps=N`, `note=BYTES`, `aliased-notes`, `addition=BYTES`, `replace-request`, `replace-result` | puts that in its plan |
 //! | `quote`, `snoop` | adds a note with the first message's text, or all that it can reach |
 //! | `moving-prefix`, `count-ingests`, `weigh-json` | adds a note that changes when it should not |
 //! | `small-batches`, `needs-summary` | fails on a long batch, or crashes when a summary fails |

@@ -205,6 +205,14 @@ async fn every_check_catches_a_fault() {
 }
 
 #[test]
+fn a_summary_that_is_no_shorter_than_its_source_fails() {
+    let guest = Scripted::new(PLAIN, "echo");
+    guest.home.write("engine.wasm", guests::provider(PROVIDER));
+    let run = conform(&guest, &["--only", "provider.summary", "--json"]);
+    assert_eq!(run.exits(1).json()["checks"][0]["rule"], "long-summary");
+}
+
+#[test]
 fn a_warning_is_explained_and_is_no_failure() {
     let guest = Scripted::new(PLAIN, "count-ingests");
     let run = conform(&guest, &["--only", "lifecycle.batching"]).exits(0);

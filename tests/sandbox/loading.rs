@@ -105,6 +105,7 @@ async fn shared_and_64_bit_memories_and_swollen_modules_do_not_compile() {
 #[tokio::test]
 async fn malformed_info_is_refused() {
     for (script, words) in [
+        ("info:trap", "`info` crashed: panicked at"),
         ("id=../up", "its id must be"),
         ("name=\x1b[2J", "its name must be one plain line"),
         ("tools=no.dots", "the name of tool 1 must be"),

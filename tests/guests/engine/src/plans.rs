@@ -22,7 +22,6 @@ pub fn spoil(plan: &mut Plan, name: &str, value: &str) -> Result<()> {
         "note" => steps.insert(0, Step::note("x".repeat(number(value)))),
         "aliased-notes" => *steps = aliased_notes(),
         "addition" => plan.system_prompt_addition = Some("x".repeat(number(value))),
-        "wants-compaction" => plan.wants_compaction = true,
         "replace-request" => replace(steps, newest(MessageKind::User)),
         "replace-result" => replace(steps, newest(MessageKind::Results)),
         "moving-prefix" => steps.insert(0, Step::note(format!("{length} messages so far"))),
