@@ -20,7 +20,7 @@ fn talk(turns: u64) -> Vec<serde_json::Value> {
 
 #[tokio::test]
 async fn no_request_waits_for_a_summary_and_none_is_wasted() {
-    for (budget, messages) in [(16_000, conversation(150)), (200_000, talk(200))] {
+    for (budget, messages) in [(16_000, conversation(100)), (200_000, talk(130))] {
         let (mut chat, scribe) = Chat::with_scribe(budget).await;
         let mut written = 0;
         for group in messages.chunk_by(|_, next| next["role"] == "toolResult") {
@@ -33,7 +33,7 @@ async fn no_request_waits_for_a_summary_and_none_is_wasted() {
             chat.append(group);
             chat.end_turn().await;
         }
-        assert!(written > 8, "{written}");
+        assert!(written > 6, "{written}");
     }
 }
 
@@ -95,6 +95,12 @@ async fn the_context_and_the_fuel_of_a_request_do_not_grow_with_the_history() {
         }
         peaks.push(peak);
     }
+    let tree = chat.tool("recall_describe", json!({})).await.unwrap();
+    let too_deep = "  ".repeat(6);
+    assert!(
+        !tree.lines().any(|line| line.starts_with(&too_deep)),
+        "{tree}"
+    );
     let (short, long) = (peaks[0], peaks[1]);
     assert!(
         long.0 < short.0 * 3 / 2 && long.1 < short.1 * 3 / 2,

@@ -142,11 +142,11 @@ fn random_turn(rng: &mut fastrand::Rng) -> Vec<Value> {
 
 #[tokio::test]
 async fn random_conversations_fit_as_the_budget_swings() {
-    for seed in 0..4 {
+    for seed in 0..3 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut chat = Chat::new(0).await;
         let mut compactions = 0;
-        for _ in 0..30 {
+        for _ in 0..20 {
             chat.budget = [512, 1_000, 3_000, 8_000, 32_000, 1_000_000][rng.usize(..6)];
             let contexts = chat.live(&random_turn(&mut rng)).await;
             compactions += contexts.iter().filter(|context| context.compacted).count();

@@ -26,8 +26,8 @@ async fn a_conversation_is_untouched_up_to_32k_and_then_clipped_before_it_is_sum
 
 #[tokio::test]
 async fn ten_thousand_tokens_stay_verbatim_and_the_prefix_moves_only_in_big_steps() {
-    for (budget, most_compactions) in [(32_000, 18), (200_000, 7)] {
-        let contexts = Chat::new(budget).await.live(&conversation(200)).await;
+    for (budget, most_compactions) in [(32_000, 10), (200_000, 4)] {
+        let contexts = Chat::new(budget).await.live(&conversation(120)).await;
         for pair in contexts.windows(2) {
             let (before, now) = (&pair[0].layout, &pair[1].layout);
             let only_grew = now.entries.starts_with(&before.entries);

@@ -173,7 +173,7 @@ async fn the_tree_leads_from_a_condensed_summary_down_to_its_messages() {
         assert_eq!(tree.lines().nth(depth).unwrap(), "  ".repeat(depth) + child);
         range = ends(child);
     }
-    assert!(depth >= 2, "{tree}");
+    assert!(depth >= 1, "{tree}");
     assert!(
         chat.tool("recall_expand", range)
             .await

@@ -18,7 +18,7 @@ const LONGEST_GROUP: u32 = 1_000_000;
 const SHORTEST_LEAF: u32 = 100;
 /// The most that one job makes the host read, before clipping, for each token of source.
 const MOST_READ: u32 = 8;
-/// How many summaries are condensed into one, as a rule.
+/// The most summaries that are condensed into one, as a rule.
 const FAN_IN: usize = 4;
 
 /// A summary of the roots in a range, or of its messages if there are none.
@@ -55,21 +55,25 @@ impl Job {
 
     /// The job that leaves at least `surplus` fewer roots, or as near as it can.
     ///
-    /// It takes the run that covers least for its age, so detail fades with distance and no summary
-    /// is rewritten often. It spans a gap only when it must, as that gap is then never filled.
+    /// It takes the neighbours that have been condensed least often, so the tree stays shallow. It
+    /// spans a gap only when it must, as that gap is then never filled.
     pub fn condense(tree: &Tree, surplus: usize, sizes: &Sizes) -> Option<Self> {
-        let (roots, end) = (tree.roots(), tree.end());
-        let width = FAN_IN.min(sizes.summaries() - 1).max(surplus + 1);
+        let roots = tree.roots();
         let unbroken = roots.chunk_by(|left, right| left.range.end == right.range.start);
         let mut runs: Vec<_> = unbroken.filter(|run| run.len() > 1).collect();
         if runs.is_empty() && roots.len() > 1 {
             runs.push(&roots);
         }
-        let windows = runs
-            .iter()
-            .flat_map(|run| run.windows(width.min(run.len())));
-        let share = |range: &Range| (u64::from(range.len()) << 20) / u64::from(end - range.start);
-        let range = windows.filter_map(span).min_by_key(share)?;
+        let candidates = runs.into_iter().flat_map(|run| {
+            let least = run.len().min(surplus + 1);
+            (0..=run.len() - least).filter_map(move |first| {
+                let rest = &run[first..];
+                let depth = rest[..least].iter().map(|root| root.depth).max()?;
+                let alike = rest.iter().take_while(|root| root.depth <= depth).count();
+                Some((depth, span(&rest[..alike.min(FAN_IN).max(least)])?))
+            })
+        });
+        let (_, range) = candidates.min_by_key(|&(depth, _)| depth)?;
         Some(Self::of_roots(tree, range, sizes.summary()))
     }
 

@@ -34,8 +34,16 @@ impl Node {
         self.range.start <= range.start && range.end <= self.range.end
     }
 
+    /// Every request builds these, and `format!` would add a third to the fuel that a note costs.
     fn key(self) -> String {
-        format!("summary/{}", self.id)
+        let mut key = String::with_capacity(16);
+        key.push_str("summary/");
+        let mut rest = self.id;
+        while rest > 0 {
+            key.push(char::from(b'a' + (rest % 26) as u8));
+            rest /= 26;
+        }
+        key
     }
 }
 
