@@ -1,4 +1,4 @@
-//! Ranks a lineage's messages for a question: BM25, and then a loan from the best neighbour.
+//! Ranks a lineage's messages for a question: BM25, and then loans from neighbours.
 //!
 //! An answer often shares no word with the question that a person later asks, while the message
 //! that prompted it does. So each good match lends part of its score to the messages around it.
@@ -14,6 +14,8 @@ use crate::store::Result;
 
 /// The share of its score that a match lends to the message at each distance from it.
 const LOANS: [(i32, f32); 4] = [(1, 0.8), (-1, 0.6), (2, 0.6), (-2, 0.6)];
+/// A message takes its largest loan whole, and this share of the others.
+const LESSER_LOANS: f32 = 0.25;
 /// How many matches lend, beyond the number of hits asked for.
 const LENDERS: usize = 100;
 /// The work charged for one entry of the index, in bytes.
@@ -80,19 +82,24 @@ impl Scores {
         limit: usize,
     ) -> Result<Vec<u32>> {
         let lenders = self.lenders(reader, question, limit + LENDERS)?;
-        let mut loans: HashMap<u32, f32> = lenders.iter().map(|&seq| (seq, 0.0)).collect();
+        let mut loans: HashMap<u32, (f32, f32)> =
+            lenders.iter().map(|&seq| (seq, (0.0, 0.0))).collect();
         for &lender in &lenders {
             for (distance, share) in LOANS {
                 if let Some(seq) = lender
                     .checked_add_signed(distance)
                     .filter(|&seq| seq < reader.log.len())
                 {
-                    let loan = loans.entry(seq).or_default();
-                    *loan = loan.max(share * self.own[lender as usize]);
+                    let loan = share * self.own[lender as usize];
+                    let (largest, sum) = loans.entry(seq).or_default();
+                    (*largest, *sum) = (largest.max(loan), *sum + loan);
                 }
             }
         }
-        let total = |(seq, loan): (u32, f32)| (rank(self.own[seq as usize] + loan), seq);
+        let total = |(seq, (largest, sum)): (u32, (f32, f32))| {
+            let borrowed = largest + LESSER_LOANS * (sum - largest);
+            (rank(self.own[seq as usize] + borrowed), seq)
+        };
         let mut totals: BinaryHeap<_> = loans.into_iter().map(total).collect();
 
         // No loan outranks the best match itself.
