@@ -104,16 +104,18 @@ fn shorten_strings(json: &str, marker: &str, limit: u32) -> Option<String> {
     let last = longs.len().checked_sub(1)?;
     fill(limit, |mut room| {
         let mut spans: Vec<Cow<str>> = spans.iter().map(|&span| span.into()).collect();
+        let mut is_cut = false;
         for (index, long) in longs.iter().enumerate() {
             let share = room / (longs.len() - index) as u32;
             let spare = if is_short(&long.text) { room } else { share };
-            if long.tokens <= spare {
+            if long.tokens <= spare && !(index == last && is_cut) {
                 room -= long.tokens;
                 continue;
             }
             let gap = if index == last { marker } else { "…" };
             spans[long.span] = json::quote(&ends(&long.text, share, gap)).into();
             room -= share;
+            is_cut = true;
         }
         spans.concat()
     })
@@ -160,7 +162,8 @@ fn fold_members(Object(members): Object, marker: &str, limit: u32) -> Option<Str
     });
     let most = affordable.count().min(by_size.len().saturating_sub(1));
     // The sum of the members' costs is only an estimate of the object's.
-    (0..=most).rev().find_map(|kept| {
+    let fewer = |&kept: &usize| kept.checked_sub(1 + kept / 16);
+    std::iter::successors(Some(most), fewer).find_map(|kept| {
         let [kept, rest] = [&by_size[..kept], &by_size[kept..]].map(|members| {
             let mut members = members.to_vec();
             members.sort_by_key(|&(position, _)| position);
