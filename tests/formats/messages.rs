@@ -219,6 +219,7 @@ fn a_time_is_a_number_or_a_date() {
     };
     assert_eq!(time(json!(1767225600000u64)), Some(1767225600000));
     assert_eq!(time(json!("2026-01-01T00:00:00.000Z")), Some(1767225600000));
+    assert_eq!(time(json!("1767225600000")), Some(1767225600000));
     assert_eq!(time(json!("soon")), None);
 }
 

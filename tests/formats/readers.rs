@@ -124,6 +124,19 @@ fn a_middle_line_torn_at_any_byte_is_an_error_that_names_it() {
 }
 
 #[test]
+fn an_unknown_role_is_kept_and_named() {
+    let transcript = read(lines(&[
+        user("hi"),
+        json!({"role": "model", "content": "hello"}),
+    ]));
+    assert_eq!(contents(&transcript)[1].kind, Kind::Hidden);
+    assert!(
+        transcript.warnings[0]
+            .starts_with("line 2: messages with an unknown role, such as \"model\"")
+    );
+}
+
+#[test]
 fn other_damage_is_named_with_its_line() {
     let session = jsonl(&[user("one")]);
     let body = json!({"messages": [user("one")]});

@@ -147,6 +147,13 @@ impl Message {
         Object::lenient(self.json()).is("role", "assistant")
     }
 
+    /// Its role, if no format has such a one.
+    pub(crate) fn unknown_role(&self) -> Option<String> {
+        let message = Object::lenient(self.json());
+        let role = message.string("role")?;
+        (!parse::is_known_role(&role)).then(|| role.into())
+    }
+
     /// For a system message in Anthropic's format, the JSON of a request's `system` field.
     pub fn anthropic_system(&self) -> Option<Cow<'_, str>> {
         if self.format != Format::Anthropic {

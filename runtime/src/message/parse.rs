@@ -12,6 +12,15 @@ use super::{Content, Kind, Part};
 const REASONING_TEXT: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
 /// The fields in which gateways put reasoning as a list of blocks.
 const REASONING_BLOCKS: [&str; 2] = ["reasoning_details", "thinking_blocks"];
+const RESULT_ROLES: [&str; 3] = ["toolResult", "tool", "function"];
+/// OpenClaw's own roles, which it sends as user messages. `hookMessage` is pi's old `custom`.
+const CONTEXT_ROLES: [&str; 5] = [
+    "bashExecution",
+    "custom",
+    "hookMessage",
+    "branchSummary",
+    "compactionSummary",
+];
 const RESULT_ID_KEYS: [&str; 6] = [
     "toolCallId",
     "tool_call_id",
@@ -51,16 +60,18 @@ pub fn content(message: &Object) -> Content {
 
 /// A timestamp given as milliseconds since 1970 or in RFC 3339.
 pub fn time_ms(json: &str) -> Option<u64> {
-    match json::string(json) {
-        Some(text) => {
-            let time: jiff::Timestamp = text.parse().ok()?;
-            time.as_millisecond().try_into().ok()
-        }
-        None => {
-            let ms: f64 = json.parse().ok()?;
-            (0.0..1e15).contains(&ms).then_some(ms as u64)
-        }
-    }
+    let text = json::string(json).unwrap_or(json.into());
+    let date = || Some(text.parse::<jiff::Timestamp>().ok()?.as_millisecond() as f64);
+    let ms = text.parse().ok().or_else(date)?;
+    (0.0..1e15).contains(&ms).then_some(ms as u64)
+}
+
+/// Whether some format has this role.
+pub fn is_known_role(role: &str) -> bool {
+    let is_result = RESULT_ROLES.contains(&role);
+    is_result
+        || CONTEXT_ROLES.contains(&role)
+        || ["user", "assistant", "system", "developer"].contains(&role)
 }
 
 fn kind(message: &Object, parts: &[Part]) -> Kind {
@@ -77,9 +88,7 @@ fn kind(message: &Object, parts: &[Part]) -> Kind {
         "assistant" => Kind::Assistant,
         "user" if message.is_true("runtimeContextCarrier") => Kind::Context,
         "user" => Kind::User,
-        "bashExecution" | "custom" | "hookMessage" | "branchSummary" | "compactionSummary" => {
-            Kind::Context
-        }
+        role if CONTEXT_ROLES.contains(&role) => Kind::Context,
         _ => Kind::Hidden,
     }
 }
@@ -98,7 +107,7 @@ pub fn parts<'a>(message: &'a Object) -> Vec<Placed<'a>> {
     };
     let role = text(message, "role");
     match &*role {
-        "toolResult" | "tool" | "function" => vec![(result(message), Place::Field("content"))],
+        role if RESULT_ROLES.contains(&role) => vec![(result(message), Place::Field("content"))],
         "bashExecution" => [field("command", Part::Text), field("output", Part::Output)]
             .into_iter()
             .flatten()

@@ -97,7 +97,8 @@ impl Transcript {
         let source = Source::new(bytes.into().into_owned())?;
         let (values, torn) = source.values()?;
         let mut transcript = choose_reader(&source, &values)?;
-        transcript.warnings.extend(torn);
+        let unsent = unknown_role(&source, &transcript);
+        transcript.warnings.extend(unsent.into_iter().chain(torn));
         Ok(transcript)
     }
 
@@ -108,6 +109,18 @@ impl Transcript {
             _ => None,
         })
     }
+}
+
+/// A warning at the first message that no model could be sent.
+fn unknown_role(source: &Source, transcript: &Transcript) -> Option<String> {
+    // A message that we made ourselves has a known role, so this one is a slice of the file.
+    transcript.messages().find_map(|message| {
+        let role = message.unknown_role()?;
+        let role = &role[..role.floor_char_boundary(40)];
+        let text =
+            format!("messages with an unknown role, such as {role:?}, are kept but never sent");
+        Some(source.note(message.json(), &text))
+    })
 }
 
 fn choose_reader(source: &Source, values: &[&str]) -> Result<Transcript, ReadError> {
