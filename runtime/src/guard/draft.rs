@@ -58,7 +58,17 @@ pub(crate) struct BadReference {
 impl Draft {
     /// Checks a plan for a log of this length. Text that `earlier` has is not counted again.
     pub fn new(plan: &Plan, length: u32, earlier: Option<&Self>) -> Result<Self, BadReference> {
-        let counts = Counts::of(earlier);
+        let bytes = plan.steps.iter().map(|step| match step {
+            Step::Note(wit::Note { text, .. }) | Step::Replace(wit::Replacement { text, .. }) => {
+                text.len() + 100
+            }
+            Step::Keep(_) | Step::Clip(_) => 0,
+        });
+        let slow = bytes.sum::<usize>() > 128 << 10;
+        blocking_if(slow, || Self::checked(plan, length, &Counts::of(earlier)))
+    }
+
+    fn checked(plan: &Plan, length: u32, counts: &Counts) -> Result<Self, BadReference> {
         let mut draft = Self {
             addition: (plan.system_prompt_addition.as_deref())
                 .filter(|text| !text.trim().is_empty())
@@ -165,7 +175,7 @@ impl<'a> Counts<'a> {
     fn count(&self, text: &str) -> Counted {
         match self.0.get(&xxh3_64(text.as_bytes())) {
             Some(&known) if *known.text == *text => known.clone(),
-            _ => blocking_if(text.len() > 64 << 10, || Counted::new(text)),
+            _ => Counted::new(text),
         }
     }
 }
