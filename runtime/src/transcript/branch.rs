@@ -5,6 +5,8 @@
 
 use std::collections::HashMap;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use crate::message::json::Object;
 
 /// The entry types that become the end of the active branch. Plugins' own types do not.
@@ -22,7 +24,7 @@ const CONVERSATION_TYPES: [&str; 10] = [
 ];
 
 /// An entry, or None for the place before the first.
-type Link = Option<usize>;
+pub type Link = Option<u32>;
 
 struct Node {
     parent: Link,
@@ -33,7 +35,8 @@ struct Node {
 #[derive(Default)]
 pub struct Tree {
     nodes: Vec<Node>,
-    by_id: HashMap<String, Link>,
+    /// By a hash of the id: the ids themselves would be a tenth of a large import's memory.
+    by_id: HashMap<u64, Link>,
     /// The end of the active branch.
     leaf: Link,
     /// Where the writer would append, which side entries move away from the leaf.
@@ -46,7 +49,7 @@ pub struct Dangling;
 impl Tree {
     /// Takes the next entry of the file.
     pub fn push(&mut self, kind: &str, entry: &Object) -> Result<(), Dangling> {
-        let here = Some(self.nodes.len());
+        let here = Some(self.nodes.len() as u32);
         let advances = CONVERSATION_TYPES.contains(&kind) && !entry.is("appendMode", "side");
         let named = self.resolve(
             entry,
@@ -85,22 +88,25 @@ impl Tree {
             self.leaf = here;
         }
         if let Some(id) = entry.string("id") {
-            self.by_id.insert(id.into(), stands_for);
+            self.by_id.insert(xxh3_64(id.as_bytes()), stands_for);
         }
         named.map(drop)
     }
 
-    /// The entry with this id.
-    pub fn find(&self, id: &str) -> Link {
-        *self.by_id.get(id)?
+    /// What an id stands for, if an entry so far has had it.
+    pub fn find(&self, id: &str) -> Option<Link> {
+        self.by_id.get(&xxh3_64(id.as_bytes())).copied()
     }
 
-    /// The active branch, first entry first.
-    pub fn active(&self) -> Vec<usize> {
-        let mut path: Vec<_> =
-            std::iter::successors(self.leaf, |&at| self.nodes[at].parent).collect();
-        path.reverse();
-        path
+    /// For each entry, whether it is on the active branch.
+    pub fn into_active(self) -> Vec<bool> {
+        let mut active = vec![false; self.nodes.len()];
+        let mut link = self.leaf;
+        while let Some(at) = link {
+            active[at as usize] = true;
+            link = self.nodes[at as usize].parent;
+        }
+        active
     }
 
     /// The entry that a field names. The oldest files have no such fields and are one straight line.
@@ -108,14 +114,14 @@ impl Tree {
         match entry.member(key) {
             None => Ok(self.leaf),
             Some("null") => Ok(None),
-            Some(_) => {
-                let known = entry.string(key).and_then(|id| self.by_id.get(&*id));
-                known.copied().ok_or(Dangling)
-            }
+            Some(_) => entry
+                .string(key)
+                .and_then(|id| self.find(&id))
+                .ok_or(Dangling),
         }
     }
 
     fn reset_before(&self, link: Link) -> Link {
-        self.nodes[link?].reset
+        self.nodes[link? as usize].reset
     }
 }

@@ -1,8 +1,6 @@
 //! OpenClaw's and pi's session files: a header, then one entry for each event.
 
-use std::collections::HashSet;
-
-use super::branch::Tree;
+use super::branch::{Link, Tree};
 use super::{Item, Problem, ReadError, Source, Transcript};
 use crate::message::json::Object;
 use crate::message::{Format, Message, time_ms};
@@ -14,7 +12,7 @@ const MAX_WARNINGS: usize = 20;
 struct Event {
     item: Item,
     /// For a compaction or a reset, the position in the file of the first entry that it keeps.
-    first_kept: Option<usize>,
+    first_kept: Link,
 }
 
 pub fn read(source: &Source, records: &[&str]) -> Result<Transcript, ReadError> {
@@ -32,7 +30,7 @@ pub fn read(source: &Source, records: &[&str]) -> Result<Transcript, ReadError> 
                 return Err(source.error(record, Problem::SecondConversation));
             }
         }
-        let event = item(source, record, &kind, &entry)?.map(|item| Event {
+        let event = item(source, &tree, record, &kind, &entry)?.map(|item| Event {
             item,
             first_kept: first_kept(&tree, &entry),
         });
@@ -62,7 +60,7 @@ pub fn read(source: &Source, records: &[&str]) -> Result<Transcript, ReadError> 
     }
     Ok(Transcript {
         format: Format::OpenClaw,
-        items: along(&tree.active(), events),
+        items: along(&tree.into_active(), events),
         warnings,
         system_apart: false,
     })
@@ -70,6 +68,7 @@ pub fn read(source: &Source, records: &[&str]) -> Result<Transcript, ReadError> 
 
 fn item(
     source: &Source,
+    tree: &Tree,
     record: &str,
     kind: &str,
     entry: &Object,
@@ -93,10 +92,9 @@ fn item(
         "reset" => return Ok(Some(Item::Reset { kept: 0 })),
         _ => return Ok(None),
     };
-    let key = entry
-        .string("id")
-        .filter(|id| !id.is_empty())
-        .map(Into::into);
+    // A key that came twice would make the store take the second message for a repeat.
+    let is_new = |id: &str| !id.is_empty() && tree.find(id).is_none();
+    let key = entry.string("id").filter(|id| is_new(id)).map(Into::into);
     Ok(Some(Item::Message { message, key }))
 }
 
@@ -113,42 +111,32 @@ fn as_message(role: &str, entry: &Object) -> Result<Message, Problem> {
     Ok(Message::new(Format::OpenClaw, message.to_string())?)
 }
 
-fn first_kept(tree: &Tree, entry: &Object) -> Option<usize> {
+fn first_kept(tree: &Tree, entry: &Object) -> Link {
     match entry.string("firstKeptEntryId") {
-        Some(id) => tree.find(&id),
+        Some(id) => tree.find(&id)?,
         // Before entries had ids, pi counted them from the header.
         None => entry.get("firstKeptEntryIndex")?.parse().ok(),
     }
 }
 
-/// The items on a path through the entries.
-fn along(path: &[usize], mut events: Vec<Option<Event>>) -> Vec<Item> {
-    let mut items = Vec::with_capacity(path.len());
-    let mut keys = HashSet::new();
+/// The items of the active entries, which reuse the memory of `events`.
+fn along(active: &[bool], events: Vec<Option<Event>>) -> Vec<Item> {
     let mut messages_before = vec![None; events.len()];
     let (mut messages, mut since_reset) = (0u32, 0u32);
-    for &at in path {
-        messages_before[at] = Some(messages);
-        let Some(Event {
+    let item = |(at, event): (usize, Option<Event>)| {
+        messages_before[at] = active[at].then_some(messages);
+        let Event {
             mut item,
             first_kept,
-        }) = events[at].take()
-        else {
-            continue;
-        };
-        let first = first_kept.and_then(|first| *messages_before.get(first)?);
+        } = event.filter(|_| active[at])?;
+        let first = first_kept.and_then(|first| *messages_before.get(first as usize)?);
         let staying = first.map_or(0, |first| (messages - first).min(since_reset));
         match &mut item {
-            Item::Message { key, .. } => {
-                // A key that came twice would make the store take the second message for a repeat.
-                key.take_if(|key| !keys.insert(key.clone()));
-                messages += 1;
-                since_reset += 1;
-            }
+            Item::Message { .. } => (messages, since_reset) = (messages + 1, since_reset + 1),
             Item::Compaction { kept, .. } => *kept = staying,
             Item::Reset { kept } => (*kept, since_reset) = (staying, staying),
         }
-        items.push(item);
-    }
-    items
+        Some(item)
+    };
+    events.into_iter().enumerate().filter_map(item).collect()
 }
