@@ -215,6 +215,20 @@ fn an_imported_conversation_goes_on_in_its_own_format() {
 }
 
 #[test]
+fn input_that_is_not_text_is_named_and_not_sent() {
+    let world = World::new(talker);
+    world.home.write("c.json", world.settings.to_string());
+    let input = std::fs::File::open(world.home.write("input", b"One\n\xff\n")).unwrap();
+    let mut command = world.home.command(&["chat", "--config", "c.json"]);
+    let output = command.stdin(input).output().unwrap();
+    assert_has(&String::from_utf8_lossy(&output.stderr), "standard input: ");
+    assert_eq!(
+        (output.status.code(), world.server.seen().len()),
+        (Some(2), 1)
+    );
+}
+
+#[test]
 fn without_a_model_it_says_what_to_set() {
     assert_has(
         &Home::new().run(&["chat"]).exits(2).stderr,

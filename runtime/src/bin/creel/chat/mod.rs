@@ -3,9 +3,9 @@
 mod line;
 mod terminal;
 
-use std::io::{IsTerminal, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use creel::agent::{Agent, AgentError, Outcome};
 use creel::text::printable_line;
 use creel::views::Inspection;
@@ -47,27 +47,10 @@ pub async fn run(Command::Chat(chat): Command, globals: &Globals) -> Result<Verd
         shows_usage: false,
         engine_at_fault: false,
     };
-    let interactive = std::io::stdin().is_terminal();
-    if interactive {
-        repl.greet();
-    }
-    let mut keyboard = Keyboard::new(interactive);
-    while let Some(text) = keyboard.next().await? {
-        let line = Line::parse(&text);
-        if line == Line::Quit {
-            break;
-        }
-        let done = tokio::select! {
-            done = repl.obey(line) => done,
-            _ = ctrl_c() => Err(anyhow::anyhow!("interrupted")),
-        };
-        match done {
-            // A person can try again. A script's later lines would build on what never happened.
-            Err(error) if interactive => notice(format_args!("error: {error:#}")),
-            done => done?,
-        }
-    }
-    let findings = repl.agent.session().close().await?;
+    let talked = repl.talk(std::io::stdin().is_terminal()).await;
+    let closed = repl.agent.session().close().await;
+    talked?;
+    let findings = closed?;
     let faulty = repl.engine_at_fault || findings.iter().any(Finding::blames_engine);
     Ok(Verdict::faulty_if(faulty))
 }
@@ -109,6 +92,35 @@ struct Repl {
 }
 
 impl Repl {
+    async fn talk(&mut self, interactive: bool) -> Result<()> {
+        if interactive {
+            self.greet();
+        }
+        let mut keyboard = Keyboard::new(interactive);
+        loop {
+            let text = match keyboard.next().await {
+                Err(error) if interactive && error.kind() == ErrorKind::InvalidData => {
+                    notice("error: that line is not UTF-8, and was not sent");
+                    continue;
+                }
+                read => read.context("standard input")?,
+            };
+            let line = text.as_deref().map_or(Line::Quit, Line::parse);
+            if line == Line::Quit {
+                return Ok(());
+            }
+            let done = tokio::select! {
+                done = self.obey(line) => done,
+                _ = ctrl_c() => Err(anyhow::anyhow!("interrupted")),
+            };
+            match done {
+                // A person can try again. A script's later lines would build on what never happened.
+                Err(error) if interactive => notice(format_args!("error: {error:#}")),
+                done => done?,
+            }
+        }
+    }
+
     fn greet(&mut self) {
         let status = self.agent.session().status();
         let history = match status.messages {

@@ -1,4 +1,4 @@
-//! Lines in, text out. Replies go to standard output and all else to standard error.
+//! Lines in, text out. Replies go to standard output, and notices to standard error.
 
 use std::fmt::Display;
 use std::io::{self, Write};
