@@ -1,3 +1,4 @@
+use creel::views::Inspection;
 use serde_json::{Value, json};
 
 use super::{row, window};
@@ -212,6 +213,29 @@ async fn a_session_is_shown_as_it_last_ran_unless_other_terms_are_given() {
         (&other["source"], &other["budget"]),
         (&json!("estimate"), &json!(16_000))
     );
+}
+
+#[tokio::test]
+async fn another_engines_run_is_not_shown_as_this_ones() {
+    let home = furnished();
+    let path = home.write("gone.wasm", guests::engine("orphan-result"));
+    let mut ran = home.session(path.to_str().unwrap(), json!({})).await;
+    ran.append(openclaw(&conversation(1))).unwrap();
+    ran.assemble(4_000).await.unwrap();
+    let other = home.session("legacy", json!({})).await;
+    for (session, budget, source) in [
+        (&ran, 4_000, "last-run"),
+        (&ran, 9_000, "estimate"),
+        (&other, 4_000, "estimate"),
+    ] {
+        let seen = Inspection::of(session, budget.into()).await.unwrap();
+        assert_eq!(json!(seen)["source"], source);
+    }
+
+    std::fs::remove_file(path).unwrap();
+    let error = home.run(&["status", "chat"]).exits(2).stderr;
+    assert!(error.contains("session chat last ran with"), "{error}");
+    context(&home, &["list", "chat", "--engine", "legacy"]);
 }
 
 #[tokio::test]

@@ -57,11 +57,15 @@ pub(super) struct Item {
 }
 
 impl Inspection {
-    /// A session's last real run. If it has had none, what `estimate` would get.
+    /// A session's last real run, if that had this engine and budget. Else what `estimate` would get.
     pub async fn of(session: &Session, estimate: Request) -> Result<Self, Error> {
+        let last_engine = session.runtime().summary(session.name())?.engine;
+        let same_engine = last_engine.as_ref() == Some(&session.engine().0.locator);
         match session.last_request()? {
-            Some(context) => Self::last_run(session, &context),
-            None => Self::estimate(session, &session.preview(estimate).await?),
+            Some(last) if same_engine && last.request.budget == estimate.budget => {
+                Self::last_run(session, &last)
+            }
+            _ => Self::estimate(session, &session.preview(estimate).await?),
         }
     }
 

@@ -105,7 +105,7 @@ impl Tile {
             Entry::Message { .. } => return None,
             Entry::MissingResult { seq, .. } => (Group::Results, format!("no result for #{seq}")),
             Entry::Note { covers, author, .. } => match (author, covers) {
-                (Author::Host, _) => (Group::Prompt, "notice of what is left out".into()),
+                (Author::Host, _) => (Group::Notes, "notice of what is left out".into()),
                 (Author::Engine, None) => (Group::Notes, "engine's note".into()),
                 (Author::Engine, Some(range)) => {
                     let name = format!("summary #{}-{}", range.start, range.end - 1);

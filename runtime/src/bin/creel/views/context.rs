@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail};
 use creel::session::Compacting;
 use creel::text::printable_line;
 use creel::views::Inspection;
@@ -125,7 +125,17 @@ impl Terms {
 
     pub async fn inspect_session(&self, name: &str, globals: &Globals) -> Result<Inspection> {
         let runtime = globals.runtime().await?;
-        let session = runtime.session(name, &self.engine.load_for(&runtime, name).await?)?;
+        let last_engine = runtime.summary(name)?.engine;
+        let mut engine = self.engine.load_for(&runtime, name).await;
+        if let (Some(last), None) = (last_engine, &self.engine.engine) {
+            engine = engine.with_context(|| {
+                format!(
+                    "session {name} last ran with {last}, which cannot be loaded \
+                     (`creel context list {name} --engine legacy` does without it)"
+                )
+            });
+        }
+        let session = runtime.session(name, &engine?)?;
         let last = session.last_request()?;
         let as_it_ran = self.engine.engine.is_none()
             && self.budget.is_none()
