@@ -9,7 +9,7 @@ use super::bare::load;
 use super::scripted::{FULL, GREEDY, PLAIN, Scripted};
 use crate::guests;
 use crate::support::library::openclaw;
-use crate::support::messages::{assistant, conversation, jsonl, user};
+use crate::support::messages::{assistant, calls, conversation, jsonl, result, user, words};
 use crate::support::{Home, Run, repo};
 
 const PROVIDER: &str = "wants=complete";
@@ -108,6 +108,7 @@ const FAULTS: &[(&str, &str, &str, &str)] = &[
         "little-headroom",
     ),
     ("provider.growth", PROVIDER, "quadratic", "growing-fuel"),
+    ("provider.own", PROVIDER, "slice", "failed-call"),
 ];
 
 fn conform(guest: &Scripted, args: &[&str]) -> Run {
@@ -147,7 +148,7 @@ fn lossless_passes_with_no_warning() {
 #[test]
 fn extractive_passes_with_no_warning() {
     let run = Home::new().run(&["conform", "extractive", "--json"]);
-    assert_clean(run, &["provider.no-model"]);
+    assert_clean(run, &["provider.no-model", "provider.own"]);
 }
 
 /// So each fault below is caught for itself, and not for a flaw of the guest that carries it.
@@ -159,7 +160,7 @@ fn the_scripted_guests_pass_when_they_have_no_fault() {
         &["compaction.delegated", "conversations.own"],
     );
     guest.home.write("engine.wasm", guests::provider(PROVIDER));
-    assert_clean(conform(&guest, &["--json"]), &[]);
+    assert_clean(conform(&guest, &["--json"]), &["provider.own"]);
 }
 
 #[tokio::test]
@@ -178,9 +179,9 @@ async fn every_check_catches_a_fault() {
         let options = Options {
             only: vec![id.into()],
             seed: 0,
-            own: (id == "conversations.own").then(|| Case {
+            own: id.ends_with(".own").then(|| Case {
                 messages: openclaw(&[user(&"é".repeat(200))]),
-                budget: 8_000,
+                budget: if id == "provider.own" { 20 } else { 8_000 },
             }),
         };
         let run = conform::run(
@@ -308,6 +309,67 @@ fn a_transcript_with_holes_of_its_own_is_not_held_against_an_engine() {
     home.write("own.jsonl", jsonl(&talk));
     let command = "conform lossless --only conversations.own --transcript own.jsonl -b 3k --json";
     assert_clean(home.run(&command.split(' ').collect::<Vec<_>>()), &[]);
+}
+
+#[test]
+fn a_provider_is_tried_on_the_authors_conversation_too() {
+    let home = Home::new();
+    home.write("own.jsonl", jsonl(&conversation(12)));
+    let run = home.run(&[
+        "conform",
+        "extractive",
+        "--transcript",
+        "own.jsonl",
+        "--json",
+    ]);
+    assert_clean(run, &["provider.no-model"]);
+}
+
+#[test]
+fn a_check_that_had_nothing_to_judge_is_skipped_and_not_passed() {
+    let home = Home::new();
+    home.write("own.jsonl", jsonl(&conversation(2)));
+    for (guest, check, budget) in [
+        ("legacy", "conversations.own", "5"),
+        ("lossless", "lossless.recall", "32k"),
+        ("extractive", "provider.own", "32k"),
+    ] {
+        let command =
+            format!("conform {guest} --only {check} --transcript own.jsonl -b {budget} --json");
+        assert_clean(home.run(&command.split(' ').collect::<Vec<_>>()), &[check]);
+    }
+}
+
+#[test]
+fn what_a_lossless_engine_clips_has_to_come_back_too() {
+    let guest = Scripted::new(FULL, "answer=10");
+    let talk = [
+        user("Read it."),
+        calls(&["a"]),
+        result("a", &words(0, 6_000)),
+    ];
+    guest.home.write("own.jsonl", jsonl(&talk));
+    let args = "--only lossless.recall --transcript own.jsonl -b 3k --json";
+    let report = conform(&guest, &args.split(' ').collect::<Vec<_>>())
+        .exits(1)
+        .json();
+    assert_eq!(report["checks"][0]["rule"], "lost-original");
+}
+
+#[test]
+fn a_provider_that_crashes_does_not_pass_for_frugal() {
+    let guest = Scripted::new(PLAIN, "trap");
+    guest.home.write("engine.wasm", guests::provider(PROVIDER));
+    conform(&guest, &["--only", "provider.growth"]).exits(1);
+}
+
+#[test]
+fn a_failure_is_still_a_failure_when_nobody_reads_the_report() {
+    let home = Home::new();
+    home.write("bad.wasm", guests::engine("orphan-result"));
+    let mut command = home.command(&["conform", "bad.wasm", "--only", "interface.hooks"]);
+    let (_, unread) = std::io::pipe().unwrap();
+    assert_eq!(command.stdout(unread).status().unwrap().code(), Some(1));
 }
 
 #[test]

@@ -110,3 +110,13 @@ fn the_settings_for_the_name_limit_the_size() {
         "`componentBytes` limit of 1000",
     );
 }
+
+#[test]
+fn an_engine_is_installed_even_when_nobody_reads_the_output() {
+    let home = Home::new();
+    home.write("tidy.wasm", guests::engine(PLAIN));
+    let mut command = home.command(&["add", "tidy.wasm", "--skip-conformance", "--yes"]);
+    let (_, unread) = std::io::pipe().unwrap();
+    assert!(command.stdout(unread).status().unwrap().success());
+    assert_eq!(listed(&home, "tidy")["kind"], "engine");
+}

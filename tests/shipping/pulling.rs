@@ -38,6 +38,11 @@ impl Registry {
                 (200, json!({"token": TOKEN}).to_string().into_bytes())
             } else if !head.iter().any(|line| line.ends_with(TOKEN)) {
                 (401, Vec::new())
+            } else if path.contains("/broken/") {
+                (
+                    502,
+                    "<p>Bad gateway</p>\nInstalled tidy.\n".repeat(500).into(),
+                )
             } else if path.contains("/manifests/") {
                 (200, manifest.to_string().into_bytes())
             } else {
@@ -98,6 +103,15 @@ fn another_tag_is_an_upgrade_and_another_repository_is_not() {
         registry.add(&home, "other/tidy:2", &[]),
         "already installed",
     );
+}
+
+#[test]
+fn an_error_page_is_quoted_in_part_and_on_one_line() {
+    let run = Registry::honest()
+        .add(&Home::new(), "broken:1", &[])
+        .exits(2);
+    let last = run.stderr.lines().last().unwrap();
+    assert!(last.contains("502") && last.len() < 600, "{last}");
 }
 
 #[test]

@@ -80,3 +80,13 @@ fn claiming_an_installed_id_from_elsewhere_is_no_upgrade_unless_the_operator_say
     home.run(&[&stranger[..], &["--upgrade"]].concat()).exits(0);
     assert_ne!(listed(&home, "tidy")["digest"], before["digest"]);
 }
+
+#[test]
+fn an_engine_is_not_upgraded_to_a_provider() {
+    let home = Home::new();
+    add(&home, PLAIN, &["--yes"], "").exits(0);
+    home.write("tidy.wasm", guests::provider(""));
+    let run = home.run(&["add", "tidy.wasm", "--name", "tidy", "--upgrade", "--yes"]);
+    refuses(run, "another kind of component");
+    assert_eq!(listed(&home, "tidy")["kind"], "engine");
+}

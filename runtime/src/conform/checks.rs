@@ -186,11 +186,14 @@ pub static CHECKS: &[Check] = checks! {
         "Keeps a path from a request exactly, under the `strict` policy.",
         "The agent cannot open a file whose name was paraphrased.";
     "provider.headroom": Should, provider::headroom, |seed| one(seed, &[Tool], 750, 2_000),
-        "Uses at most half of its fuel, memory and host work on a full 200,000-token window.",
+        "Uses at most half of its fuel, memory and host work on 100,000 tokens, the most for one call.",
         "Real sources are harder than this one.";
     "provider.growth": Should, provider::growth, |seed| one(seed, &[Tool], 250, 400),
         "Burns at most twenty times the fuel on ten times the source.",
         "Quadratic work passes any limit on a long conversation.";
+    "provider.own": Must, provider::summary, |_| Vec::new(),
+        "Writes a sound summary of the conversation given with `--transcript`.",
+        "It is the one that you care about.";
 };
 
 fn one(seed: u64, kinds: &[Turn], turns: usize, budget: u32) -> Vec<Case> {

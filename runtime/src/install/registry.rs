@@ -22,11 +22,14 @@ use tracing::subscriber::NoSubscriber;
 
 use super::Remote;
 use super::credentials::Credentials;
+use crate::text::printable_line;
 
 /// How long a connection, or a manifest, may take.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// How long a whole pull or push may take.
 const TRANSFER_TIME: Duration = Duration::from_secs(15 * 60);
+/// How much of a registry's complaint is passed on.
+const QUOTED_CHARS: usize = 400;
 
 /// Why a component could not be pulled or pushed.
 #[derive(Debug, thiserror::Error)]
@@ -206,13 +209,22 @@ impl Link {
             Oci::RegistryError { envelope, .. } => match envelope.errors.first().map(|e| &e.code) {
                 Some(Denied) => denied(),
                 Some(ManifestUnknown | NameUnknown) => RegistryError::NotFound,
-                _ => other(error),
+                _ => quoted(&error),
             },
+            Oci::ServerError { .. } => quoted(&error),
             Oci::DigestError(_) => RegistryError::Corrupt,
             Oci::IoError(cause) if cause.kind() == ErrorKind::WriteZero => RegistryError::Corrupt,
             _ => other(error),
         }
     }
+}
+
+/// An error that holds the registry's own words, which may be a whole page of them.
+fn quoted(error: &Oci) -> RegistryError {
+    other(printable_line(&format!(
+        "{:.QUOTED_CHARS$}",
+        error.to_string()
+    )))
 }
 
 fn other(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> RegistryError {

@@ -9,11 +9,20 @@ use crate::context::Context;
 use crate::message::Message;
 use crate::sandbox::wit::{EndReason, Plan, SpawnMode};
 
+/// No plan was judged, which is no pass.
+pub const NOTHING_FITS: Stop = Stop::Skip("no request fits the budget, whatever the plan");
+
 /// Lives the conversation, request by request.
 pub async fn live(bench: &Bench, case: &Case) -> Trial {
     let mut run = bench.start(case.budget).await?;
-    run.live(&case.messages).await?;
-    run.restart().await
+    let contexts = run.live(&case.messages).await?;
+    run.restart().await?;
+    // The bench's own closing prompt does not count.
+    let answered = contexts.iter().any(|it| it.request.prompt.is_none());
+    match !answered && !case.messages.is_empty() {
+        true => Err(NOTHING_FITS),
+        false => Ok(()),
+    }
 }
 
 /// Hands the engine the whole conversation at once.

@@ -17,6 +17,8 @@ use crate::{identifiers, tokens};
 
 /// Ten times the source may burn this many times the fuel.
 const MOST_GROWTH: u64 = 20;
+/// The most that the host gives one call. It feeds a longer source in pieces.
+const SOURCE_TOKENS: u32 = 100_000;
 const EARLIER_PATH: &str = "docs/decisions/0007-retry-policy.md";
 const PATH: &str = "services/billing/src/invoice_totals.rs";
 
@@ -29,7 +31,7 @@ pub async fn summary(bench: &Bench, case: &Case) -> Trial {
         .sum();
     // The host asks for no summary of what is already as short as one.
     if source <= case.budget {
-        return Ok(());
+        return Err(Stop::Skip("the conversation is no longer than the target"));
     }
     let summary = summarize(bench, &request, StandIn).await?.result?;
     let (length, target) = (tokens::count(&summary), case.budget);
@@ -84,7 +86,9 @@ pub async fn headroom(bench: &Bench, case: &Case) -> Trial {
 
 pub async fn growth(bench: &Bench, case: &Case) -> Trial {
     let mut request = request(bench, &case.messages, case.budget).await?;
-    let long = summarize(bench, &request, StandIn).await?.usage.fuel;
+    let Outcome { result, usage } = summarize(bench, &request, StandIn).await?;
+    // A call that was cut short has not shown what it would burn.
+    let long = result.map(|_| usage.fuel)?;
     request.source.truncate(request.source.len() / 10);
     let short = summarize(bench, &request, StandIn).await?.usage.fuel;
     if long <= short * MOST_GROWTH + FUEL_SLACK {
@@ -115,7 +119,7 @@ fn no_crash(outcome: Outcome<String>) -> Trial {
     }
 }
 
-/// The request that the host would make for these messages.
+/// The first request that the host would make for these messages.
 async fn request(bench: &Bench, messages: &[Message], target: u32) -> Trial<SummarizeRequest> {
     let runtime = bench.runtime().await?;
     let mut session = runtime.session("source", &runtime.engine("legacy").await?)?;
@@ -124,8 +128,18 @@ async fn request(bench: &Bench, messages: &[Message], target: u32) -> Trial<Summ
     let source = log
         .summary_source(0..log.len(), u32::MAX, usize::MAX)
         .await?;
+    let mut room = SOURCE_TOKENS;
+    let fit = |mut passage: Passage| {
+        (room > 0).then(|| {
+            passage
+                .text
+                .truncate(tokens::head(&passage.text, room).len());
+            room = room.saturating_sub(tokens::count(&passage.text));
+            passage
+        })
+    };
     Ok(SummarizeRequest {
-        source: source.unwrap_or_default(),
+        source: source.into_iter().flatten().map_while(fit).collect(),
         previous: None,
         instructions: None,
         identifiers: IdentifierPolicy::Strict,

@@ -10,11 +10,12 @@ use crate::context::Context;
 use crate::guard::Entry;
 use crate::message::{Kind, Part};
 use crate::sandbox::wit::Tool;
+use crate::text::printable_line;
 
 const NOT_LOSSLESS: Stop = Stop::Skip("it does not claim to be lossless");
 const SAMPLES: usize = 6;
-/// How much of an original must come back, in bytes.
-const PROBE: usize = 200;
+/// How much of an original must come back, in bytes: more than a search shows, and less than a page.
+const PROBE: usize = 2_000;
 /// How many ids from its own notes and answers are offered back to an engine.
 const HANDLES: usize = 12;
 
@@ -77,23 +78,30 @@ pub async fn recall(bench: &Bench, case: &Case) -> Trial {
     }
     let mut run = bench.start(case.budget).await?;
     let Some(context) = run.live(&case.messages).await?.pop() else {
-        return Ok(());
+        return Err(lifecycle::NOTHING_FITS);
     };
     let originals = out_of_view(case, &context);
+    if originals.is_empty() {
+        return Err(Stop::Skip("the context holds every message whole"));
+    }
     for (seq, text) in originals.iter().step_by(originals.len() / SAMPLES + 1) {
         if !comes_back(&mut run, &info.tools, &context, *seq, text).await? {
-            let detail = format!("no tool gave back message {seq}, which begins {text:.40?}");
+            let detail = format!("no tool gave back message {seq}, which begins `{text:.40}`");
             return Err(problem("lost-original", detail));
         }
     }
     Ok(())
 }
 
-/// The start of the text of each request, reply and result that the context leaves out.
+/// The start of the text of each request, reply and result that the context leaves out, clips or
+/// replaces.
 fn out_of_view(case: &Case, context: &Context) -> Vec<(u32, String)> {
     let is_shown = |wanted| {
         let mut entries = context.layout.entries.iter();
-        entries.any(|entry| matches!(entry, Entry::Message { seq, .. } if *seq == wanted))
+        entries.any(|entry| {
+            matches!(entry, Entry::Message { seq, edit, .. }
+                if *seq == wanted && edit.clip.is_none() && edit.replace.is_none())
+        })
     };
     let mut originals = Vec::new();
     for (seq, message) in (0..).zip(&case.messages).filter(|(seq, _)| !is_shown(*seq)) {
@@ -162,11 +170,8 @@ async fn call(run: &mut Run, tool: &Tool, arguments: &str) -> Trial<String> {
     let answer = run.session.call_tool(&tool.name, arguments).await?;
     match run.judge() {
         Err(Stop::Problem(mut problem)) => {
-            problem.detail = format!(
-                "`{}` given `{arguments:.80}`: {}",
-                tool.name, problem.detail
-            );
-            problem.detail = crate::text::printable(&problem.detail).into_owned();
+            let call = printable_line(&format!("`{}` given `{arguments:.80}`", tool.name));
+            problem.detail = format!("{call}: {}", problem.detail);
             Err(Stop::Problem(problem))
         }
         other => other.map(|()| answer.unwrap_or_default()),

@@ -11,8 +11,13 @@ use creel::sandbox::Guest;
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
+use super::say;
 use crate::replay::create;
 use crate::{Globals, Verdict, input};
+
+/// What `--transcript` is tried with, unless `--budget` says.
+const ENGINE_BUDGET: u32 = 32_000;
+const SUMMARY_TARGET: u32 = 2_000;
 
 /// Check that an engine or a compaction provider behaves
 #[derive(clap::Args)]
@@ -28,10 +33,10 @@ pub struct Args {
     /// Also try this conversation; with --only, those checks run on it instead of on their own
     #[arg(long, value_name = "FILE")]
     transcript: Option<PathBuf>,
-    /// The budget for --transcript; for a provider, the length of summary to aim for
-    #[arg(long, short, value_name = "TOKENS", default_value = "32k", value_parser = input::tokens)]
-    #[arg(requires = "transcript")]
-    budget: u32,
+    /// The budget for --transcript [default: 32k]; for a provider, the length of summary to aim for
+    /// [default: 2k]
+    #[arg(long, short, value_name = "TOKENS", requires = "transcript", value_parser = input::tokens)]
+    budget: Option<u32>,
     /// Picks the generated conversations
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -50,9 +55,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, globals: &Globals) -> Result<Verdict> {
-    let mut out = anstream::stdout();
     let Some(name) = &args.engine else {
-        write!(out, "{}", conform::reference())?;
+        say(conform::reference().trim_end())?;
         return Ok(Verdict::Fine);
     };
     let transcript = args
@@ -76,7 +80,10 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Verdict> {
         seed: args.seed,
         own: transcript.map(|transcript| Case {
             messages: transcript.messages().cloned().collect(),
-            budget: args.budget,
+            budget: args.budget.unwrap_or(match guest {
+                Guest::Engine(_) => ENGINE_BUDGET,
+                Guest::Provider(_) => SUMMARY_TARGET,
+            }),
         }),
     };
 
@@ -91,13 +98,10 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Verdict> {
         file.flush()?;
     }
     if args.json {
-        writeln!(out, "{:#}", serde_json::to_value(&report)?)?;
+        say(serde_json::to_string_pretty(&report)?)?;
     } else {
-        report
-            .checks
-            .iter()
-            .try_for_each(|check| writeln!(out, "{check}"))?;
-        writeln!(out, "\n{}", report.total())?;
+        report.checks.iter().try_for_each(say)?;
+        say(format_args!("\n{}", report.total()))?;
     }
     Ok(Verdict::faulty_if(report.failed()))
 }
@@ -110,11 +114,9 @@ pub async fn conforms(
     settings: &EngineSettings,
 ) -> Result<bool> {
     let report = check(globals, guest, name, settings, &Options::default()).await?;
-    let mut out = anstream::stdout();
-    for check in report.checks.iter().filter(|check| check.problem.is_some()) {
-        writeln!(out, "{check}")?;
-    }
-    writeln!(out, "Conformance of {}", report.total())?;
+    let mut amiss = report.checks.iter().filter(|check| check.problem.is_some());
+    amiss.try_for_each(say)?;
+    say(format_args!("Conformance of {}", report.total()))?;
     Ok(!report.failed())
 }
 

@@ -5,14 +5,14 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use creel::install::{Name, Record, Source};
 use creel::runtime::Guests;
 use creel::sandbox::wit::Grant;
 use creel::sandbox::{Guest, Limits};
 
-use super::description::{Description, listed};
-use crate::checks::conforms;
+use super::description::{Description, kind, listed};
+use crate::checks::{conforms, say};
 use crate::{Globals, Verdict};
 
 /// Check and install an engine or provider, or upgrade one
@@ -60,6 +60,13 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
     let old = guests.shelf().record(&name)?;
     let mut record = Record::new(&guest, source.to_string());
     if let Some(old) = &old {
+        // Sessions and settings that use the name could use it no longer.
+        ensure!(
+            old.provider == record.provider,
+            "the {} {name} cannot be upgraded to another kind of component; choose another --name, \
+             or run `creel remove {name}`",
+            kind(old.provider)
+        );
         // Any component can claim any id, so the name alone makes nothing an upgrade.
         if !old.came_from(&source) && !args.upgrade {
             bail!(
@@ -71,11 +78,10 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
         record.succeed(old);
     }
 
-    let mut out = anstream::stdout();
-    description.print(&mut out)?;
+    say(description.lines())?;
     let settings = settings(Some(&name));
     if !args.skip_conformance && !conforms(globals, &guest, name.as_str(), &settings).await? {
-        writeln!(out, "Not installed: it fails conformance.")?;
+        say("Not installed: it fails conformance.")?;
         return Ok(Verdict::Faulty);
     }
 
@@ -86,14 +92,14 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
     } else {
         "Installed"
     };
-    writeln!(out, "{done} {name}. Grants: {}.", listed(&record.grants))?;
+    let grants = listed(&record.grants);
+    say(format_args!("{done} {name}. Grants: {grants}."))?;
     let withheld = without(&record.wanted, &record.grants);
     if !withheld.is_empty() {
-        writeln!(
-            out,
-            "Withheld: {}. It may fail without them.",
-            listed(&withheld)
-        )?;
+        let withheld = listed(&withheld);
+        say(format_args!(
+            "Withheld: {withheld}. It may fail without them."
+        ))?;
     }
     Ok(Verdict::Fine)
 }

@@ -2,8 +2,6 @@
 //!
 //! Each of its texts is printed on one line behind a label, so that it cannot pass for ours.
 
-use std::io::{self, Write};
-
 use creel::sandbox::Guest;
 use creel::sandbox::wit::{Grant, Tool};
 use creel::text::printable_line;
@@ -60,30 +58,33 @@ impl<'a> Description<'a> {
         }
     }
 
-    pub fn print(&self, out: &mut impl Write) -> io::Result<()> {
-        let mut row =
-            |label: &str, text: &str| writeln!(out, "{label:<16}{}", printable_line(text));
+    /// One labelled line for each fact.
+    pub fn lines(&self) -> String {
+        let mut lines = Vec::new();
+        let mut row = |label: &str, text: &str| {
+            lines.push(format!("{label:<16}{}", printable_line(text)));
+        };
         let yes_no = |fact| if fact { "yes" } else { "no" };
-        row("id", self.id)?;
-        row("name", self.name)?;
-        row("kind", self.kind)?;
-        row("version", self.version)?;
-        row("digest", &self.digest)?;
-        row("WIT", &format!("creel:engine@{}", self.wit_version))?;
+        row("id", self.id);
+        row("name", self.name);
+        row("kind", self.kind);
+        row("version", self.version);
+        row("digest", &self.digest);
+        row("WIT", &format!("creel:engine@{}", self.wit_version));
         if let Some(engine) = &self.engine {
-            row("ownsCompaction", yes_no(engine.owns_compaction))?;
-            row("lossless", yes_no(engine.lossless))?;
+            row("ownsCompaction", yes_no(engine.owns_compaction));
+            row("lossless", yes_no(engine.lossless));
             for tool in engine.tools {
-                row("tool", &format!("{}: {}", tool.name, tool.description))?;
+                row("tool", &format!("{}: {}", tool.name, tool.description));
             }
         }
         for &grant in self.grants {
-            row("wants", &format!("{grant}: {}", meaning(grant)))?;
+            row("wants", &format!("{grant}: {}", meaning(grant)));
         }
         if self.grants.is_empty() {
-            row("wants", "no grants")?;
+            row("wants", "no grants");
         }
-        Ok(())
+        lines.join("\n")
     }
 }
 

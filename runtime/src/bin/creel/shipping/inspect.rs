@@ -32,7 +32,7 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&description)?)?;
     } else {
-        description.print(&mut out)?;
+        writeln!(out, "{}", description.lines())?;
     }
     Ok(Verdict::Fine)
 }
