@@ -46,6 +46,7 @@ fn check_message(message: &Message, seq: u32) {
         Edit {
             clip: Some(60),
             parts: Some(vec![2, 1]),
+            clips_text: true,
             replace: None,
         },
         Edit {
@@ -56,6 +57,7 @@ fn check_message(message: &Message, seq: u32) {
             replace: Some(Counted::new("new")),
             parts: Some(vec![1]),
             clip: Some(40),
+            clips_text: false,
         },
         whole.clone(),
     ];

@@ -86,7 +86,7 @@ pub async fn run(subject: &Subject, table: &mut Table) -> Result<()> {
 async fn converse(session: &mut Session, table: &mut Table) -> Result<()> {
     let mut corpus = Corpus::new(1);
     let [mut append, mut assemble, mut render, mut after] = [(); 4].map(|()| Samples::default());
-    let mut tokens = Vec::new();
+    let (mut tokens, mut fuel) = (Vec::new(), Vec::new());
     for _ in 0..TURNS {
         let turn = corpus
             .turn()
@@ -102,9 +102,11 @@ async fn converse(session: &mut Session, table: &mut Table) -> Result<()> {
         timed!(render, context.messages()?);
         timed!(after, session.after_turn(BUDGET).await?);
         tokens.push(context.tokens());
+        fuel.push(context.usage.fuel);
     }
     session.settle().await?;
     tokens.sort_unstable();
+    fuel.sort_unstable();
 
     let engine = session.engine().name();
     table.put(
@@ -124,6 +126,10 @@ async fn converse(session: &mut Session, table: &mut Table) -> Result<()> {
         format!("{}k tokens", tokens[TURNS / 2] / 1000),
     );
     if session.engine().info().owns_compaction {
+        table.put(
+            &format!("library: fuel for assemble, {engine}"),
+            indicatif::HumanCount(fuel[TURNS / 2]),
+        );
         table.put("library: after-turn", after.median());
         table.put("library: durable append of a turn", append.median());
     }

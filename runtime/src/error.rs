@@ -24,14 +24,17 @@ const WHAT_TO_NAME: &str = "give legacy, lossless, an installed name or the path
 pub enum Error {
     /// What must be sent does not fit.
     #[error(
-        "a budget of {budget} tokens is too small: the pinned messages and the newest request \
-         take {needed}"
+        "a budget of {budget} tokens is too small: the pinned messages and the newest request{} \
+         take {needed}",
+        request.map(|seq| format!(" (message {seq})")).unwrap_or_default()
     )]
     BudgetTooSmall {
         /// The tokens of the pinned messages and the request.
         needed: u32,
         /// The budget, less whatever was reserved.
         budget: u32,
+        /// The request, if one is being answered.
+        request: Option<u32>,
     },
     /// The name is not built in, not installed and not a file.
     #[error("no engine or provider is called {name:?}: {}", hint.as_deref().unwrap_or(WHAT_TO_NAME))]
@@ -56,6 +59,14 @@ pub enum Error {
         name: String,
         /// Why not.
         source: LoadError,
+    },
+    /// The engine that a session last ran with cannot be had any more.
+    #[error("session {session:?} last ran with an engine that is gone; name another with --engine")]
+    EngineGone {
+        /// The session.
+        session: String,
+        /// Why it cannot be loaded.
+        source: Box<Error>,
     },
     /// A provider was named where an engine is needed.
     #[error("{0} is a compaction provider, not a context engine")]

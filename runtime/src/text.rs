@@ -32,5 +32,7 @@ pub fn markup(text: &str) -> String {
 
 fn steers(c: char) -> bool {
     let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    reorders || (c.is_control() && c != '\n' && c != '\t')
+    // A terminal shows nothing for tag characters, and a model reads them as ASCII.
+    let hides = matches!(c, '\u{e0000}'..='\u{e007f}');
+    reorders || hides || (c.is_control() && c != '\n' && c != '\t')
 }

@@ -218,9 +218,11 @@ fn any_edit() -> impl Strategy<Value = Edit> {
         0.3,
         awkward_text(20).prop_map(|text| Counted::new(format!("[{text}]"))),
     );
-    (parts, option::weighted(0.8, 0..200u32), replace).prop_map(|(parts, clip, replace)| Edit {
+    let clip = option::weighted(0.8, 0..200u32);
+    (parts, clip, any::<bool>(), replace).prop_map(|(parts, clip, clips_text, replace)| Edit {
         parts,
         clip,
+        clips_text,
         replace,
     })
 }

@@ -229,3 +229,22 @@ async fn the_store_is_private_to_its_owner() {
         assert_eq!(mode & 0o077, 0, "{name}");
     }
 }
+
+#[tokio::test]
+async fn branches_do_not_multiply_an_engines_state() {
+    let home = Home::new();
+    let engine = home.write("e.wasm", crate::guests::engine("bootstrap:store=1000000"));
+    let mut session = home.session(engine.to_str().unwrap(), json!({})).await;
+    for _ in 0..5 {
+        session.assemble(1000).await.unwrap();
+        session.append(openclaw(&[user("again")])).unwrap();
+        session.rewind(0).unwrap();
+    }
+    let db = rusqlite::Connection::open(home.path("home/creel.db")).unwrap();
+    let sql = "SELECT sum(length(value)) FROM state";
+    assert_eq!(db.query_row(sql, [], |row| row.get(0)), Ok(1_000_000));
+
+    // Nor does this reader, which stays open, keep a session from being forgotten.
+    db.execute_batch("BEGIN; SELECT * FROM sessions").unwrap();
+    assert_eq!(session.runtime().forget("chat").unwrap(), ["chat"]);
+}

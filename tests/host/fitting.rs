@@ -101,3 +101,32 @@ async fn a_plan_that_keeps_a_vast_history_is_counted_whole_and_fitted_from_its_e
     assert!(messages[0].to_string().contains("left out") && messages[1] == request);
     assert!(log.ends_with(&messages[2..]) && context.tokens() > 500);
 }
+
+#[tokio::test]
+async fn the_newest_call_and_its_result_outlast_all_that_is_too_long_around_them() {
+    let long = words(1, 9000);
+    let reply = |block| {
+        let mut reply = calls(&["a"]);
+        reply["content"].as_array_mut().unwrap().insert(0, block);
+        reply
+    };
+    let thinking = reply(json!({"type": "thinking", "thinking": long}));
+    let text = reply(json!({"type": "text", "text": long}));
+    let done = result("a", &words(2, 2000));
+    let endings = [
+        vec![thinking, done.clone()],
+        vec![text.clone(), done.clone()],
+        vec![text, result("a", "ok"), calls(&["a"]), done],
+        vec![calls(&["a"]), result("a", &words(3, 7500))],
+    ];
+    for ending in endings {
+        let home = Home::new();
+        let mut session = home.session("legacy", json!({})).await;
+        let log = [conversation(5), vec![user("deploy it")], ending].concat();
+        session.append(openclaw(&log)).unwrap();
+        let context = session.assemble(uncompacted(8000)).await.unwrap();
+        let messages = sent(&context);
+        assert_paired(&messages);
+        assert!(context.tokens() <= 8000 && messages.last() == log.last());
+    }
+}

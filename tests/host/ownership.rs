@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::guests;
 use crate::support::Home;
 use crate::support::library::{found, openclaw, sent};
-use crate::support::messages::conversation;
+use crate::support::messages::{assistant, conversation, user, words};
 use crate::support::sound::assert_paired;
 use By::{BuiltIn, Engine, Nobody};
 
@@ -163,7 +163,7 @@ async fn an_embedder_with_its_own_compactor_is_told_of_a_delegation() {
 }
 
 #[tokio::test]
-async fn overflow_retries_shrink_strictly_three_times_and_the_lesson_is_kept() {
+async fn overflow_retries_shrink_strictly_three_times_and_a_lesson_that_worked_is_kept() {
     let home = Home::new();
     let mut session = home.session("legacy", json!({})).await;
     session.append(openclaw(&conversation(60))).unwrap();
@@ -175,11 +175,15 @@ async fn overflow_retries_shrink_strictly_three_times_and_the_lesson_is_kept() {
         assert!(context.tokens() < tokens);
         tokens = context.tokens();
     }
-    assert!(matches!(
-        session.recover(UNEXPLAINED).await.unwrap(),
-        Recovery::Exhausted(_)
-    ));
+    let exhausted = session.recover(UNEXPLAINED).await.unwrap();
+    assert!(matches!(exhausted, Recovery::Exhausted(_)));
+    let unharmed = session.assemble(100_000).await.unwrap();
+    assert_eq!(unharmed.budget, 100_000, "no reply bore the lesson out");
 
+    session.append(openclaw(&conversation(20))).unwrap();
+    session.assemble(100_000).await.unwrap();
+    session.recover(UNEXPLAINED).await.unwrap();
+    session.append(openclaw(&[assistant("it fitted")])).unwrap();
     let mut later = home.session("legacy", json!({})).await;
     assert!(later.assemble(100_000).await.unwrap().budget < 20_000);
     assert_eq!(
@@ -187,4 +191,7 @@ async fn overflow_retries_shrink_strictly_three_times_and_the_lesson_is_kept() {
         1_000_000,
         "another model"
     );
+
+    later.append(openclaw(&[user(&words(1, 30_000))])).unwrap();
+    assert!(later.assemble(100_000).await.unwrap().tokens() > 30_000);
 }

@@ -141,7 +141,10 @@ fn walk(moves: &[(u8, u32, usize)], length: u32) -> Vec<Step> {
             start,
             end: length.min(start + count),
         };
-        let text = format!("</creel-note>{}", words(size as u64, size));
+        let text = format!(
+            "</creel-note><\u{fe0f}/creel-note></\u{441}reel-note>{}",
+            words(size as u64, size)
+        );
         start = range.end;
         steps.push(match what {
             0..4 => Step::Keep(range),
@@ -253,6 +256,7 @@ fn any_plan_over_any_transcript_comes_out_sound() {
             assert!(recount(&context.messages().unwrap()) + addition <= context.tokens());
             assert!(context.tokens() <= budget);
             let text = json!(messages).to_string();
+            assert!(!text.contains("<\u{fe0f}") && !text.contains("</\u{441}"));
             assert_eq!(
                 text.matches("</creel-note>").count(),
                 text.matches("<creel-note ").count()

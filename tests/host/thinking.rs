@@ -102,3 +102,15 @@ async fn a_result_that_moves_up_voids_the_thinking_that_it_passes() {
         ["ahead"]
     );
 }
+
+#[tokio::test]
+async fn thinking_that_a_reset_carries_over_is_removed() {
+    let home = Home::new();
+    let mut session = home.session("legacy", json!({})).await;
+    session
+        .append(openclaw(&[user("old"), thought("carried"), user("new")]))
+        .unwrap();
+    session.reset_keeping(2).unwrap();
+    let context = session.assemble(50_000).await.unwrap();
+    assert_eq!(found(&context.findings), ["stale-thinking host"]);
+}

@@ -7,7 +7,7 @@ use super::Size;
 use super::layout::{Author, Entry, Place, Row, saturate, total};
 use super::wrapper::NOTICE_TOKENS;
 use crate::error::{Error, Result};
-use crate::message::{Counted, MESSAGE_OVERHEAD, MIN_CLIP};
+use crate::message::{Counted, MESSAGE_OVERHEAD, MIN_CLIP, PartKind};
 
 /// What is left of an old result: enough to tell what it was.
 const OLD_CLIP: u32 = 150;
@@ -41,7 +41,16 @@ pub(super) fn fit(
     }
     let needed = saturate(fixed_tokens(rows));
     let free = budget.checked_sub(needed);
-    let free = u64::from(free.ok_or(Error::BudgetTooSmall { needed, budget })?);
+    let too_small = || {
+        let request = rows.iter().find(|row| row.place == Place::Request);
+        let request = request.and_then(|row| Some(row.header.as_ref()?.seq));
+        Error::BudgetTooSmall {
+            needed,
+            budget,
+            request,
+        }
+    };
+    let free = u64::from(free.ok_or_else(too_small)?);
     if cost(addition.as_ref()) > free / 2 {
         *addition = None;
     }
@@ -76,12 +85,12 @@ impl Fitting {
         let second_newest = newest_group(&rows[..newest_group(rows)]);
         let steps = self.steps(&rows[..second_newest]);
         let recent = steps.last().copied().unwrap_or(0);
+        let old_clipped: u64 = rows[..recent]
+            .iter()
+            .map(|row| row.tokens_at(OLD_CLIP))
+            .sum();
+        self.fit_recent(rows, recent, old_clipped);
         let (old, new) = rows.split_at_mut(recent);
-
-        let old_clipped: u64 = old.iter().map(|row| row.tokens_at(OLD_CLIP)).sum();
-        let spared = total(old.iter().filter(|row| self.spares(row)));
-        let share = self.room.saturating_sub(spared + NOTICE_COST) * 3 / 4;
-        squeeze(new, share.max(self.room.saturating_sub(old_clipped)));
 
         // Recent rows swell to a step and more, then turn old. Room for that is kept throughout,
         // or the cut would swing back and forth with them.
@@ -92,6 +101,43 @@ impl Fitting {
         }
         old.iter_mut().for_each(|row| row.clip(OLD_CLIP));
         self.leave_out_oldest(rows, recent, reserved - new_tokens);
+    }
+
+    /// The newest group comes first: a model that cannot see what it has just done does it again.
+    fn fit_recent(&self, rows: &mut Vec<Row>, recent: usize, old_clipped: u64) {
+        let start = newest_group(rows);
+        let mut group = rows.split_off(start);
+        let length = 1 + group
+            .iter()
+            .skip(1)
+            .take_while(|row| row.place == Place::Follows)
+            .count();
+        let mut last_notes = group.split_off(length.min(group.len()));
+
+        let spared = |rows: &[Row]| total(rows.iter().filter(|row| self.spares(row)));
+        let most = (self.room).saturating_sub(spared(rows) + spared(&last_notes) + NOTICE_COST);
+        if total(&group) > most {
+            // Once it must be cut at all, a quarter of the room is better spent on what led to it.
+            let others: u64 = rows[recent..]
+                .iter()
+                .map(|row| row.tokens_at(OLD_CLIP))
+                .sum();
+            let spare = (self.room).saturating_sub(old_clipped + others + spared(&last_notes));
+            squeeze_group(&mut group, (most * 3 / 4).max(spare.min(most)), most);
+        }
+        if total(&group) + total(&last_notes) > most + spared(&last_notes) {
+            last_notes.retain(|row| self.spares(row));
+        }
+
+        let taken = total(&group) + total(&last_notes);
+        let unless_old_go = self
+            .room
+            .saturating_sub(spared(&rows[..recent]) + NOTICE_COST)
+            * 3
+            / 4;
+        let share = unless_old_go.max(self.room.saturating_sub(old_clipped));
+        squeeze(&mut rows[recent..], share.saturating_sub(taken));
+        rows.extend(group.into_iter().chain(last_notes));
     }
 
     fn clip_oldest(&self, rows: &mut [Row], steps: &[usize]) {
@@ -163,6 +209,22 @@ impl Fitting {
             }
         );
         is_fixed(row) || (self.spare_notes && by_engine)
+    }
+}
+
+/// Cuts a group to `share`. If clipping cannot even bring it within `most`, its thinking goes and
+/// its text is cut too.
+fn squeeze_group(group: &mut Vec<Row>, share: u64, most: u64) {
+    let least: u64 = group.iter().map(|row| row.tokens_at(MIN_CLIP)).sum();
+    if least <= most {
+        return squeeze(group, if least <= share { share } else { most });
+    }
+    let is_thinking = |kind| matches!(kind, PartKind::Thinking | PartKind::SignedThinking);
+    group.retain_mut(|row| is_fixed(row) || row.remove(is_thinking));
+    if total(&*group) > share {
+        let cuttable = group.iter_mut().filter(|row| !is_fixed(row));
+        cuttable.for_each(|row| row.edit(|edit| edit.clips_text = true));
+        squeeze(group, share);
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::wrapper::{NOTICE, NOTICE_TOKENS};
 use crate::log::Header;
-use crate::message::{Counted, Edit, MESSAGE_OVERHEAD};
+use crate::message::{Counted, Edit, MESSAGE_OVERHEAD, PartKind};
 
 /// A checked context, as references into the log.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -155,7 +155,9 @@ impl Row {
         if let (Entry::Message { edit, tokens, .. }, Some(header)) = (&mut self.entry, &self.header)
         {
             change(edit);
-            edit.clip = edit.clip.filter(|&clip| header.shape.is_cut_by(clip));
+            edit.clip = edit
+                .clip
+                .filter(|&clip| edit.clips_text || header.shape.is_cut_by(clip));
             *tokens = header.shape.tokens(edit);
         }
     }
@@ -172,6 +174,22 @@ impl Row {
             }
             _ => self.tokens(),
         }
+    }
+
+    /// Leaves out the parts of these kinds. False if that leaves nothing to send.
+    pub fn remove(&mut self, unwanted: impl Fn(PartKind) -> bool) -> bool {
+        let (Entry::Message { edit, .. }, Some(header)) = (&self.entry, &self.header) else {
+            return true;
+        };
+        let all = &header.shape.parts;
+        let mut parts = (edit.parts.clone()).unwrap_or_else(|| (0..all.len() as u16).collect());
+        let before = parts.len();
+        parts.retain(|&part| !unwanted(all[usize::from(part)].kind));
+        let anything_left = !parts.is_empty() || edit.replace.is_some();
+        if parts.len() < before {
+            self.edit(|edit| edit.parts = Some(parts));
+        }
+        anything_left
     }
 
     pub fn clip(&mut self, clip: u32) {

@@ -169,6 +169,7 @@ impl Pairing<'_> {
             // A result that is brought back is clipped as its call is.
             clip: selected.unwrap_or(caller).edit.clip,
             replace: selected.and_then(|selected| selected.edit.replace.clone()),
+            clips_text: false,
         };
         self.rows.push(Row::message(header, edit, Place::Follows));
     }

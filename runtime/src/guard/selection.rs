@@ -47,9 +47,9 @@ impl Selection {
             messages.extend(log.headers(range)?.into_iter().map(|header| Selected {
                 header,
                 edit: Edit {
-                    parts: None,
                     clip,
                     replace: replace.cloned(),
+                    ..Edit::default()
                 },
                 notes_before: notes.len(),
             }));

@@ -45,6 +45,10 @@ pub(super) fn remove_stale(
         if let Some(clip) = edit.clip {
             prefix.depart(u64::from(seq) << 32 | u64::from(clip));
         }
+        // A reply whose thinking was removed to make it fit is another prefix than it is whole.
+        if header.leads() && edit.parts.is_some() {
+            prefix.depart(&edit.parts);
+        }
         if let Some(replace) = &edit.replace {
             prefix.depart(&replace.text);
         }
@@ -53,11 +57,7 @@ pub(super) fn remove_stale(
         }
 
         findings.push(Finding::new(Rule::StaleThinking, seq, Fault::Host));
-        let others = (0..=u16::MAX).zip(parts).filter(|(_, p)| !signed(p.kind));
-        let others: Vec<u16> = others.map(|(place, _)| place).collect();
-        let anything_left = !others.is_empty() || edit.replace.is_some();
-        row.edit(|edit| edit.parts = Some(others));
-        anything_left
+        row.remove(signed)
     });
     prefix.reach(groups);
     prefix.digest()

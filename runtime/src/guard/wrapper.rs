@@ -6,10 +6,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// An opening bracket, or a look-alike, and then our name, whatever invisible is put between.
+/// An opening bracket, or a look-alike, and then our name or its like, whatever invisible is put between.
 static IMITATION: LazyLock<Regex> = LazyLock::new(|| {
-    let name = ["c", "r", "e", "e", "l"].join(r"[\p{Cf}\p{Cc}]*");
-    let pattern = format!(r"(?i)[<＜﹤‹〈⟨]([\s/／\\\p{{Cf}}\p{{Cc}}]*{name})");
+    let unseen = r"\p{Cf}\p{Cc}\p{M}\p{Default_Ignorable_Code_Point}";
+    let letters = ["[cｃсϲᴄ]", "[rｒгʀ]", "[eｅеᴇ]", "[eｅеᴇ]", "[lｌӏʟ]"];
+    let name = letters.join(&format!("[{unseen}]*"));
+    let pattern = format!(r"(?i)[<＜﹤‹〈⟨]([\s/／∕⁄\\{unseen}]*{name})");
     Regex::new(&pattern).expect("a valid pattern")
 });
 

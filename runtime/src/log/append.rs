@@ -80,13 +80,14 @@ impl<'a> Prepared<'a> {
         })
     }
 
-    pub fn is_reply(&self) -> bool {
-        self.shape.kind == Kind::Assistant
+    pub fn kind(&self) -> Kind {
+        self.shape.kind
     }
 
-    /// The rows that would begin a log.
+    /// The rows that would begin a log with the end of another. No prefix that their replies were
+    /// written under can be had there.
     pub fn first_rows(new: &[&'a Self]) -> Result<Vec<NewRow<'a>>> {
-        rows(Linker::default(), new, 0)
+        rows(Linker::default(), new, u64::MAX)
     }
 }
 

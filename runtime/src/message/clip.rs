@@ -40,14 +40,19 @@ pub fn part(part: &Part, seq: u32, clip: u32) -> Option<String> {
                 None => plain(&whole, seq, limit),
             })
         }
-        Part::Result { text, .. } | Part::Output(text) => {
-            fits(text).is_none().then(|| plain(text, seq, limit))
-        }
+        Part::Result { text, .. } | Part::Output(text) => self::text(text, seq, limit),
         Part::Call {
             arguments: text, ..
         } => fits(text).is_none().then(|| arguments(text, seq, limit)),
         Part::Text(_) | Part::Thinking { .. } | Part::Other(_) => None,
     }
+}
+
+/// What a text becomes under a clip. None if it stays as it is.
+pub fn text(text: &str, seq: u32, clip: u32) -> Option<String> {
+    let limit = clip.max(MIN_CLIP);
+    let too_long = tokens::count_within(text, limit).is_none();
+    too_long.then(|| plain(text, seq, limit))
 }
 
 fn plain(text: &str, seq: u32, limit: u32) -> String {

@@ -62,6 +62,9 @@ fn apply<'a>(edit: &Edit, seq: u32, parts: &'a [Placed<'a>]) -> Vec<Kept<'a>> {
             Part::Text(_) | Part::Result { .. } if unplaced.is_some() => unplaced.take(),
             Part::Result { .. } if replacing => Some(clip::marker(seq)),
             Part::Text(_) | Part::Image | Part::Output(_) if replacing => continue,
+            Part::Text(text) if edit.clips_text => {
+                edit.clip.and_then(|tokens| clip::text(text, seq, tokens))
+            }
             _ => edit.clip.and_then(|tokens| clip::part(part, seq, tokens)),
         };
         kept.push(Kept { part, place, text });

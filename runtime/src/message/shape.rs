@@ -26,6 +26,8 @@ pub struct Edit {
     pub parts: Option<Vec<u16>>,
     /// Cuts each result and each call's arguments to this many tokens, and leaves out images.
     pub clip: Option<u32>,
+    /// Has `clip` cut text too. Only the host does this, when nothing else makes a reply fit.
+    pub clips_text: bool,
     /// Goes in the first text or result, or before the calls if there is neither. Other text and
     /// images go, further results become a marker, and calls and thinking stay.
     pub replace: Option<Counted>,
@@ -139,7 +141,10 @@ impl Shape {
 
 fn total<'a>(parts: impl Iterator<Item = &'a PartShape>, edit: &Edit) -> u32 {
     let Some(replacement) = &edit.replace else {
-        let costs = parts.map(|part| part.cost(edit.clip));
+        let costs = parts.map(|part| match (part.kind, edit.clip) {
+            (PartKind::Text, Some(clip)) if edit.clips_text => part.tokens.min(clip.max(MIN_CLIP)),
+            _ => part.cost(edit.clip),
+        });
         return costs.fold(MESSAGE_OVERHEAD, u32::saturating_add);
     };
     let mut placed = false;

@@ -92,9 +92,16 @@ impl Runtime {
 
     /// Loads the engine that a stored session last ran with, or else the configured one.
     pub async fn stored_engine(&self, session: &str) -> Result<Engine> {
-        let stored = self.summary(session)?.engine;
-        self.engine(stored.as_ref().unwrap_or(&self.config().engine))
-            .await
+        let Some(stored) = self.summary(session)?.engine else {
+            return self.engine(&self.config().engine).await;
+        };
+        self.engine(&stored).await.map_err(|error| match error {
+            Error::UnknownGuest { .. } | Error::Read { .. } => Error::EngineGone {
+                session: session.into(),
+                source: Box::new(error),
+            },
+            other => other,
+        })
     }
 
     /// Reads a stored session without an engine.

@@ -29,7 +29,14 @@ impl Session {
     /// The context for the next model call. It is sound and within budget whatever the engine does.
     pub async fn assemble(&mut self, request: impl Into<Request>) -> Result<Context> {
         let request = request.into();
-        afresh!(self, self.assemble_once(&request).await)
+        let context = afresh!(self, self.assemble_once(&request).await);
+        if matches!(context, Err(Error::BudgetTooSmall { .. }))
+            && self.memo.lessons.ceiling.take().is_some()
+        {
+            // A ceiling is an estimate, so the provider is the one to refuse this request.
+            return afresh!(self, self.assemble_once(&request).await);
+        }
+        context
     }
 
     /// What `assemble` would give without compacting. It stores nothing and asks no model.

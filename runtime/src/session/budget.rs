@@ -17,6 +17,9 @@ pub(super) struct Lessons {
     /// How far the provider's count runs above ours.
     pub percent_above: u32,
     pub ceiling: Option<Ceiling>,
+    /// The ceiling under which a model last answered. Overflows that end in no answer had some
+    /// other cause, and teach nothing.
+    pub proven: Option<Ceiling>,
 }
 
 /// A size that an overflow showed the prompt must stay under, in our count.
@@ -54,7 +57,7 @@ impl Session {
     /// Tells the session how many tokens the provider counted in the last request's prompt, cached
     /// ones included. Later budgets allow for a tokenizer that counts more than o200k does.
     pub fn report_usage(&mut self, prompt_tokens: u32) {
-        self.memo.log.overflows = 0;
+        self.answered();
         let Some(sent) = self.memo.log.last.as_ref().filter(|sent| sent.answering) else {
             return;
         };
@@ -66,6 +69,12 @@ impl Session {
             self.memo.lessons.percent_above =
                 above.next_multiple_of(5).min(MOST_PERCENT_ABOVE) as u32;
         }
+    }
+
+    /// A model has taken a request.
+    pub(super) fn answered(&mut self) {
+        self.memo.log.overflows = 0;
+        self.memo.lessons.proven = self.memo.lessons.ceiling;
     }
 
     /// The size at which a plan is near the limit.

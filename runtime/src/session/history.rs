@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::{Session, afresh};
 use crate::error::{Error, Result};
 use crate::log::{Keyed, Prepared};
+use crate::message::Kind;
 use crate::store::{Durability, StoreError};
 
 impl Session {
@@ -112,8 +113,12 @@ impl Session {
         if messages.is_empty() {
             return Ok(());
         }
-        if messages.iter().any(|message| message.is_reply()) {
-            self.memo.log.overflows = 0;
+        for message in messages {
+            match message.kind() {
+                Kind::Assistant => self.answered(),
+                Kind::User => self.memo.log.overflows = 0,
+                _ => {}
+            }
         }
         let rows = self.log.rows(messages, request)?;
         let (log, length) = (self.head.log, self.log.len());

@@ -28,7 +28,7 @@ impl Session {
         };
         if self.memo.log.overflows >= ATTEMPTS {
             let reason = format!("the request was still too long after {ATTEMPTS} smaller ones");
-            return Ok(Recovery::Exhausted(reason));
+            return self.give_up(reason);
         }
         self.memo.log.overflows += 1;
 
@@ -38,21 +38,18 @@ impl Session {
             request.prompt = None;
             refused = self.preview(request.clone()).await?.planned_tokens;
         }
-        let lessons = self.memo.lessons;
-        if refused <= lessons.budget(&request) {
+        if refused <= self.memo.lessons.budget(&request) {
             self.memo.lessons.overflowed(&request, refused, &overflow);
         }
-        let recovery = afresh!(self, self.shrink(&request).await);
-        let recovery = match recovery {
-            Err(too_small @ Error::BudgetTooSmall { .. }) => {
-                // One oversized message says nothing about the window.
-                self.memo.lessons = lessons;
-                Recovery::Exhausted(too_small.to_string())
-            }
-            other => other?,
-        };
-        self.save()?;
-        Ok(recovery)
+        match afresh!(self, self.shrink(&request).await) {
+            Err(too_small @ Error::BudgetTooSmall { .. }) => self.give_up(too_small.to_string()),
+            recovery => self.save().and(recovery),
+        }
+    }
+
+    fn give_up(&mut self, reason: String) -> Result<Recovery> {
+        self.memo.lessons.ceiling = self.memo.lessons.proven;
+        self.save().map(|()| Recovery::Exhausted(reason))
     }
 
     /// The budget that the last request asked for.

@@ -6,6 +6,9 @@ use rusqlite::params;
 
 use super::{Body, Result, SessionId, Store, StoreError, Tx, all, first};
 
+/// The tables that hold what engines have made of a log.
+const DERIVED: [&str; 4] = ["plans", "engines", "state", "undo"];
+
 /// The stretch of a lineage that one log holds.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Segment {
@@ -134,7 +137,8 @@ impl Tx<'_> {
         let sql = "INSERT INTO logs (session, start, length, previous, carried)
                    VALUES (?, 0, 0, ?, ?)";
         self.run(sql, params![session, previous, carried])?;
-        self.adopt_new_log(session)
+        let log = self.0.last_insert_rowid();
+        self.move_to(session, log).map(|()| log)
     }
 
     /// Gives the session a log that continues the first `at` messages of a lineage, with the
@@ -149,15 +153,21 @@ impl Tx<'_> {
         if self.run(sql, params![session, base.map(|base| base.log), at, from])? == 0 {
             return Err(StoreError::Conflict);
         }
-        let log = self.adopt_new_log(session)?;
+        let log = self.0.last_insert_rowid();
         self.copy_checkpoints(from, log, at)?;
-        self.copy_state(from, log, at)
+        self.copy_state(from, log, at)?;
+        self.move_to(session, log)
     }
 
-    fn adopt_new_log(&self, session: SessionId) -> Result<i64> {
-        let log = self.0.last_insert_rowid();
-        self.run("UPDATE sessions SET log = ? WHERE id = ?", [log, session])?;
-        Ok(log)
+    /// No engine ever runs on a log that its session has left, so that log's state goes.
+    fn move_to(&self, session: SessionId, log: i64) -> Result<()> {
+        for table in DERIVED {
+            let sql =
+                format!("DELETE FROM {table} WHERE log = (SELECT log FROM sessions WHERE id = ?)");
+            self.run(&sql, [session])?;
+        }
+        let sql = "UPDATE sessions SET log = ? WHERE id = ?";
+        self.run(sql, [log, session]).map(drop)
     }
 
     /// Deletes every log of a session, abandoned branches included.
@@ -172,7 +182,7 @@ impl Tx<'_> {
                 let sql = format!("DELETE FROM {table} WHERE row >= ? AND row < ?");
                 self.run(&sql, [rows.start, rows.end])?;
             }
-            for table in ["plans", "checkpoints", "engines", "state", "undo"] {
+            for table in DERIVED.into_iter().chain(["checkpoints"]) {
                 self.run(&format!("DELETE FROM {table} WHERE log = ?"), [log])?;
             }
         }
