@@ -1,12 +1,13 @@
 //! Signed thinking is sent only after the prefix that it was written under.
 
 use creel::sandbox::wit::Trigger;
+use creel::session::Compacting;
 use creel::{Context, Request};
 use serde_json::{Value, json};
 
 use crate::support::Home;
 use crate::support::library::{found, openclaw, sent};
-use crate::support::messages::{calls, conversation, result, user};
+use crate::support::messages::{calls, conversation, result, user, words};
 
 fn thought(name: &str) -> Value {
     json!({"role": "assistant", "content": [
@@ -113,4 +114,25 @@ async fn thinking_that_a_reset_carries_over_is_removed() {
     session.reset_keeping(2).unwrap();
     let context = session.assemble(50_000).await.unwrap();
     assert_eq!(found(&context.findings), ["stale-thinking host"]);
+}
+
+#[tokio::test]
+async fn thinking_that_will_not_be_sent_takes_no_room_from_the_history() {
+    let home = Home::new();
+    let mut session = home.session("legacy", json!({})).await;
+    let round = |n| [thought(&words(n, 1500)), user("go on")];
+    let log: Vec<_> = (0..12).flat_map(round).collect();
+    session.append(openclaw(&log)).unwrap();
+    let request = Request::new(8000).compacting(Compacting::Never);
+    assert_eq!(
+        sent(&session.assemble(request.clone()).await.unwrap()).len(),
+        24
+    );
+
+    session
+        .record_checkpoint("Voids all the thinking after it.", 2)
+        .unwrap();
+    let context = session.assemble(request).await.unwrap();
+    assert_eq!(found(&context.findings), ["stale-thinking host"; 11]);
+    assert_eq!(context.planned_tokens, context.tokens());
 }

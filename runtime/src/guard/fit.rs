@@ -5,6 +5,7 @@
 
 use super::Size;
 use super::layout::{Author, Entry, Place, Row, saturate, total};
+use super::thinking::is_signed;
 use super::wrapper::NOTICE_TOKENS;
 use crate::error::{Error, Result};
 use crate::message::{Counted, MESSAGE_OVERHEAD, MIN_CLIP, PartKind};
@@ -15,12 +16,13 @@ const OLD_CLIP: u32 = 150;
 const SMALLEST_NOTE: u64 = 200;
 const NOTICE_COST: u64 = (NOTICE_TOKENS + MESSAGE_OVERHEAD) as u64;
 
-pub(super) fn size(rows: &[Row], addition: Option<&Counted>) -> Size {
+/// `unsent` of the rows' tokens are stale thinking.
+pub(super) fn size(rows: &[Row], addition: Option<&Counted>, unsent: u64) -> Size {
     let newest = rows[newest_group(rows)..].iter();
     let newest = newest.filter(|row| !is_fixed(row) && !row.is_note());
     let newest: u64 = newest.map(|row| row.tokens_at(MIN_CLIP)).sum();
     Size {
-        tokens: saturate(total(rows) + cost(addition)),
+        tokens: saturate(total(rows) + cost(addition) - unsent),
         least: saturate(fixed_tokens(rows) + newest + SMALLEST_NOTE),
     }
 }
@@ -85,10 +87,7 @@ impl Fitting {
         let second_newest = newest_group(&rows[..newest_group(rows)]);
         let steps = self.steps(&rows[..second_newest]);
         let recent = steps.last().copied().unwrap_or(0);
-        let old_clipped: u64 = rows[..recent]
-            .iter()
-            .map(|row| row.tokens_at(OLD_CLIP))
-            .sum();
+        let old_clipped: u64 = rows[..recent].iter().map(tokens_aged).sum();
         self.fit_recent(rows, recent, old_clipped);
         let (old, new) = rows.split_at_mut(recent);
 
@@ -99,7 +98,7 @@ impl Fitting {
         if old_clipped + reserved <= self.room {
             return self.clip_oldest(rows, &steps);
         }
-        old.iter_mut().for_each(|row| row.clip(OLD_CLIP));
+        old.iter_mut().for_each(age);
         self.leave_out_oldest(rows, recent, reserved - new_tokens);
     }
 
@@ -148,7 +147,7 @@ impl Fitting {
             }
             for row in &mut rows[start..end] {
                 tokens -= row.tokens();
-                row.clip(OLD_CLIP);
+                age(row);
                 tokens += row.tokens();
             }
             start = end;
@@ -210,6 +209,22 @@ impl Fitting {
         );
         is_fixed(row) || (self.spare_notes && by_engine)
     }
+}
+
+/// Clips an old row. Its signed thinking goes too, as any cut before it would void that anyway.
+fn age(row: &mut Row) {
+    row.clip(OLD_CLIP);
+    if row.has(is_signed)
+        && let Some(rest) = row.without(is_signed)
+    {
+        *row = rest;
+    }
+}
+
+fn tokens_aged(row: &Row) -> u64 {
+    let mut aged = row.clone();
+    age(&mut aged);
+    aged.tokens()
 }
 
 /// Cuts a group to `share`. If clipping cannot even bring it within `most`, its thinking goes and

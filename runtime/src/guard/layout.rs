@@ -86,6 +86,7 @@ impl Layout {
 }
 
 /// An entry while the guard is at work on it.
+#[derive(Clone)]
 pub(super) struct Row {
     pub entry: Entry,
     /// Present for a message of the log.
@@ -176,20 +177,40 @@ impl Row {
         }
     }
 
-    /// Leaves out the parts of these kinds. False if that leaves nothing to send.
-    pub fn remove(&mut self, unwanted: impl Fn(PartKind) -> bool) -> bool {
-        let (Entry::Message { edit, .. }, Some(header)) = (&self.entry, &self.header) else {
+    /// The places and kinds of the parts that it sends.
+    fn parts(&self) -> impl Iterator<Item = (u16, PartKind)> {
+        let all = self.header.iter().flat_map(|header| &header.shape.parts);
+        let parts = (0..=u16::MAX).zip(all.map(|part| part.kind));
+        parts.filter(|(place, _)| match &self.entry {
+            Entry::Message { edit, .. } => {
+                edit.parts.as_ref().is_none_or(|sent| sent.contains(place))
+            }
+            _ => false,
+        })
+    }
+
+    pub fn has(&self, wanted: fn(PartKind) -> bool) -> bool {
+        self.parts().any(|(_, kind)| wanted(kind))
+    }
+
+    /// Leaves out the parts of some kinds. False if that leaves nothing to send.
+    pub fn remove(&mut self, unwanted: fn(PartKind) -> bool) -> bool {
+        if !self.has(unwanted) {
             return true;
-        };
-        let all = &header.shape.parts;
-        let mut parts = (edit.parts.clone()).unwrap_or_else(|| (0..all.len() as u16).collect());
-        let before = parts.len();
-        parts.retain(|&part| !unwanted(all[usize::from(part)].kind));
-        let anything_left = !parts.is_empty() || edit.replace.is_some();
-        if parts.len() < before {
-            self.edit(|edit| edit.parts = Some(parts));
         }
+        let rest = self.parts().filter(|&(_, kind)| !unwanted(kind));
+        let rest: Vec<_> = rest.map(|(place, _)| place).collect();
+        let mut anything_left = !rest.is_empty();
+        self.edit(|edit| {
+            anything_left |= edit.replace.is_some();
+            edit.parts = Some(rest);
+        });
         anything_left
+    }
+
+    pub fn without(&self, unwanted: fn(PartKind) -> bool) -> Option<Self> {
+        let mut rest = self.clone();
+        rest.remove(unwanted).then_some(rest)
     }
 
     pub fn clip(&mut self, clip: u32) {

@@ -24,6 +24,7 @@ use crate::blocking::blocking_if;
 use crate::error::Result;
 use crate::log::Log;
 use crate::store::StoreError;
+use thinking::Stale;
 
 /// What a plan is held to.
 #[derive(Clone, Copy)]
@@ -55,7 +56,9 @@ pub(crate) struct Size {
 
 pub(crate) fn measure(log: &Log, draft: &Draft, answering: bool) -> Result<Size, StoreError> {
     let rows = rows(log, draft, answering, &mut Vec::new())?;
-    Ok(fit::size(&rows, draft.addition.as_ref()))
+    let addition = draft.addition.as_ref();
+    let stale = Stale::find(&rows, addition, log.totals(log.len())?.groups);
+    Ok(fit::size(&rows, addition, stale.tokens))
 }
 
 pub(crate) fn check(log: &Log, draft: &Draft, duties: Duties) -> Result<Checked> {
@@ -70,10 +73,13 @@ pub(crate) fn check(log: &Log, draft: &Draft, duties: Duties) -> Result<Checked>
     }
 
     let mut addition = draft.addition.clone();
-    let mut size = fit::size(&rows, addition.as_ref());
+    let groups = log.totals(log.len())?.groups;
+    let mut stale = Stale::find(&rows, addition.as_ref(), groups);
+    let mut size = fit::size(&rows, addition.as_ref(), stale.tokens);
     size.tokens = layout::saturate(u64::from(size.tokens) + far_tokens);
     if size.tokens > duties.budget {
         let seq = fit::fit(&mut rows, &mut addition, duties.budget)?;
+        stale = Stale::find(&rows, addition.as_ref(), groups);
         let fault = match duties.must_fit && size.least <= duties.budget {
             true => Fault::Engine,
             false => Fault::Host,
@@ -82,13 +88,12 @@ pub(crate) fn check(log: &Log, draft: &Draft, duties: Duties) -> Result<Checked>
         findings.push(Finding::new(Rule::OverBudget, seq, fault).because(detail));
     }
 
-    let groups = log.totals(log.len())?.groups;
-    let digest = thinking::remove_stale(&mut rows, addition.as_ref(), groups, &mut findings);
+    stale.remove(&mut rows, &mut findings);
     Ok(Checked {
         layout: Layout::new(rows, addition),
         findings,
         size,
-        digest,
+        digest: stale.digest,
     })
 }
 

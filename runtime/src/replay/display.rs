@@ -1,12 +1,11 @@
 //! A replay's report, for people.
 
-use std::collections::BTreeMap;
 use std::fmt::{Display, Formatter, Result};
 
 use indicatif::{HumanBytes, HumanCount};
 
-use super::Report;
-use crate::guard::Fault;
+use super::{Recurring, Report};
+use crate::guard::{Fault, Rule};
 use crate::text::printable_line;
 
 impl Display for Report {
@@ -58,20 +57,18 @@ impl Display for Report {
         if self.findings.is_empty() {
             line("findings", &"none")?;
         }
-        let mut kinds = BTreeMap::<_, Vec<_>>::new();
-        for found in &self.findings {
-            let kind = (found.finding.fault, found.finding.rule);
-            kinds.entry(kind).or_default().push(&found.finding);
-        }
-        for (number, ((fault, rule), found)) in kinds.iter().rev().enumerate() {
+        let kind = |found: &Recurring| (found.finding.fault, found.finding.rule);
+        let kinds = self.findings.chunk_by(|a, b| kind(a) == kind(b));
+        for (number, found) in kinds.enumerate() {
             let label = if number == 0 { "findings" } else { "" };
-            let times = format_args!("{} × {rule} ({fault})", found.len());
-            match (fault, found.last()) {
-                (Fault::Engine, Some(first)) => {
-                    line(label, &format_args!("{} × {first}", found.len()))?
-                }
-                _ => line(label, &times)?,
-            }
+            let first = &found[found.len() - 1].finding;
+            // A hole in the transcript is one hole, in however many requests it shows.
+            let times = match first.fault {
+                Fault::Source => found.len() as u32,
+                Fault::Host if first.rule == Rule::StaleThinking => found.len() as u32,
+                Fault::Host | Fault::Engine => found.iter().map(|found| found.count).sum(),
+            };
+            line(label, &format_args!("{times} × {first}"))?;
         }
         match self.quarantine {
             Some(_) => line(

@@ -17,6 +17,8 @@ use crate::store::Checkpoint;
 use crate::summary::SummaryError;
 
 const KEEP_RECENT_TOKENS: u32 = 20_000;
+const SHORTEST_SUMMARY: u32 = 64;
+const LONGEST_SUMMARY: u32 = 2_000;
 /// How much of each result and of each call's arguments the summariser reads.
 const SOURCE_CLIP: u32 = 500;
 /// A longer history is folded in by pieces of this size, and a deadline keeps those that are done.
@@ -42,12 +44,14 @@ impl Session {
         let cut = self.choose_cut(start, request.trigger, free / 2)?;
 
         let freed = self.log.totals(cut)?.tokens - self.log.totals(start)?.tokens;
-        let target_tokens = (free / 8).clamp(64, 2_000);
+        let target_tokens = (free / 8).clamp(SHORTEST_SUMMARY, LONGEST_SUMMARY);
         // While the plan fits, a compaction that frees little would only come again next turn.
         let can_wait = request.trigger == Trigger::Threshold
             && request.tokens <= request.turn.budget
             && self.transcript_overrun(draft)?.is_none();
-        if freed == 0 || (can_wait && freed < u64::from(request.turn.budget / 8)) {
+        if freed < u64::from(SHORTEST_SUMMARY)
+            || (can_wait && freed < u64::from(request.turn.budget / 8))
+        {
             return not_compacted("nothing to compact");
         }
 

@@ -100,10 +100,9 @@ impl Session {
 
     /// Queues a finding for the next context.
     pub(super) fn report(&mut self, finding: Finding) {
-        if !self.findings.contains(&finding) {
-            self.log_finding(&finding);
-            self.findings.push(finding);
-        }
+        self.log_finding(&finding);
+        self.findings.retain(|queued| *queued != finding);
+        self.findings.push(finding);
     }
 
     /// Logs a finding, and remembers it if an operator would want to know.

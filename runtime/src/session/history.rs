@@ -49,13 +49,17 @@ impl Session {
 
     /// Starts a new log with copies of the last `kept` messages.
     pub fn reset_keeping(&mut self, kept: u32) -> Result<()> {
-        self.refresh()?;
+        afresh!(self, self.reset_once(kept))
+    }
+
+    fn reset_once(&mut self, kept: u32) -> Result<()> {
         let copied = self.log.len().saturating_sub(kept)..self.log.len();
         let copies = self.log.keyed(copied).collect::<Result<Vec<_>, _>>()?;
         let prepared = Prepared::all(&copies)?;
         let rows = Prepared::first_rows(&prepared.iter().collect::<Vec<_>>())?;
-        let head = self.head;
+        let (head, length) = (self.head, self.log.len());
         self.write(Durability::Synced, |tx| {
+            tx.expect_end(head.log, length)?;
             let log = tx.start_log(head.id, Some(head.log), rows.len() as u32)?;
             tx.append(log, 0, &rows)
         })?;
@@ -79,6 +83,7 @@ impl Session {
         if length < self.log.len() {
             let (id, log) = (self.head.id, self.log.clone());
             self.write(Durability::Synced, |tx| {
+                tx.expect_end(log.id(), log.len())?;
                 tx.branch(id, log.segments(), length)
             })?;
             self.refresh()?;

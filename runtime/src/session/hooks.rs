@@ -56,8 +56,11 @@ impl Session {
 
     /// Calls the engine's `dispose` and saves. Returns the findings that no context has carried.
     pub async fn close(&mut self) -> Result<Vec<Finding>> {
-        afresh!(self, self.dispose().await)?;
-        self.save()?;
+        // A session that was forgotten meanwhile must not come back for this.
+        if self.store().head(&self.name)?.is_some() {
+            afresh!(self, self.dispose().await)?;
+            self.save()?;
+        }
         Ok(self.take_findings())
     }
 

@@ -125,6 +125,7 @@ impl Session {
 
 fn eras(transcript: Transcript) -> Vec<Era> {
     let (mut eras, mut era) = (Vec::new(), Era::default());
+    era.messages.reserve_exact(transcript.items.len());
     for item in transcript.items {
         let length = era.messages.len() as u32;
         match item {

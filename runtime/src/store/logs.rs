@@ -111,6 +111,11 @@ impl Store {
 }
 
 impl Tx<'_> {
+    /// A conflict unless a session is still on this log, at this length.
+    pub fn expect_end(&self, log: i64, length: u32) -> Result<()> {
+        self.append(log, length, &[])
+    }
+
     /// Appends after `length` messages, unless the session has moved on.
     pub fn append(&self, log: i64, length: u32, rows: &[NewRow]) -> Result<()> {
         let sql = "UPDATE logs SET length = length + ? WHERE id = ? AND length = ?
