@@ -215,3 +215,20 @@ fn the_offline_commands_store_no_conversation() {
     .exits(0);
     assert!(!home.path("home/creel.db").exists());
 }
+
+#[test]
+fn an_output_file_never_takes_the_place_of_an_input_nor_of_an_earlier_result_on_failure() {
+    let home = Home::new();
+    home.write("log", jsonl(&[user(&words(1, 500)), assistant("ok")]));
+    home.write("settings", "{}");
+    home.write("out", "earlier");
+    home.run(&["replay", "log", "--config=settings", "--html", "./settings"])
+        .exits(2);
+    home.run(&["replay", "log", "--budget", "100", "--requests", "out"])
+        .exits(2);
+    let read = |name| std::fs::read_to_string(home.path(name)).unwrap();
+    assert_eq!([read("settings"), read("out")], ["{}", "earlier"]);
+
+    let piped = home.run(&["replay", "log", "--requests", "/dev/stdout"]);
+    assert!(piped.exits(0).stdout.starts_with(r#"{"messages":"#));
+}

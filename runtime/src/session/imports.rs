@@ -20,6 +20,9 @@ use crate::search::{self, SearchError};
 use crate::store::{Progress, StoreError, Writes};
 use crate::summary::{Meter, SummaryError};
 
+/// A commit holds the lock that every session writes under, so it must be short.
+const KEYS_WRITTEN: usize = 10_000;
+
 pub(super) struct Imports {
     log: Log,
     engine: Engine,
@@ -164,6 +167,11 @@ impl Host for Imports {
             writes.values.remove(&key);
         } else {
             writes.values.insert(key, value);
+        }
+        if writes.values.len() > KEYS_WRITTEN {
+            return Err(Cause::Refused(format!(
+                "it wrote over {KEYS_WRITTEN} keys in one call"
+            )));
         }
         Ok(())
     }

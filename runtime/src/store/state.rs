@@ -9,8 +9,8 @@ use super::{Durability, Result, Store, StoreError, Tx, all, first};
 /// How much overwritten state is kept for branches. An engine whose log branches further back
 /// starts afresh, and finds its summaries in the cache.
 const UNDO_BYTES: u32 = 256 << 10;
-/// What a key costs beyond its bytes, so that one commit cannot hold the lock for long.
-const ROW_BYTES: u64 = 512;
+/// What a key costs beyond its bytes, so that empty values are not free.
+const ROW_BYTES: u64 = 32;
 
 /// How far one engine has got with one log.
 #[derive(Clone, Copy, Default)]

@@ -5,6 +5,7 @@ mod chat;
 mod checks;
 mod globals;
 mod input;
+mod output;
 mod replay;
 mod shipping;
 mod sidecar;

@@ -10,6 +10,7 @@ use creel::{Context, Engine, Request, Runtime, Transcript};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::input::{self, BudgetArg, EngineArg};
+use crate::output::Output;
 use crate::views::{HtmlArg, Surround, WorkspaceArg};
 use crate::{Globals, Verdict};
 
@@ -45,7 +46,7 @@ impl Replay {
         let request = surround.request(self.budget.budget);
 
         let mut html = self.html.begin(&self.file)?;
-        let requests = self.requests.as_ref().map(|out| create(out, &self.file));
+        let requests = self.requests.as_deref().map(Output::create);
         let mut requests = requests.transpose()?;
         let report = run(&runtime, &engine, &transcript, &request, |context| {
             if let Some(out) = &mut requests {
@@ -54,7 +55,7 @@ impl Replay {
             html.record(context)
         })
         .await?;
-        requests.as_mut().map(Write::flush).transpose()?;
+        requests.map(Output::finish).transpose()?;
         html.end_run(&report);
         html.write()?;
 

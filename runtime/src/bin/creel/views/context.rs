@@ -12,7 +12,8 @@ use creel::{Config, Error, Request, Session};
 
 use super::{WorkspaceArg, title};
 use crate::input::{self, EngineArg};
-use crate::{Globals, Verdict, replay};
+use crate::output::Output;
+use crate::{Globals, Verdict};
 
 const DEFAULT_BUDGET: u32 = 200_000;
 
@@ -83,9 +84,9 @@ impl Context {
             View::Json(_) => writeln!(stdout, "{:#}", serde_json::json!(seen))?,
             View::Map { out, .. } if out == Path::new("-") => write!(stdout, "{}", seen.map())?,
             View::Map { out, .. } => {
-                let mut file = replay::create(out, &target.target)?;
+                let mut file = Output::create(out)?;
                 file.write_all(seen.map().as_bytes())?;
-                file.flush()?;
+                file.finish()?;
                 let out = printable_line(&out.to_string_lossy());
                 writeln!(stdout, "{}Wrote {out}", seen.head())?;
             }

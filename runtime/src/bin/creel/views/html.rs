@@ -1,7 +1,6 @@
 //! `--html`, for the subcommands that replay.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -10,7 +9,7 @@ use creel::replay::Report;
 use creel::views::Page;
 
 use super::title;
-use crate::replay;
+use crate::output::Output;
 
 #[derive(clap::Args)]
 pub struct HtmlArg {
@@ -20,15 +19,12 @@ pub struct HtmlArg {
 }
 
 /// The page in the making. Without `--html`, it does nothing.
-pub struct Html(Option<(Page, BufWriter<File>)>);
+pub struct Html(Option<(Page, Output)>);
 
 impl HtmlArg {
     /// Opens the file now, so that a bad path does not cost a long replay.
     pub fn begin(&self, transcript: &Path) -> Result<Html> {
-        let file = self
-            .html
-            .as_ref()
-            .map(|out| replay::create(out, transcript));
+        let file = self.html.as_deref().map(Output::create);
         let page = |file| (Page::new(title(transcript)), file);
         Ok(Html(file.transpose()?.map(page)))
     }
@@ -51,7 +47,7 @@ impl Html {
     pub fn write(self) -> Result<()> {
         if let Some((page, mut file)) = self.0 {
             file.write_all(page.html().as_bytes())?;
-            file.flush()?;
+            file.finish()?;
         }
         Ok(())
     }
