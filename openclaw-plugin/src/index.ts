@@ -33,8 +33,9 @@ function register(api: Api): void {
     requireAuth: true,
     async handler(context) {
       if (!selected) return { text: 'creel is off: plugins.slots.contextEngine is not "creel".' };
+      const current = Sidecar.shared(api, context.config);
       try {
-        return await callSession(sidecar(), context, "openclaw.report", {});
+        return await callSession(current, context, "openclaw.report", {});
       } catch (error) {
         return { text: `creel is not working here: ${String(error)}` };
       }

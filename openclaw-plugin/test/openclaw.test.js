@@ -7,10 +7,10 @@ import { join } from "node:path";
 import { after, afterEach, before, describe, test } from "node:test";
 
 import { compaction } from "./scenarios/compaction.js";
-import { faults } from "./scenarios/faults.js";
-import { longHistory } from "./scenarios/long-history.js";
+import { guests } from "./scenarios/guests.js";
+import { ballast, longHistory } from "./scenarios/long-history.js";
 import { sessions } from "./scenarios/sessions.js";
-import { Chat, notes, questions, upTo } from "./support/chat.js";
+import { Chat, notes, questions } from "./support/chat.js";
 import { Gateway, SECRET } from "./support/gateway.js";
 import { Model } from "./support/model.js";
 
@@ -24,25 +24,25 @@ const veteran = new Chat(world, "veteran");
 let shown = 0;
 
 /** Changes the settings under the running gateway, as a user would. */
-async function useEngine(engine, settings) {
+async function useEngine(engine, settings, reports = `Engine: ${engine} `) {
   gateway.configure((config) => {
-    config.plugins.entries.creel.config = { engine, engines: settings };
+    config.plugins.entries.creel.config = { engine, ...settings };
   });
   const probe = new Chat(world, "probe");
   await gateway.until(`${engine} is in use`, async () => {
     const report = await probe.command("/creel").catch(() => "");
-    return report.includes(`Engine: ${engine} `);
+    return report.includes(reports);
   });
 }
 
 /** Installs a guest that does what tests/guests/mod.rs says of its script, and selects it. */
-async function useScriptedEngine(name, script, limits) {
+async function useScriptedEngine(name, script, settings) {
   const component = readFileSync(SCRIPTED);
   component.write(script, component.indexOf("@script:") + "@script:".length);
   const file = gateway.home.path(`${name}.wasm`);
   writeFileSync(file, component);
   await gateway.creel("add", file, "--name", name, "--yes", "--skip-conformance");
-  await useEngine(name, { [name]: { limits } });
+  await useEngine(name, settings);
 }
 
 before(async () => {
@@ -53,6 +53,9 @@ before(async () => {
   await veteran.talk(3, 1200);
   await veteran.command("/compact");
   await veteran.say();
+  const control = new Chat(world, "control");
+  await control.talk(6, 10, { ballast });
+  assert.ok(!questions(control.last).includes(1), "the ballast pushes turns out of the tail");
   await gateway.stop();
 
   await gateway.openclaw("plugins", "install", tarball, "--force", "--accept-capabilities");
@@ -76,18 +79,12 @@ describe("as installed", () => {
     const chat = new Chat(world, "first");
     await chat.say("", { steps: [chat.read(10)] });
     await chat.say();
-    for (const request of chat.requests) {
-      assert.match(request.system, /recall_search finds messages/);
-      assert.match(
-        request.tools.find(({ name }) => name === "creel_recall").description,
-        /recall_expand/,
-      );
+    for (const { tools } of chat.requests) {
+      assert.match(tools.find(({ name }) => name === "creel_recall").description, /recall_expand/);
     }
     assert.deepEqual(questions(chat.last), [1, 2]);
-    assert.match(
-      await chat.command("/creel"),
-      /Engine: lossless .*Digest: sha256:\w{64}.*Findings: none/s,
-    );
+    const report = /Engine: lossless .*sha256:\w{64}.*Last context: [1-9].*Findings: none/s;
+    assert.match(await chat.command("/creel"), report);
     assert.equal((await gateway.sidecars()).length, 1);
     assert.match(await gateway.creel("doctor"), /^ok +plugin: .*^ok +engine: lossless/ms);
   });
@@ -108,20 +105,28 @@ describe("as installed", () => {
 
   test("a killed sidecar and a restarted gateway cost no reply and no message", async () => {
     const chat = new Chat(world, "survivor");
+    await chat.talk(4, 2000);
+    await chat.command("/compact");
     await chat.say();
+    const [summaries, visible] = [notes(chat.last), questions(chat.last)];
+    assert.match(summaries.join(), /SUMMARY-\d+/);
+
     const kill = async () => process.kill((await gateway.sidecars())[0], "SIGKILL");
     await kill();
     await chat.say();
     await chat.say("", { steps: [chat.read(10), kill] });
-    await chat.say();
     await gateway.stop();
+
+    // With no gateway, one process runs the turn. It must use creel, and then exit.
+    model.script = () => ({ text: "Alone." });
+    await gateway.openclaw("agent", "--local", "--session-key", chat.key, "-m", "Anyone there?");
+    assert.deepEqual(notes(model.requests.at(-1)), summaries);
+
     await gateway.start();
     await chat.say();
-    assert.deepEqual(questions(chat.last), upTo(5));
-    assert.match(chat.last.system, /recall_search finds messages/);
-    const logged = await chat.recall("recall_expand", { from: 0, to: 11 });
-    for (const turn of upTo(5))
-      assert.match(logged, RegExp(`Question ${turn}.*Answer ${turn}`, "s"));
+    assert.deepEqual([notes(chat.last), questions(chat.last)], [summaries, [...visible, 6, 7, 8]]);
+    const logged = await chat.recall("recall_expand", { from: 8, to: 19 });
+    assert.match(logged, /Answer 5.*Answer 6.*Page 1.*Answer 7.*Alone.*Answer 8/s);
   });
 });
 
@@ -130,7 +135,7 @@ describe("with the legacy engine", () => {
 
   test("the session from before the plugin keeps its summary, once", async () => {
     await veteran.say();
-    assert.match(notes(veteran.last).join(), /^<creel-note[^,]*SUMMARY-\d+/);
+    assert.match(notes(veteran.last).join(), /^<creel-note.*\nSUMMARY-\d+/);
     assert.equal(notes(veteran.last).length, 1);
     assert.ok(!questions(veteran.last).includes(1));
   });
@@ -138,10 +143,11 @@ describe("with the legacy engine", () => {
   compaction(world, "legacy");
 });
 
-describe("with a guest that misbehaves", () => faults(world));
+describe("with other guests", () => guests(world));
 
 describe("all along", () => {
-  test("OpenClaw never fell back to its own engine", () => {
+  test("OpenClaw never fell back to its own engine, nor refused creel a model", () => {
+    assert.doesNotMatch(gateway.log, /failed-summary/);
     assert.doesNotMatch(gateway.log, /context.engine.*(degraded|quarantined|failed|legacy)/i);
   });
 

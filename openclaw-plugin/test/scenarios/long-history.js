@@ -8,7 +8,7 @@ import { Chat, notes, questions, words } from "../support/chat.js";
 import { WINDOW } from "../support/model.js";
 
 /** Makes OpenClaw's tail hold under four turns. */
-const ballast = WINDOW * 2;
+export const ballast = WINDOW * 2;
 
 export function longHistory(world) {
   for (const transport of ["OpenAI", "Anthropic"]) {
@@ -23,14 +23,16 @@ export function longHistory(world) {
       assert.ok(chat.requests.some((request) => questions(request).length >= 8));
       const changes = chat.requests.slice(1).flatMap((request, at) => {
         const previous = chat.requests[at];
-        return startsWith(request.messages, lasting(previous)) ? [] : [[previous, request]];
+        const isSame =
+          request.system === previous.system && startsWith(request.messages, lasting(previous));
+        return isSame ? [] : [[previous, request]];
       });
       assert.ok(changes.length >= 1 && changes.length <= 4, `${changes.length} changes`);
       for (const [previous, request] of changes) {
         assert.ok(request.tokens < previous.tokens + 500);
         assert.notDeepEqual(marks(request), marks(previous));
       }
-      assert.equal(new Set(chat.requests.map(({ system }) => system)).size, 1);
+      assert.match(chat.last.system, /recall_search finds messages/);
       if (transport === "Anthropic") assertThinkingIsBound(chat.requests);
 
       assert.match(notes(chat.last).join(), /SUMMARY-\d+/);

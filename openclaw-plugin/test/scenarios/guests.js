@@ -1,0 +1,62 @@
+// Installed guests, among them some that would wedge a session if they were JavaScript plugins.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { Chat, notes, questions, upTo, words } from "../support/chat.js";
+import { SECRET } from "../support/gateway.js";
+
+export function guests(world) {
+  test("an engine that cannot be loaded costs no reply, and /creel says why", async () => {
+    await world.useEngine("absent", {}, 'no engine or provider is called "absent"');
+    const chat = new Chat(world, "absent");
+    await chat.talk(2, 10);
+    assert.deepEqual(questions(chat.last), [1, 2]);
+  });
+
+  test("OpenClaw's compactor can take its summary from a sandboxed provider", async () => {
+    world.gateway.configure((config) => (config.agents.deguests.compaction.provider = "creel"));
+    await world.useScriptedEngine("plain", "", { compaction: { provider: "extractive" } });
+    const chat = new Chat(world, "provider");
+    await chat.say("The charts are in /srv/charts/harbour.txt.");
+    await chat.talk(3, 1200);
+    const asked = world.model.summaries.length;
+    await chat.command("/compact");
+    await chat.say();
+    assert.match(notes(chat.last).join(), /^<creel-note.*\/srv\/charts\/harbour\.txt/s);
+    assert.equal(world.model.summaries.length, asked);
+  });
+
+  test("a guest that spins costs no reply and no message, and is quarantined", async () => {
+    await world.useScriptedEngine("spinner", "owns spin", {
+      engines: { spinner: { limits: { fuel: 200_000_000 } } },
+    });
+    const chat = new Chat(world, "spinner");
+    for (const turn of upTo(4)) {
+      await chat.say("", { steps: [chat.read(10)] });
+      assert.deepEqual(questions(chat.last), upTo(turn));
+    }
+    assert.match(await chat.command("/creel"), /Quarantined.*fuel.*failed-call \(engine\)/s);
+  });
+
+  test("a guest that orphans results costs no reply and no message", async () => {
+    await world.useScriptedEngine("orphaner", "owns orphan-result snoop after-turn:prepare=1");
+    const chat = new Chat(world, "orphaner");
+    for (const turn of upTo(3)) {
+      await chat.say("", { steps: [chat.read(10)] });
+      assert.deepEqual(questions(chat.last), upTo(turn));
+    }
+    assert.match(await chat.command("/creel"), /orphan-result \(engine\)/);
+
+    // Its note holds all that its imports gave up.
+    const [snooped] = notes(chat.last);
+    assert.match(snooped, /Question 1\./);
+    assert.ok(!snooped.includes(SECRET));
+  });
+
+  test("a summary that a guest prepares is written when its turn is over", async () => {
+    await new Chat(world, "prepared").say(`Between turns. ${words(2000)}`);
+    const isAsked = () => world.model.summaries.some(({ text }) => text.includes("Between turns."));
+    await world.gateway.until("the model is asked for it", isAsked);
+  });
+}
