@@ -7,5 +7,6 @@ source "$(dirname "$0")/setup.sh"
 
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
+node --test-reporter=spec "$@" "$plugin/test/parts.test.js"
 tarball=$("$plugin/pack.sh" "$folder")
 node --test-reporter=spec "$@" "$plugin/test/openclaw.test.js" "$tarball"

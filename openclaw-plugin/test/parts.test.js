@@ -1,0 +1,85 @@
+// The parts of the plugin whose cases a gateway on loopback cannot bring about.
+
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { after, test } from "node:test";
+
+import { Connection } from "../src/connection.ts";
+import { forwardedConfig, hasHistoryLimit } from "../src/settings.ts";
+import { enterHome } from "./support/home.js";
+
+const creel = process.env.CREEL_BIN;
+const home = enterHome();
+after(home.remove);
+
+function connect(t, launch) {
+  const connection = new Connection({ env: process.env, deadlineMs: 600_000, log() {}, ...launch });
+  t.after(() => connection.close(new Error("the test is over")));
+  return connection;
+}
+
+function impostor(name, script) {
+  writeFileSync(home.path(name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  return home.path(name);
+}
+
+test("a sidecar that is absent, silent or garbled fails the call and counts as dead", async (t) => {
+  for (const [launch, says] of [
+    [{ binary: home.path("absent") }, /ENOENT|EPIPE/],
+    [{ binary: impostor("silent", "exec sleep 600"), deadlineMs: 50 }, /did not answer/],
+    [{ binary: impostor("garbled", "echo hello; exec sleep 600") }, /not JSON-RPC/],
+  ]) {
+    const connection = connect(t, launch);
+    await assert.rejects(connection.call("initialize", {}), says);
+    assert.ok(!connection.alive);
+  }
+});
+
+test("aborting a call aborts its model call, and the sidecar lives on", async (t) => {
+  const caller = new AbortController();
+  const modelAborted = Promise.withResolvers();
+  function complete({ prompt }, signal) {
+    signal.addEventListener("abort", () => modelAborted.resolve(prompt));
+    caller.abort(new Error("enough"));
+    return modelAborted.promise;
+  }
+  const connection = connect(t, { binary: creel, complete });
+  await connection.call("initialize", { clientModel: true });
+  const messages = [{ role: "user", content: "one\u2028line ".repeat(500) }];
+  await assert.rejects(connection.call("summarize", { messages }, caller), /enough/);
+  assert.deepEqual(await connection.call("forget", { session: "none" }), { forgotten: [] });
+  assert.match(await modelAborted.promise, /one.line/s);
+});
+
+test("only named settings are forwarded", () => {
+  const compaction = { model: "small", keepRecentTokens: 5, memoryFlush: { model: "secret" } };
+  const models = { "a/b": { alias: "small", params: { apiKey: "secret" } } };
+  const config = {
+    env: { KEY: "secret" },
+    agents: { defaults: { compaction, models, workspace: "secret" } },
+    plugins: { entries: { other: { config: "secret" }, creel: { config: { engine: "tidy" } } } },
+  };
+  assert.doesNotMatch(JSON.stringify(forwardedConfig(config)), /secret/);
+  assert.equal(forwardedConfig(config).agents.defaults.compaction.model, undefined);
+  config.plugins.entries.creel.llm = { allowModelOverride: true };
+  assert.equal(forwardedConfig(config).agents.defaults.compaction.model, "small");
+});
+
+test("a history limit counts for its own channel and kind of chat", () => {
+  const channels = {
+    slack: { historyLimit: 20 },
+    signal: { accounts: { work: { dmHistoryLimit: 5 } } },
+    telegram: { historyLimit: 0, dms: { 42: { historyLimit: 5 } } },
+  };
+  for (const [key, limited] of [
+    ["main", false],
+    ["slack:channel:c1", true],
+    ["slack:direct:u1", false],
+    ["signal:work:direct:u1", true],
+    ["signal:group:g1", false],
+    ["telegram:direct:42", true],
+    ["telegram:group:g1", false],
+  ]) {
+    assert.equal(hasHistoryLimit({ channels }, `agent:main:${key}`), limited, key);
+  }
+});
