@@ -15,6 +15,6 @@ if ! node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)'; then
     echo "the plugin needs Node 24.16 or later on PATH, as OpenClaw does" >&2
     exit 2
 fi
-if [ ! "$plugin/node_modules/.package-lock.json" -nt "$plugin/package-lock.json" ]; then
-    (cd "$plugin" && npm ci >&2)
+if ! cmp -s "$plugin/package-lock.json" "$plugin/node_modules/.installed"; then
+    (cd "$plugin" && npm ci >&2 && cp package-lock.json node_modules/.installed) || exit
 fi

@@ -90,7 +90,7 @@ describe("as installed", () => {
   });
 
   test("a session that was compacted before the plugin came carries on", async () => {
-    const [summary] = veteran.last.text.match(/SUMMARY-\d+/);
+    const [summary] = veteran.last.text.match(/Summary \d+\./);
     const visible = questions(veteran.last);
     assert.ok(!visible.includes(1));
     await veteran.say();
@@ -109,7 +109,7 @@ describe("as installed", () => {
     await chat.command("/compact");
     await chat.say();
     const [summaries, visible] = [notes(chat.last), questions(chat.last)];
-    assert.match(summaries.join(), /SUMMARY-\d+/);
+    assert.match(summaries.join(), /Summary \d+\./);
 
     const kill = async () => process.kill((await gateway.sidecars())[0], "SIGKILL");
     await kill();
@@ -135,7 +135,7 @@ describe("with the legacy engine", () => {
 
   test("the session from before the plugin keeps its summary, once", async () => {
     await veteran.say();
-    assert.match(notes(veteran.last).join(), /^<creel-note.*\nSUMMARY-\d+/);
+    assert.match(notes(veteran.last).join(), /^<creel-note.*\nSummary \d+\./);
     assert.equal(notes(veteran.last).length, 1);
     assert.ok(!questions(veteran.last).includes(1));
   });

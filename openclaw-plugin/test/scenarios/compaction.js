@@ -19,7 +19,7 @@ export function compaction(world, engine) {
     const prompts = model.summaries.slice(asked).map(({ system, text }) => system + text);
     assert.match(prompts.join(), /dwell on the boats/);
     await chat.say("", { steps: [chat.read(10)] });
-    assert.match(notes(chat.last).join(), /SUMMARY-\d+/);
+    assert.match(notes(chat.last).join(), /Summary \d+\./);
     assert.ok(!questions(chat.last).includes(1));
     assert.ok(chat.last.tokens < tokens);
   });
@@ -28,7 +28,7 @@ export function compaction(world, engine) {
     const chat = new Chat(world, `threshold-${engine}`);
     await chat.talk(12, 2800);
     assert.ok(chat.requests.every(({ reply }) => !reply.status));
-    assert.match(notes(chat.last).join(), /SUMMARY-\d+/);
+    assert.match(notes(chat.last).join(), /Summary \d+\./);
     assert.ok(!questions(chat.last).includes(1));
     assert.ok(!chat.requests.some(({ text }) => text.includes("<creel-notice>")));
   });

@@ -35,7 +35,7 @@ export function longHistory(world) {
       assert.match(chat.last.system, /recall_search finds messages/);
       if (transport === "Anthropic") assertThinkingIsBound(chat.requests);
 
-      assert.match(notes(chat.last).join(), /SUMMARY-\d+/);
+      assert.match(notes(chat.last).join(), /Summary \d+\./);
       assert.doesNotMatch(chat.last.text, /kumquat/);
       assert.match(await chat.recall("recall_search", { query: "cellar code" }), /kumquat/);
       assert.match(await chat.recall("recall_expand", { from: 0 }), /The cellar code is kumquat\./);

@@ -36,7 +36,7 @@ export class Model {
     let reply;
     if (!body.tools) {
       this.summaries.push(request);
-      reply = { text: `SUMMARY-${number}: the user and the assistant talked about a river.` };
+      reply = { text: `Summary ${number}. The user and the assistant talked about a river.` };
     } else {
       this.requests.push(request);
       reply = request.tokens > WINDOW ? overflow(request.tokens) : await this.script(request);
