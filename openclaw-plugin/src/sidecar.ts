@@ -48,7 +48,10 @@ export class Sidecar {
     return (shared.sidecar ??= new Sidecar(api, config ?? api.config));
   }
 
-  /** Summaries are prepared between turns, so they are the service's work and not a turn's. */
+  /**
+   * Summaries that are prepared between turns are the service's work. OpenClaw may refuse them, as
+   * it does after a reload, and then they are written in the turn that needs them.
+   */
   static startService(): void {
     shared.service = AsyncLocalStorage.snapshot();
   }
@@ -116,8 +119,7 @@ export class Sidecar {
       deadlineMs: deadlineMs(this.#config),
       log: (line) => this.#api.logger.warn(`creel: ${line.trim()}`),
       complete: async (request, signal, caller) => {
-        // A one-shot `openclaw agent` starts no services.
-        const scope = shared.service ?? caller;
+        const scope = caller ?? shared.service;
         if (!scope) throw new Error("no turn is running");
         return scope(() => this.#complete(request, signal));
       },

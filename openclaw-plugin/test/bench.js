@@ -107,5 +107,4 @@ try {
   }
 } finally {
   Sidecar.stop();
-  home.remove();
 }

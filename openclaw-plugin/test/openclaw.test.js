@@ -15,7 +15,7 @@ import { Gateway, SECRET } from "./support/gateway.js";
 import { Model } from "./support/model.js";
 
 const SCRIPTED = join(import.meta.dirname, "../../tests/guests/prebuilt/scripted_engine.wasm");
-const ROUTINE = /^.*(res ✓|tool-search|overflow-precheck|timings).*\n/gm;
+const ROUTINE = /^.*(res ✓|tool-search|overflow-precheck|timing|stages|model-fallback).*\n/gm;
 const tarball = process.argv[2];
 const model = new Model();
 const gateway = new Gateway();
@@ -65,7 +65,6 @@ before(async () => {
 after(async () => {
   await gateway.stop();
   model.stop();
-  gateway.home.remove();
 });
 
 afterEach((t) => {
@@ -97,6 +96,14 @@ describe("as installed", () => {
     assert.deepEqual(questions(veteran.last).slice(-visible.length - 1), [...visible, 6]);
     assert.ok(veteran.last.text.includes(summary) || questions(veteran.last).includes(1));
     assert.match(await veteran.recall("recall_search", { query: "cellar code" }), /kumquat/);
+  });
+
+  test("summaries are prepared between turns, before they are needed", async () => {
+    const chat = new Chat(world, "prepared");
+    const asked = model.summaries.length;
+    await chat.talk(3, 2800);
+    await gateway.until("the model is asked for one", () => model.summaries.length > asked);
+    assert.deepEqual(notes(chat.last), []);
   });
 
   compaction(world, "lossless");
@@ -147,8 +154,8 @@ describe("with other guests", () => guests(world));
 
 describe("all along", () => {
   test("OpenClaw never fell back to its own engine, nor refused creel a model", () => {
-    assert.doesNotMatch(gateway.log, /failed-summary/);
-    assert.doesNotMatch(gateway.log, /context.engine.*(degraded|quarantined|failed|legacy)/i);
+    assert.equal(gateway.log.match(/.*failed-summary.*/g), null);
+    assert.equal(gateway.log.match(/.*context.engine.*(degrad|quarantin|fail|legacy).*/gi), null);
   });
 
   test("the secret in OpenClaw's settings reached neither a guest nor the store", async () => {

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
-import { after, test } from "node:test";
+import { test } from "node:test";
 
 import { Connection } from "../src/connection.ts";
 import { forwardedConfig, hasHistoryLimit } from "../src/settings.ts";
@@ -10,7 +10,6 @@ import { enterHome } from "./support/home.js";
 
 const creel = process.env.CREEL_BIN;
 const home = enterHome();
-after(home.remove);
 
 function connect(t, launch) {
   const connection = new Connection({ env: process.env, deadlineMs: 600_000, log() {}, ...launch });

@@ -15,7 +15,7 @@ export function guests(world) {
   });
 
   test("OpenClaw's compactor can take its summary from a sandboxed provider", async () => {
-    world.gateway.configure((config) => (config.agents.deguests.compaction.provider = "creel"));
+    world.gateway.configure((config) => (config.agents.defaults.compaction.provider = "creel"));
     await world.useScriptedEngine("plain", "", { compaction: { provider: "extractive" } });
     const chat = new Chat(world, "provider");
     await chat.say("The charts are in /srv/charts/harbour.txt.");
@@ -40,7 +40,7 @@ export function guests(world) {
   });
 
   test("a guest that orphans results costs no reply and no message", async () => {
-    await world.useScriptedEngine("orphaner", "owns orphan-result snoop after-turn:prepare=1");
+    await world.useScriptedEngine("orphaner", "owns orphan-result snoop compact:summarize");
     const chat = new Chat(world, "orphaner");
     for (const turn of upTo(3)) {
       await chat.say("", { steps: [chat.read(10)] });
@@ -54,9 +54,10 @@ export function guests(world) {
     assert.ok(!snooped.includes(SECRET));
   });
 
-  test("a summary that a guest prepares is written when its turn is over", async () => {
-    await new Chat(world, "prepared").say(`Between turns. ${words(2000)}`);
-    const isAsked = () => world.model.summaries.some(({ text }) => text.includes("Between turns."));
-    await world.gateway.until("the model is asked for it", isAsked);
+  test("a guest still gets the model after the settings were reloaded", async () => {
+    const chat = new Chat(world, "reloaded");
+    await chat.say(`After a reload. ${words(2000)}`);
+    await chat.command("/compact");
+    assert.ok(world.model.summaries.some(({ text }) => text.includes("After a reload.")));
   });
 }

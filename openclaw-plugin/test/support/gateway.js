@@ -46,7 +46,12 @@ export class Gateway {
   }
 
   async run(program, ...args) {
-    const options = { env: this.#env, cwd: this.home.path(), timeout: PATIENCE_MS };
+    const options = {
+      env: this.#env,
+      cwd: this.home.path(),
+      timeout: PATIENCE_MS,
+      maxBuffer: 1 << 28,
+    };
     return (await promisify(execFile)(program, args, options)).stdout;
   }
 

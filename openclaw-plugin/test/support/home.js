@@ -26,7 +26,7 @@ export const OFFLINE = {
   models: { mode: "replace", catalogRefresh: { enabled: false } },
 };
 
-/** Makes a home and gives this process its environment. Import OpenClaw only afterwards. */
+/** Makes a home, until exit, and gives this process its environment. Import OpenClaw only afterwards. */
 export function enterHome() {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "creel-openclaw-")));
   const path = (...names) => join(root, ...names);
@@ -41,5 +41,6 @@ export function enterHome() {
     CREEL_HOME: path("creel"),
     ...Object.fromEntries(SWITCHES.map((name) => [name, "1"])),
   });
-  return { path, remove: () => rmSync(root, { recursive: true, force: true }) };
+  process.on("exit", () => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
+  return { path };
 }
