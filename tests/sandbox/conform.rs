@@ -373,6 +373,16 @@ fn a_failure_is_still_a_failure_when_nobody_reads_the_report() {
 }
 
 #[test]
+fn a_report_never_takes_the_place_of_an_input() {
+    let guest = Scripted::new(PLAIN, "");
+    guest.home.write("own.jsonl", jsonl(&conversation(1)));
+    for input in ["engine.wasm", "own.jsonl", "config.json"] {
+        let run = conform(&guest, &["--transcript", "own.jsonl", "--junit", input]);
+        assert!(run.exits(2).stderr.contains("is the input"));
+    }
+}
+
+#[test]
 fn a_check_that_does_not_exist_is_bad_usage() {
     for only in ["pair", "provider.summary"] {
         let run = Home::new()

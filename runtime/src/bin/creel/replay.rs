@@ -1,10 +1,9 @@
 //! `creel replay`: a whole conversation, request by request.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use creel::replay::Report;
 use creel::{Context, Engine, Request, Runtime, Transcript};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -90,20 +89,4 @@ pub async fn run(
     .await;
     progress.finish_and_clear();
     report
-}
-
-/// Creates an output file that holds conversation text, and so is private. It is never the input.
-pub fn create(out: &Path, input: &Path) -> Result<BufWriter<File>> {
-    let same = out
-        .canonicalize()
-        .is_ok_and(|out| input.canonicalize().is_ok_and(|input| input == out));
-    anyhow::ensure!(
-        !same,
-        "{} is the input: name another file to write",
-        out.display()
-    );
-    let file = creel::private::open(out, File::options().write(true).create(true).truncate(true));
-    Ok(BufWriter::new(file.with_context(|| {
-        format!("cannot write {}", out.display())
-    })?))
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use creel::config::EngineSettings;
@@ -12,7 +12,7 @@ use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
 use super::say;
-use crate::replay::create;
+use crate::output::Output;
 use crate::{Globals, Verdict, input};
 
 /// What `--transcript` is tried with, unless `--budget` says.
@@ -87,15 +87,15 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Verdict> {
         }),
     };
 
+    let junit = args.junit.as_deref().map(Output::create).transpose()?;
     let mut report = check(globals, &guest, name, &component.settings, &options).await?;
     // The verdict is still worth having from a folder that cannot be written to.
     if let Err(error) = save_failures(&mut report, &args, globals) {
         tracing::warn!("{error:#}");
     }
-    if let Some(path) = &args.junit {
-        let mut file = create(path, args.transcript.as_deref().unwrap_or(Path::new(name)))?;
+    if let Some(mut file) = junit {
         file.write_all(report.to_junit().as_bytes())?;
-        file.flush()?;
+        file.finish()?;
     }
     if args.json {
         say(serde_json::to_string_pretty(&report)?)?;
