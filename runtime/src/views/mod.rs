@@ -17,5 +17,6 @@ mod treemap;
 pub use inspection::Inspection;
 pub use page::Page;
 pub use scores::Scores;
+pub use table::listing;
 
 const PALETTE: &str = include_str!("palette.css");

@@ -26,6 +26,17 @@ pub(super) fn styled(text: impl AsRef<str>, style: Style) -> Cell {
     Cell { text, style }
 }
 
+/// Rows of text under headings, aligned. It is styled: write it through `anstream`.
+pub fn listing<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> impl fmt::Display {
+    let mut table = Table::new(N);
+    table.row(headings.map(|heading| styled(heading, FAINT)));
+    rows.into_iter().for_each(|row| table.row(row.map(plain)));
+    table
+}
+
 /// Columns of words, set to the left, and then columns of figures, set to the right.
 pub(super) struct Table {
     word_columns: usize,

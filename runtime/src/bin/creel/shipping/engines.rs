@@ -1,11 +1,12 @@
 //! `creel engines`: lists the built-in and installed components.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use creel::install::Record;
 use creel::runtime::BUILT_IN;
 use creel::sandbox::wit::Grant;
 use creel::text::printable_line;
+use creel::views::listing;
 use serde::Serialize;
 
 use super::description::{kind, listed};
@@ -62,27 +63,12 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&rows)?)?;
     } else {
-        print_table(&mut out, &rows)?;
+        let cells = |row: Row| {
+            let grants = listed(&row.grants);
+            [row.name, row.kind.into(), row.version, grants, row.source]
+        };
+        let headings = ["NAME", "KIND", "VERSION", "GRANTS", "SOURCE"];
+        write!(out, "{}", listing(headings, rows.into_iter().map(cells)))?;
     }
     Ok(Verdict::Fine)
-}
-
-fn print_table(out: &mut impl Write, rows: &[Row]) -> io::Result<()> {
-    let cells = |row: &Row| {
-        let grants = listed(&row.grants);
-        [&row.name, row.kind, &row.version, &grants, &row.source].map(printable_line)
-    };
-    let heading = ["NAME", "KIND", "VERSION", "GRANTS", "SOURCE"].map(String::from);
-    let lines: Vec<_> = [heading]
-        .into_iter()
-        .chain(rows.iter().map(cells))
-        .collect();
-    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
-    for [padded @ .., last] in &lines {
-        for (column, cell) in padded.iter().enumerate() {
-            write!(out, "{cell:0$}  ", width(column).unwrap_or(0))?;
-        }
-        writeln!(out, "{last}")?;
-    }
-    Ok(())
 }
