@@ -234,8 +234,8 @@ async fn another_engines_run_is_not_shown_as_this_ones() {
 
     std::fs::remove_file(path).unwrap();
     let error = home.run(&["status", "chat"]).exits(2).stderr;
-    assert!(error.contains("session chat last ran with"), "{error}");
-    context(&home, &["list", "chat", "--engine", "legacy"]);
+    assert!(error.contains("name another with --engine"), "{error}");
+    home.run(&["status", "chat", "--engine", "legacy"]).exits(0);
 }
 
 #[tokio::test]

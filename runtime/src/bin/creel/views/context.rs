@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 use creel::session::Compacting;
 use creel::text::printable_line;
 use creel::views::Inspection;
@@ -117,26 +117,9 @@ impl Target {
 }
 
 impl Terms {
-    /// Those of the last run.
-    pub const UNCHANGED: Self = Self {
-        engine: EngineArg { engine: None },
-        budget: None,
-        workspace: WorkspaceArg { workspace: None },
-    };
-
     pub async fn inspect_session(&self, name: &str, globals: &Globals) -> Result<Inspection> {
         let runtime = globals.runtime().await?;
-        let last_engine = runtime.summary(name)?.engine;
-        let mut engine = self.engine.load_for(&runtime, name).await;
-        if let (Some(last), None) = (last_engine, &self.engine.engine) {
-            engine = engine.with_context(|| {
-                format!(
-                    "session {name} last ran with {last}, which cannot be loaded \
-                     (`creel context list {name} --engine legacy` does without it)"
-                )
-            });
-        }
-        let session = runtime.session(name, &engine?)?;
+        let session = runtime.session(name, &self.engine.load_for(&runtime, name).await?)?;
         let last = session.last_request()?;
         let as_it_ran = self.engine.engine.is_none()
             && self.budget.is_none()

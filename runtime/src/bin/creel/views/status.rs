@@ -13,12 +13,13 @@ use crate::{Globals, Verdict};
 pub struct Status {
     /// A stored session
     session: String,
+    #[command(flatten)]
+    terms: Terms,
 }
 
 impl Status {
     pub async fn run(self, globals: &Globals) -> Result<Verdict> {
-        let terms = Terms::UNCHANGED;
-        let seen = terms.inspect_session(&self.session, globals).await?;
+        let seen = self.terms.inspect_session(&self.session, globals).await?;
         write!(anstream::stdout(), "{}", seen.status())?;
         Ok(Verdict::faulty_if(seen.blames_engine()))
     }
