@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use anyhow::Result;
-use creel::Runtime;
-use creel::text::printable_line;
+use creel::views::listing;
+use creel::{Runtime, SessionSummary};
 
 use crate::Verdict;
 
@@ -28,30 +28,18 @@ impl Sessions {
             eprintln!("No sessions yet. `creel import FILE --session NAME` stores one.");
             return Ok(Verdict::Fine);
         }
-        let mut rows =
-            vec![["SESSION", "MESSAGES", "ENGINE", "UPDATED", "PARENT"].map(String::from)];
-        rows.extend(sessions.iter().map(|session| {
+        let cells = |session: SessionSummary| {
             [
-                printable_line(&session.name),
+                session.name,
                 session.messages.to_string(),
-                printable_line(session.engine.as_deref().unwrap_or("-")),
+                session.engine.unwrap_or("-".into()),
                 super::local_time(session.updated_ms),
-                printable_line(session.parent.as_deref().unwrap_or("-")),
+                session.parent.unwrap_or("-".into()),
             ]
-        }));
-        let width = |column: usize| {
-            rows.iter()
-                .map(|row| row[column].chars().count())
-                .fold(0, usize::max)
         };
-        let (names, engines) = (width(0), width(2));
-        let mut out = anstream::stdout();
-        for [name, messages, engine, updated, parent] in &rows {
-            writeln!(
-                out,
-                "{name:names$}  {messages:>8}  {engine:engines$}  {updated:16}  {parent}"
-            )?;
-        }
+        let headings = ["SESSION", "MESSAGES", "ENGINE", "UPDATED", "PARENT"];
+        let table = listing(headings, sessions.into_iter().map(cells));
+        write!(anstream::stdout(), "{table}")?;
         Ok(Verdict::Fine)
     }
 }
