@@ -124,12 +124,14 @@ async fn the_setting_buys_more_verbatim_history() {
 }
 
 #[tokio::test]
-async fn a_misspelt_setting_is_named() {
-    let mut chat = Chat::with(2_000, json!({"config": {"verbatim": 1}}), None).await;
-    chat.append(&conversation(10));
+async fn a_misspelt_or_wrong_setting_is_named() {
+    for config in [json!({"verbatim": 1}), json!({"verbatimTokens": "40k"})] {
+        let mut chat = Chat::with(2_000, json!({"config": config}), None).await;
+        chat.append(&conversation(10));
 
-    let findings = format!("{:?}", chat.session.assemble(2_000).await.unwrap().findings);
-    assert!(findings.contains("expected `verbatimTokens`"), "{findings}");
+        let findings = format!("{:?}", chat.session.assemble(2_000).await.unwrap().findings);
+        assert!(findings.contains("verbatimTokens"), "{findings}");
+    }
 }
 
 #[tokio::test]

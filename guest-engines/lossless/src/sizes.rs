@@ -1,7 +1,7 @@
 //! How a budget is shared out, in tokens. Every size that shapes the context is here.
 
 use creel_sdk::{Plan, Result, history, host};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
 /// What is left of an old result, or of an old call's arguments.
 pub const CLIP: u32 = 80;
@@ -20,7 +20,14 @@ const STEP: u32 = 16_000;
 #[derive(Clone, Copy, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Settings {
+    #[serde(deserialize_with = "verbatim_tokens")]
     verbatim_tokens: u32,
+}
+
+/// Serde's own error would not name the key.
+fn verbatim_tokens<'de, D: Deserializer<'de>>(value: D) -> Result<u32, D::Error> {
+    u32::deserialize(value)
+        .map_err(|_| de::Error::custom("verbatimTokens: expected a whole number"))
 }
 
 impl Default for Settings {
