@@ -130,6 +130,26 @@ async fn the_output_cap_is_renamed_once_for_a_server_that_asks() {
 }
 
 #[tokio::test]
+async fn the_output_cap_is_lowered_once_to_what_a_server_takes() {
+    for refusal in [
+        "max_tokens is too large: 50. This model supports at most 40 completion tokens",
+        "max_tokens: 50 > 40, which is the maximum allowed number of output tokens for it",
+        "Invalid max_tokens value, the valid range of max_tokens is [1, 40]",
+        "`max_completion_tokens` must be less than or equal to `40`",
+    ] {
+        let world = World::new(move |seen| match seen.body["max_tokens"] == 40 {
+            true => Answer::text("Hi"),
+            false => Answer::error(400, refusal),
+        });
+        let model = model(&world);
+        for _ in 0..2 {
+            ask(&model, "Hello").await.unwrap();
+        }
+        assert_eq!(world.server.seen().len(), 3, "{refusal}");
+    }
+}
+
+#[tokio::test]
 async fn a_prompt_that_ollama_silently_cut_is_an_overflow() {
     let choices = json!([{"message": {"content": "Hi"}}]);
     let answer = json!({"choices": choices, "usage": {"prompt_tokens": 2050}});
@@ -137,6 +157,14 @@ async fn a_prompt_that_ollama_silently_cut_is_an_overflow() {
     ask(&model(&world), &words(1, 2_000)).await.unwrap();
     let error = ask(&model(&world), &words(1, 8_000)).await.unwrap_err();
     assert!(matches!(error, ModelError::Overflow(found, _) if found.limit == Some(2050)));
+
+    // Reasoning is never sent, so the server has not cut it.
+    let thinking = json!({"type": "thinking", "thinking": words(2, 8_000)});
+    let reply =
+        json!({"role": "assistant", "content": [thinking, {"type": "text", "text": "So."}]});
+    stream(&world, &[user(&words(1, 2_000)), reply, user("And?")])
+        .await
+        .unwrap();
 }
 
 #[tokio::test]

@@ -95,6 +95,17 @@ async fn nothing_is_written_without_whole_notes() {
 }
 
 #[tokio::test]
+async fn notes_that_reasoning_cut_off_are_asked_for_again_with_more_room() {
+    let world = noting(Answer::text(NOTE));
+    world.server.rescript(|seen| match seen.index {
+        0 => Answer::stopped("<think>What is worth a note", "length"),
+        _ => Answer::text(NOTE),
+    });
+    summary(&mut world.session("legacy", &conversation(3)).await).await;
+    assert_has(&memory(&world), NOTE);
+}
+
+#[tokio::test]
 async fn it_does_not_run_when_switched_off_or_in_a_replay() {
     let world = noting(Answer::text(NOTE));
     world.home.write("s.jsonl", jsonl(&conversation(20)));

@@ -111,7 +111,7 @@ async fn one_deadline_covers_all_chunks_and_fallbacks() {
             !context.findings.iter().any(Finding::blames_engine),
             "{engine}"
         );
-        assert!(!world.server.models().contains(&"spare".into()));
+        assert!(world.server.seen().len() <= 2, "one request to each model");
     }
 }
 
@@ -168,4 +168,21 @@ async fn each_limit_on_spending_allows_one_summary_and_refuses_the_next() {
         assert_has(&compact(&mut restarted).await.to_string(), limit);
         assert_eq!(world.server.seen().len(), 1);
     }
+}
+
+#[tokio::test]
+async fn a_model_that_hangs_leaves_its_fallback_time_to_answer() {
+    let world = World::new(|seen| match seen.model() {
+        "main" => Answer::SILENCE,
+        _ => Answer::text(SUMMARY),
+    });
+    let world = world
+        .with(
+            "model",
+            json!({"primary": "mock/main", "fallbacks": ["mock/spare"]}),
+        )
+        .with("compaction.timeoutSeconds", 10);
+    let mut session = world.session("legacy", &conversation(3)).await;
+    assert_eq!(summary(&mut session).await, SUMMARY);
+    assert_eq!(world.server.models(), ["main", "spare"]);
 }

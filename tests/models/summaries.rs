@@ -36,6 +36,28 @@ async fn an_unusable_summary_is_refused_after_one_more_try() {
 }
 
 #[tokio::test]
+async fn a_model_that_turns_out_to_reason_is_given_room_for_it() {
+    let world = World::new(|seen| {
+        let cap = seen.body["max_tokens"].as_u64().unwrap();
+        let choices = json!([{"message": {"content": ""}, "finish_reason": "length"}]);
+        match cap {
+            8_000.. => Answer::text(&format!("Let me see.\n</think>\n\n{SUMMARY}")),
+            _ => Answer::raw(
+                200,
+                json!({"choices": choices, "usage": {"completion_tokens": cap}}),
+            ),
+        }
+    });
+    let world = world.with("compaction.mode", "default");
+    let mut session = world.session("legacy", &conversation(3)).await;
+    for requests in [2, 3] {
+        assert_eq!(summary(&mut session).await, SUMMARY);
+        assert_eq!(world.server.seen().len(), requests);
+        append(&mut session, &conversation(3));
+    }
+}
+
+#[tokio::test]
 async fn a_summary_must_shrink_with_its_wrapper_included() {
     let world = World::new(|_| Answer::text(&words(1, 55)));
     let messages = [user(&words(2, 30)), assistant(&words(3, 30))];
@@ -138,6 +160,19 @@ async fn only_the_strict_policy_strikes_wrong_identifiers_and_lists_missing_ones
         );
         assert_eq!(prompt.contains("Keep order numbers."), policy == "custom");
     }
+}
+
+#[tokio::test]
+async fn the_strict_policy_keeps_other_spellings_of_a_right_identifier() {
+    let request = r#"From v1.22.3 to 2.10.4 at 9f2c41d8a7b6c5d4e3f2a1b09f2c41d8a7b6c5d4, order
+        4be1a7c09d52, in {"path": "C:\\app\\notes.txt"}"#;
+    let right = r"1.22.3 v2.10.4 9f2c41d C:\app\notes.txt PLAN.md";
+    let wrong = r"1.22.30 22.3.1 9f2c41e 4be1a7c C:\app\note.txt";
+    let world = World::new(move |_| Answer::text(&format!("{right}; {wrong}")))
+        .own("compaction.customInstructions", "Point to PLAN.md.");
+    let messages = [user(request), assistant(&words(1, 600))];
+    let summary = summary(&mut world.session("legacy", &messages).await).await;
+    assert_has(&summary, &format!("{right}; [?] [?] [?] [?] [?]"));
 }
 
 /// An embedder's model, which answers with the start of a text.

@@ -1,16 +1,17 @@
 //! One model behind an HTTP server: sends a request, retries, and reads the reply.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use futures::future::BoxFuture;
 use reqwest::Response;
 use tokio::sync::OnceCell;
 
 use super::connection::Connection;
+use super::overflow::output_limit;
 use super::response::{OnText, broken, receive, refusal};
 use super::{Chat, Completion, Model, ModelError, Overflow, Reply, anthropic, openai, retry};
 use crate::config::{Api, Endpoint, ModelSpec};
-use crate::message::{Content, Kind, Part};
+use crate::message::{Content, Kind, Part, PartKind};
 use crate::text::printable_line;
 
 const SHOWN_ERROR_CHARS: usize = 500;
@@ -21,12 +22,15 @@ pub struct HttpModel {
     connection: OnceCell<Connection>,
     /// Set once the server has asked for the output cap under its other name.
     other_cap_name: AtomicBool,
+    /// The highest output cap to send: the settings', or what the server has said that it takes.
+    longest_reply: AtomicU32,
 }
 
 impl HttpModel {
     /// Nothing is fetched or opened until the first request.
     pub fn new(spec: ModelSpec) -> Self {
         Self {
+            longest_reply: spec.max_tokens.unwrap_or(u32::MAX).into(),
             spec,
             connection: OnceCell::new(),
             other_cap_name: AtomicBool::new(false),
@@ -79,9 +83,10 @@ impl HttpModel {
             Api::Anthropic => anthropic::request(self.spec.id(), chat, stream),
             Api::OpenAi | Api::Ollama => openai::request(self.spec.id(), chat, stream),
         };
-        let cap = (chat.max_tokens).min(self.spec.max_tokens.unwrap_or(u32::MAX));
-        let (mut retries, mut may_rename) = (0, endpoint.api != Api::Anthropic);
+        let (mut retries, mut may_lower) = (0, true);
+        let mut may_rename = endpoint.api != Api::Anthropic;
         loop {
+            let cap = chat.max_tokens.min(self.longest_reply.load(Relaxed));
             let renamed = self.other_cap_name.load(Relaxed);
             let cap_name = match endpoint.completion_tokens != renamed {
                 true if endpoint.api != Api::Anthropic => "max_completion_tokens",
@@ -98,14 +103,19 @@ impl HttpModel {
                 }
                 Err(error) => (broken(error), Some(retry::backoff(retries))),
             };
-            match (&error, wait) {
-                (ModelError::Unavailable(text), None)
-                    if may_rename && text.contains("max_completion_tokens") =>
-                {
+            let ModelError::Unavailable(text) = &error else {
+                return Err(error);
+            };
+            match (output_limit(text), wait) {
+                (Some(limit), _) if may_lower && limit < cap => {
+                    may_lower = false;
+                    self.longest_reply.fetch_min(limit, Relaxed);
+                }
+                (None, None) if may_rename && text.contains("max_completion_tokens") => {
                     may_rename = false;
                     self.other_cap_name.store(!renamed, Relaxed);
                 }
-                (ModelError::Unavailable(_), Some(wait)) if retries < retry::MAX_RETRIES => {
+                (None, Some(wait)) if retries < retry::MAX_RETRIES => {
                     retries += 1;
                     tokio::time::sleep(wait).await;
                 }
@@ -134,12 +144,17 @@ impl Model for HttpModel {
 /// Ollama drops what does not fit its window and answers anyway. Only its count gives that away.
 fn refuse_if_cut(chat: &Chat, reply: Reply) -> Result<Reply, ModelError> {
     const SMALLEST_WINDOW: u32 = 1_000;
+    const UNSENT: [PartKind; 3] = [
+        PartKind::Thinking,
+        PartKind::SignedThinking,
+        PartKind::Other,
+    ];
     let sizes = chat
         .messages
         .iter()
         .flat_map(|message| message.shape().parts);
     let sent = sizes
-        .filter(|part| part.images == 0)
+        .filter(|part| part.images == 0 && !UNSENT.contains(&part.kind))
         .map(|part| part.tokens);
     let sent = sent.fold(0, u32::saturating_add);
     match reply.input_tokens {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::{Regex, RegexBuilder};
+use regex::{Captures, Regex, RegexBuilder};
 
 /// A provider's refusal of a prompt as too long.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,10 +41,19 @@ const LOOKALIKES: &str = "rate.?limit|throttl|quota|billing|credit|too many requ
 /// A single request over the per-minute allowance: no wait is long enough.
 const OVER_ALLOWANCE: &str = r"request too large.*limit:? (?<l>#),? requested:? (?<t>#)";
 
+/// Refusals of the output cap, with `l` for the most that the model takes.
+const OUTPUT_LIMITS: &[&str] = &[
+    r"supports at most (?<l>#) completion tokens",
+    r"> (?<l>#), which is the maximum allowed number of output tokens",
+    r"range of max_tokens (is|should be) \[1, (?<l>#)\]",
+    r"max_(completion_)?tokens\W* must be less than or equal to \W?(?<l>#)",
+];
+
 struct Patterns {
     overflows: Vec<Regex>,
     lookalikes: Regex,
     over_allowance: Regex,
+    output_limits: Vec<Regex>,
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
@@ -59,6 +68,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
         overflows: OVERFLOWS.iter().copied().map(compile).collect(),
         lookalikes: compile(LOOKALIKES),
         over_allowance: compile(OVER_ALLOWANCE),
+        output_limits: OUTPUT_LIMITS.iter().copied().map(compile).collect(),
     }
 });
 
@@ -67,10 +77,9 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
 pub fn overflow(status: Option<u16>, error_text: &str) -> Option<Overflow> {
     let read = |pattern: &Regex| {
         let found = pattern.captures(error_text)?;
-        let figure = |name| found.name(name)?.as_str().replace(',', "").parse().ok();
         Some(Overflow {
-            tokens: figure("t").filter(|&tokens| tokens > 0),
-            limit: figure("l").filter(|&limit| limit > 0),
+            tokens: figure(&found, "t"),
+            limit: figure(&found, "l"),
         })
     };
     if let Some(overflow) = read(&PATTERNS.over_allowance) {
@@ -81,4 +90,15 @@ pub fn overflow(status: Option<u16>, error_text: &str) -> Option<Overflow> {
     }
     let worded = PATTERNS.overflows.iter().find_map(read);
     worded.or((status == Some(413)).then(Overflow::default))
+}
+
+/// The longest reply that the model takes, if the error says that the cap was above it.
+pub(super) fn output_limit(error_text: &str) -> Option<u32> {
+    let mut patterns = PATTERNS.output_limits.iter();
+    patterns.find_map(|pattern| figure(&pattern.captures(error_text)?, "l"))
+}
+
+fn figure(found: &Captures, name: &str) -> Option<u32> {
+    let digits = found.name(name)?.as_str().replace(',', "");
+    digits.parse().ok().filter(|&figure| figure > 0)
 }

@@ -83,6 +83,10 @@ pub(super) async fn summarize(
             }
             Err(error) => return Err(error.into()),
         };
+        if let Some(more) = writer.more_room(room, &reply) {
+            room = more;
+            continue;
+        }
         let verdict = if reply.cut_off {
             Err("the summary was cut off".into())
         } else if !chunk.is_last && !leaves_room(&reply.text) {

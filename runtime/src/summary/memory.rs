@@ -31,7 +31,10 @@ pub(super) async fn notes(
         let passages = newest(source, room.prompt.saturating_sub(fixed));
         let text = prompt::conversation(passages.iter().rev()) + &request;
         match (writer.ask(Some(prompt::SYSTEM), &text, room.cap, meter)).await? {
-            Ok(reply) if reply.cut_off => return Err(writer.failure("the notes were cut off")),
+            Ok(reply) if reply.cut_off => {
+                let more = writer.more_room(room, &reply);
+                room = more.ok_or_else(|| writer.failure("the notes were cut off"))?;
+            }
             Ok(reply) => {
                 let notes = reply.text.replace(prompt::NO_NOTES, "");
                 let any = notes.contains(char::is_alphanumeric);

@@ -108,7 +108,10 @@ impl Summarizer {
         let size = Size::of(job)?;
         let summary = self.in_time(self.draft(job, size, meter)).await?;
         Ok(match self.compaction().identifiers {
-            IdentifierPolicy::Strict => quality::enforce_identifiers(&summary, job, size)?,
+            IdentifierPolicy::Strict => {
+                let instructions = self.instructions(job);
+                quality::enforce_identifiers(&summary, job, instructions.as_deref(), size)?
+            }
             _ => summary,
         })
     }

@@ -12,6 +12,9 @@ const STRUCK: &str = "[?]";
 const LIST: &str = "Identifiers:";
 /// A source shorter than this has nothing to give up.
 const SMALLEST_SOURCE: u32 = 16;
+/// The digits of a Git commit's hash, and the fewest that Git abbreviates it to.
+const COMMIT: usize = 40;
+const SHORTEST_COMMIT: usize = 7;
 
 /// How long a job's summary should and may be.
 #[derive(Clone, Copy)]
@@ -55,6 +58,7 @@ impl Size {
 pub(super) fn enforce_identifiers(
     summary: &str,
     job: &Job,
+    instructions: Option<&str>,
     size: Size,
 ) -> Result<String, SummaryError> {
     let mut known: HashMap<&str, (Weight, usize)> = HashMap::new();
@@ -68,11 +72,7 @@ pub(super) fn enforce_identifiers(
 
     let (mut result, mut copied, mut kept) = (String::new(), 0, HashSet::new());
     for identifier in identifiers::find(summary) {
-        let sources = || {
-            texts(job)
-                .map(|(_, text)| text)
-                .chain(job.instructions.as_deref())
-        };
+        let sources = || texts(job).map(|(_, text)| text).chain(instructions);
         if known.contains_key(identifier)
             || kept.contains(identifier)
             || sources().any(|text| stands_in(text, identifier))
@@ -137,11 +137,32 @@ fn texts(job: &Job) -> impl Iterator<Item = (Voice, &str)> {
 }
 
 /// Whether a text has the identifier whole: `src/a.rs` stands in `/app/src/a.rs`, but `ORD-12`
-/// does not stand in `ORD-123`.
+/// does not stand in `ORD-123`. Other spellings of the same thing count: a version with or without
+/// its `v`, a short commit hash, and a Windows path that JSON has escaped.
 fn stands_in(text: &str, identifier: &str) -> bool {
-    let identifier = identifier.trim_start_matches("./").trim_end_matches('/');
+    let is_version = |word: &str| word.bytes().all(|b| b.is_ascii_digit() || b == b'.');
+    let is_hex = |word: &str| word.bytes().all(|b| b.is_ascii_hexdigit());
     let goes_on = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    text.match_indices(identifier).any(|(start, _)| {
-        !text[..start].ends_with(goes_on) && !text[start + identifier.len()..].starts_with(goes_on)
+
+    let identifier = identifier.trim_start_matches("./").trim_end_matches('/');
+    let version =
+        Some(identifier.trim_start_matches('v')).filter(|v| v.contains('.') && is_version(v));
+    let escaped = identifier
+        .contains('\\')
+        .then(|| identifier.replace('\\', r"\\"));
+    let mut spellings = [Some(version.unwrap_or(identifier)), escaped.as_deref()]
+        .into_iter()
+        .flatten();
+    spellings.any(|spelling| {
+        text.match_indices(spelling).any(|(start, _)| {
+            let (before, rest) = text.split_at(start);
+            let before = version.and(before.strip_suffix('v')).unwrap_or(before);
+            let is_commit = || {
+                let word = rest.split(|c| !goes_on(c)).next().unwrap_or_default();
+                spelling.len() >= SHORTEST_COMMIT && word.len() == COMMIT && is_hex(word)
+            };
+            !before.ends_with(goes_on)
+                && (!rest[spelling.len()..].starts_with(goes_on) || is_commit())
+        })
     })
 }

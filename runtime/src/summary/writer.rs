@@ -1,7 +1,8 @@
 //! The models that may be asked, in the order to ask them, with every call metered.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
 
 use super::{Meter, SummaryError};
 use crate::config::{Config, ModelSpec};
@@ -27,6 +28,10 @@ pub(super) struct Writer {
     /// None for the embedder's own choice of model.
     spec: Option<ModelSpec>,
     window: AtomicU32,
+    /// Whether reasoning takes part of the output cap, as the settings say or a reply has shown.
+    reasons: AtomicBool,
+    /// How long one call may take.
+    patience: Duration,
 }
 
 /// How one model's window is shared out, in our own tokens.
@@ -42,14 +47,28 @@ pub(super) struct Room {
 
 impl Writers {
     pub fn new(config: &Config, callback: Option<Arc<dyn Model>>) -> Self {
-        let writer = |spec: &ModelSpec| {
+        let writer = |spec: &ModelSpec, has_fallback| {
             let server = || Arc::new(HttpModel::new(spec.clone())) as Arc<dyn Model>;
-            Writer::new(callback.clone().unwrap_or_else(server), Some(spec.clone()))
+            // A model that hangs must leave its fallback some of the deadline.
+            let patience = match has_fallback {
+                true => config.compaction.timeout / 2,
+                false => Duration::MAX,
+            };
+            Writer::new(
+                callback.clone().unwrap_or_else(server),
+                Some(spec.clone()),
+                patience,
+            )
         };
-        let exact = |spec: &Option<ModelSpec>| spec.as_ref().map(|spec| Chain(vec![writer(spec)]));
+        let exact =
+            |spec: &Option<ModelSpec>| spec.as_ref().map(|spec| Chain(vec![writer(spec, false)]));
+        let models = &config.models.session;
         let session = Chain(match &callback {
-            Some(callback) => vec![Writer::new(callback.clone(), None)],
-            None => config.models.session.iter().map(writer).collect(),
+            Some(callback) => vec![Writer::new(callback.clone(), None, Duration::MAX)],
+            None => (1..)
+                .zip(models)
+                .map(|(nth, spec)| writer(spec, nth < models.len()))
+                .collect(),
         });
         let summaries = exact(&config.models.compaction).unwrap_or_else(|| session.clone());
         let usual = if session.is_empty() {
@@ -98,11 +117,13 @@ impl Chain {
 }
 
 impl Writer {
-    fn new(model: Arc<dyn Model>, spec: Option<ModelSpec>) -> Arc<Self> {
+    fn new(model: Arc<dyn Model>, spec: Option<ModelSpec>, patience: Duration) -> Arc<Self> {
         let window = spec.as_ref().and_then(|spec| spec.window);
         Arc::new(Self {
             model,
+            reasons: spec.as_ref().is_none_or(|spec| spec.reasoning).into(),
             spec,
+            patience,
             window: window.unwrap_or(ModelSpec::USUAL_WINDOW).into(),
         })
     }
@@ -129,12 +150,18 @@ impl Writer {
         (window >= SMALLEST_WINDOW).then(|| self.room_in(window, room.target))
     }
 
+    /// A higher cap, after a reply that was cut off showed that the model reasons.
+    pub fn more_room(&self, room: Room, reply: &Reply) -> Option<Room> {
+        Some(self.room_in(room.window, room.target))
+            .filter(|more| reply.cut_off && more.cap > room.cap)
+    }
+
     fn room_in(&self, window: u32, target: u32) -> Room {
         let spec = self.spec.as_ref();
         let longest = spec.and_then(|spec| spec.max_tokens).unwrap_or(u32::MAX);
         let longest = longest.min(window / 3);
         let target = target.min(longest / 3).max(1);
-        let thinking = spec.is_none_or(|spec| spec.reasoning);
+        let thinking = self.reasons.load(Relaxed);
         let cap = target * 3 + if thinking { REASONING_TOKENS } else { 256 };
         let cap = cap.min(longest);
         Room {
@@ -146,7 +173,7 @@ impl Writer {
         }
     }
 
-    /// One metered call. The outer error is a limit; the inner one is the model's.
+    /// One metered call. The outer error is a limit or a timeout; the inner one is the model's.
     pub async fn ask(
         &self,
         system: Option<&str>,
@@ -162,7 +189,9 @@ impl Writer {
             prompt: prompt.into(),
             max_tokens,
         };
-        let mut reply = match self.model.complete(request).await {
+        let answer = tokio::time::timeout(self.patience, self.model.complete(request)).await;
+        let late = |_| self.failure("no answer within half of compaction.timeoutSeconds");
+        let mut reply = match answer.map_err(late)? {
             Ok(reply) => reply,
             Err(error) => {
                 meter.release(hold);
@@ -174,6 +203,9 @@ impl Writer {
         meter.record(input, output);
         meter.settle(hold, u64::from(input) + u64::from(output));
         reply.text = without_reasoning(&reply.text).into();
+        if reply.cut_off && tokens::count(&reply.text) < output / 2 {
+            self.reasons.store(true, Relaxed);
+        }
         Ok(Ok(reply))
     }
 
@@ -206,7 +238,10 @@ impl From<ModelError> for SummaryError {
 fn without_reasoning(text: &str) -> &str {
     match text.trim_start().strip_prefix("<think>") {
         Some(rest) => rest.split_once("</think>").map_or("", |(_, text)| text),
-        None => text,
+        // Some chat templates put the opening tag in the prompt.
+        None => (text.split_once("\n</think>\n"))
+            .filter(|(reasoning, _)| !reasoning.contains("<think>"))
+            .map_or(text, |(_, text)| text),
     }
     .trim()
 }
