@@ -10,7 +10,7 @@ use super::model::ClientModel;
 use super::openclaw::{self, Reader};
 use super::peer::Peer;
 use super::rpc::{Answer, Code, Error, answer};
-use super::wire::{self, Compacted, SessionCall};
+use super::wire::{self, Outcome, SessionCall};
 use crate::message::json::list;
 use crate::model::{Model, overflow};
 use crate::runtime::Builder;
@@ -168,7 +168,7 @@ impl Seat {
             } => {
                 let session = self.session()?;
                 let compaction = session.compact(budget, Trigger::Manual, instructions.as_deref());
-                answer(Compacted::from(compaction.await?))
+                answer(Outcome::from(compaction.await?))
             }
             SessionCall::Recover { error, status } => {
                 recover(self.session()?, status, &error).await
@@ -292,7 +292,7 @@ async fn recover(session: &mut Session, status: Option<u16>, error: &str) -> Ans
     };
     match session.recover(overflow).await? {
         Recovery::Retry(context) => raw(context.to_json(&[("outcome", "retry")])?),
-        Recovery::Delegated => answer(Compacted::Delegated),
+        Recovery::Delegated => answer(Outcome::Delegated),
         Recovery::Exhausted(reason) => answer(json!({"outcome": "exhausted", "reason": reason})),
     }
 }

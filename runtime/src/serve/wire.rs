@@ -163,7 +163,7 @@ pub struct EndReason(#[serde(with = "EndReasonName")] pub wit::EndReason);
 /// What came of `compact`.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase", tag = "outcome")]
-pub enum Compacted {
+pub enum Outcome {
     Done { before: u32, after: u32 },
     NotCompacted { reason: String },
     Delegated,
@@ -222,7 +222,7 @@ impl Assemble {
     }
 }
 
-impl From<Compaction> for Compacted {
+impl From<Compaction> for Outcome {
     fn from(compaction: Compaction) -> Self {
         match compaction {
             Compaction::Done { before, after } => Self::Done { before, after },
@@ -233,11 +233,12 @@ impl From<Compaction> for Compacted {
 }
 
 pub fn messages(raw: &[Box<RawValue>], format: Option<Format>) -> Result<Vec<Message>, Error> {
-    let check = |(index, json): (usize, &Box<RawValue>)| {
-        Message::new(format.unwrap_or(Format::OpenClaw), json.get())
+    let format = format.unwrap_or(Format::OpenClaw);
+    let checked = raw.iter().enumerate().map(|(index, json)| {
+        Message::new(format, json.get())
             .map_err(|error| Code::InvalidParams.because(format!("messages[{index}]: {error}")))
-    };
-    raw.iter().enumerate().map(check).collect()
+    });
+    checked.collect()
 }
 
 pub fn engine(engine: &Engine) -> Value {

@@ -14,7 +14,7 @@ pub use mirror::Reader;
 pub use report::report;
 
 use super::rpc::{Answer, Code, Error, answer};
-use super::wire::Compacted;
+use super::wire::Outcome;
 use crate::model::Overflow;
 use crate::sandbox::wit::Trigger;
 use crate::{Recovery, Request, Session};
@@ -96,9 +96,9 @@ pub async fn compact(
     session: &mut Session,
     reader: &Reader<'_>,
     params: Compact,
-) -> Result<Compacted, Error> {
+) -> Result<Outcome, Error> {
     if Mirror::catch_up(session, reader).await?.is_none() {
-        return Ok(Compacted::Delegated);
+        return Ok(Outcome::Delegated);
     }
     let most = budget_within(params.window.unwrap_or(DEFAULT_WINDOW));
     let last = session.last_budget();
@@ -113,7 +113,7 @@ pub async fn compact(
                 .await?
                 .tokens();
             let before = params.tokens.unwrap_or(after);
-            return Ok(Compacted::Done { before, after });
+            return Ok(Outcome::Done { before, after });
         }
         Some("overflow") => Trigger::Overflow,
         Some("manual") | None => Trigger::Manual,
@@ -142,18 +142,18 @@ pub async fn require_transcript(session: &mut Session, reader: &Reader<'_>) -> R
         .ok_or_else(missing)
 }
 
-async fn recover(session: &mut Session, params: &Compact) -> Result<Compacted, Error> {
+async fn recover(session: &mut Session, params: &Compact) -> Result<Outcome, Error> {
     let overflow = Overflow {
         tokens: params.tokens,
         limit: params.window,
     };
     Ok(match session.recover(overflow).await? {
-        Recovery::Retry(context) => Compacted::Done {
+        Recovery::Retry(context) => Outcome::Done {
             before: params.tokens.unwrap_or(context.planned_tokens),
             after: context.tokens(),
         },
-        Recovery::Delegated => Compacted::Delegated,
-        Recovery::Exhausted(reason) => Compacted::NotCompacted { reason },
+        Recovery::Delegated => Outcome::Delegated,
+        Recovery::Exhausted(reason) => Outcome::NotCompacted { reason },
     })
 }
 
