@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::linker::Linker;
 use super::{Log, Result};
 use crate::blocking::blocking;
-use crate::message::{Kind, Message, Shape};
+use crate::message::{Kind, Message, PartKind, Shape};
 use crate::search;
 use crate::store::{Body, NewRow, StoreError};
 
@@ -94,7 +94,11 @@ impl<'a> Prepared<'a> {
 impl Log {
     /// The rows that would continue this log. Replies are marked as answering `request`.
     pub(crate) fn rows<'a>(&self, new: &[&'a Prepared], request: u64) -> Result<Vec<NewRow<'a>>> {
-        rows(Linker::resume(self)?, new, request)
+        let parts = new.iter().flat_map(|message| &message.shape.parts);
+        let results = parts.filter(|part| part.kind == PartKind::Result);
+        let mut ids: Vec<_> = results.map(|result| result.id).collect();
+        ids.sort_unstable();
+        rows(Linker::resume(self, &ids)?, new, request)
     }
 
     /// How many of these messages the log has, in order, from place `from`.

@@ -27,13 +27,17 @@ struct Call {
 }
 
 impl Linker {
-    pub fn resume(log: &Log) -> Result<Self> {
+    /// Ready for messages with results for the calls in `ids`, which is sorted.
+    pub fn resume(log: &Log, ids: &[u64]) -> Result<Self> {
         let mut linker = Self::default();
+        let wanted = |id| ids.binary_search(&id).is_ok();
         let recent = log.headers(log.len().saturating_sub(REACH)..log.len())?;
         for header in &recent {
-            linker.open_calls(header.seq, &header.shape);
+            linker.open_calls(header.seq, &header.shape, wanted);
             for (part, link) in header.shape.parts.iter().zip(&header.links) {
-                if let Link::Answers { seq, .. } | Link::Failed(seq) = *link {
+                if let Link::Answers { seq, .. } | Link::Failed(seq) = *link
+                    && wanted(part.id)
+                {
                     linker.close_call(part.id, seq);
                 }
             }
@@ -67,7 +71,7 @@ impl Linker {
             written_under: if kind == Kind::Assistant { request } else { 0 },
             shape,
         };
-        self.open_calls(seq, &header.shape);
+        self.open_calls(seq, &header.shape, |_| true);
         if kind == Kind::Results {
             self.pair_results(&mut header);
         } else if header.leads() {
@@ -76,13 +80,15 @@ impl Linker {
         self.last.insert(header)
     }
 
-    fn open_calls(&mut self, seq: u32, shape: &Shape) {
+    fn open_calls(&mut self, seq: u32, shape: &Shape, wanted: impl Fn(u64) -> bool) {
         if !matches!(shape.kind, Kind::Assistant | Kind::Failed) {
             return;
         }
         for (place, part) in (0..=u16::MAX).zip(&shape.parts) {
             if part.kind == PartKind::Call {
                 self.caller = seq;
+            }
+            if part.kind == PartKind::Call && wanted(part.id) {
                 self.open.entry(part.id).or_default().push_back(Call {
                     seq,
                     part: place,
