@@ -1,8 +1,11 @@
 //! When to let the agent save notes to its memory folder: once before each compaction.
 
+use super::tools::own_tools;
 use super::{Compacting, Request, Session};
 use crate::error::Result;
+use crate::message::tool_hash;
 use crate::runtime::Engine;
+use crate::sandbox::wit::{Passage, Voice};
 
 /// A flush is one turn, so it reads the newest part of a longer stretch.
 const FLUSH_TOKENS: u64 = 200_000;
@@ -51,7 +54,8 @@ impl Session {
             .summary_source(start..end, FLUSH_CLIP, FLUSH_BYTES)
             .await?;
         self.memo.log.flushed = true;
-        if let Some(source) = source.filter(|source| !source.is_empty()) {
+        let source = self.without_engine_text(source.unwrap_or_default())?;
+        if !source.is_empty() {
             let meter = self.summaries.meter(engine.terms());
             match self
                 .summaries
@@ -64,5 +68,29 @@ impl Session {
             }
         }
         self.save()
+    }
+
+    /// What an engine's tools answered is the engine's text, which must not reach the agent's memory.
+    fn without_engine_text(&self, source: Vec<Passage>) -> Result<Vec<Passage>> {
+        let tools: Vec<_> = own_tools(&self.engine)
+            .iter()
+            .map(|name| tool_hash(name))
+            .collect();
+        let mut kept = Vec::with_capacity(source.len());
+        for passage in source {
+            if let (Some(seq), Voice::Output | Voice::Failure) = (passage.seq, passage.voice)
+                && self
+                    .log
+                    .header(seq)?
+                    .shape
+                    .parts
+                    .iter()
+                    .any(|part| tools.contains(&part.tool))
+            {
+                continue;
+            }
+            kept.push(passage);
+        }
+        Ok(kept)
     }
 }
