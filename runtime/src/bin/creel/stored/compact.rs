@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use anyhow::Result;
-use creel::Runtime;
+use anyhow::{Result, bail};
 use creel::sandbox::wit::Trigger;
 use creel::text::printable_line;
+use creel::{Compaction, Rule, Runtime};
 
 use crate::Verdict;
 use crate::input::{self, EngineArg};
@@ -42,6 +42,10 @@ impl Compact {
             .await?;
         let findings = session.close().await?;
         let line = format!("{}: {outcome}", self.session);
+        let no_summary = findings.iter().any(|it| it.rule == Rule::FailedSummary);
+        if no_summary && !matches!(outcome, Compaction::Done { .. }) {
+            bail!(line);
+        }
         writeln!(anstream::stdout(), "{}", printable_line(&line))?;
         Ok(super::verdict(&findings))
     }
