@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::server::{Answer, Seen};
 use super::world::*;
-use crate::support::messages::{conversation, jsonl};
+use crate::support::messages::{calls, conversation, jsonl, result};
 
 const NOTE: &str = "- The user ships grain.";
 
@@ -103,6 +103,24 @@ async fn notes_that_reasoning_cut_off_are_asked_for_again_with_more_room() {
     });
     summary(&mut world.session("legacy", &conversation(3)).await).await;
     assert_has(&memory(&world), NOTE);
+}
+
+#[tokio::test]
+async fn it_does_not_read_what_the_engines_own_tools_returned() {
+    let world = noting(Answer::text(NOTE));
+    let mut recall = calls(&["mine"]);
+    let blocks = recall["content"].as_array_mut().unwrap();
+    let mine = blocks.iter_mut().find(|block| block["id"] == "mine");
+    mine.unwrap()["name"] = json!("recall_describe");
+    let mut messages = conversation(1);
+    messages.extend([recall, result("mine", "ENGINE")]);
+    messages.extend(conversation(20));
+
+    let mut session = world.session("lossless", &messages).await;
+    session.assemble(8_000).await.unwrap();
+    let prompt = flushes(&world)[0].text();
+    assert_has(&prompt, "Request 0:");
+    assert_lacks(&prompt, "ENGINE");
 }
 
 #[tokio::test]
