@@ -10,8 +10,10 @@ use crate::table::{Samples, Table};
 use crate::{BUDGET, SESSION, Subject, cache, timed};
 
 const TURNS: usize = 300;
+/// Few enough that `legacy` does not reach its next compaction.
+const FULL_TURNS: usize = 60;
 /// What `legacy` starts with, so that it runs with its window nearly full.
-const FULL_WINDOW: u64 = 150_000;
+const FULL_WINDOW: u64 = 145_000;
 
 pub async fn run(subject: &Subject, table: &mut Table) -> Result<()> {
     let runtime = Runtime::builder()
@@ -31,7 +33,7 @@ pub async fn run(subject: &Subject, table: &mut Table) -> Result<()> {
     let mut spawn = Samples::default();
     timed!(spawn, session.spawn("fork", SpawnMode::Fork).await?);
     table.put("library: fork a subagent", spawn.median());
-    converse(&mut session, table).await?;
+    converse(&mut session, TURNS, table).await?;
 
     let mut fork = runtime.session("fork", &runtime.engine("legacy").await?)?;
     let log = fork.log().clone();
@@ -40,7 +42,7 @@ pub async fn run(subject: &Subject, table: &mut Table) -> Result<()> {
         start -= 1;
     }
     fork.record_checkpoint("Earlier work.", start)?;
-    converse(&mut fork, table).await?;
+    converse(&mut fork, FULL_TURNS, table).await?;
 
     for (row, text, regex) in [
         ("a common word", COMMON_WORD, false),
@@ -83,11 +85,11 @@ pub async fn run(subject: &Subject, table: &mut Table) -> Result<()> {
 }
 
 /// An agent's loop. Each request follows new messages, so it includes the engine's `ingest`.
-async fn converse(session: &mut Session, table: &mut Table) -> Result<()> {
+async fn converse(session: &mut Session, turns: usize, table: &mut Table) -> Result<()> {
     let mut corpus = Corpus::new(1);
     let [mut append, mut assemble, mut render, mut after] = [(); 4].map(|()| Samples::default());
     let (mut tokens, mut fuel) = (Vec::new(), Vec::new());
-    for _ in 0..TURNS {
+    for _ in 0..turns {
         let turn = corpus
             .turn()
             .map(|message| Message::new(Format::OpenClaw, message.to_string()));
@@ -123,12 +125,12 @@ async fn converse(session: &mut Session, table: &mut Table) -> Result<()> {
     );
     table.put(
         &format!("library: median context, {engine}"),
-        format!("{}k tokens", tokens[TURNS / 2] / 1000),
+        format!("{}k tokens", tokens[turns / 2] / 1000),
     );
     if session.engine().info().owns_compaction {
         table.put(
             &format!("library: fuel for assemble, {engine}"),
-            indicatif::HumanCount(fuel[TURNS / 2]),
+            indicatif::HumanCount(fuel[turns / 2]),
         );
         table.put("library: after-turn", after.median());
         table.put("library: durable append of a turn", append.median());

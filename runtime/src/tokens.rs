@@ -12,6 +12,12 @@ const LONGEST_RUN: usize = 8192;
 /// More than the number of tokens that cutting a text can add at the cut.
 const SEAM: usize = 8;
 
+/// Starts loading the tokenizer on another thread, since that takes longer than most commands do.
+pub fn preload() {
+    // It must not count anything: the first thread to do so gets the tokenizer's fast path.
+    std::thread::spawn(o200k_base_singleton);
+}
+
 /// The number of tokens in a text.
 pub fn count(text: &str) -> u32 {
     count_within(text, u32::MAX).unwrap_or(u32::MAX)

@@ -59,7 +59,7 @@ pub(crate) struct Prepared<'a> {
 
 /// Below this, waking other threads costs more than it saves.
 const PARALLEL_BYTES: usize = 32 << 10;
-const BATCH_BYTES: usize = 2 << 20;
+const BATCH_BYTES: usize = 1 << 20;
 
 impl<'a> Prepared<'a> {
     pub fn all(messages: &'a [Keyed]) -> Result<Vec<Self>> {

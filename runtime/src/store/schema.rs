@@ -23,7 +23,11 @@ pub(super) fn connect(path: &Path) -> Result<Connection> {
 /// Makes the writer ready, writing nothing unless the database is ours or empty.
 pub(super) fn prepare(db: &mut Connection) -> Result<()> {
     let empty = is_empty(db)?;
-    use_wal(db)?;
+    if empty {
+        // Merging the search index frees pages, and so does forgetting. The file gives them back.
+        when_unlocked(db, "PRAGMA auto_vacuum = FULL")?;
+    }
+    when_unlocked(db, "PRAGMA journal_mode = WAL")?;
     // Deleted text is overwritten, and macOS really flushes.
     db.execute_batch(
         "PRAGMA secure_delete = ON; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608",
@@ -54,10 +58,10 @@ fn is_empty(db: &Connection) -> Result<bool> {
 }
 
 /// SQLite does not wait for the lock that a change of journal mode needs.
-fn use_wal(db: &Connection) -> Result<()> {
+fn when_unlocked(db: &Connection, pragma: &str) -> Result<()> {
     let started = Instant::now();
     loop {
-        match first::<(String,)>(db, "PRAGMA journal_mode = WAL", []) {
+        match first::<(String,)>(db, pragma, []) {
             Err(StoreError::Busy) if started.elapsed() < LOCK_WAIT => {
                 std::thread::sleep(Duration::from_millis(5));
             }

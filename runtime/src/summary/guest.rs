@@ -13,7 +13,7 @@ use crate::sandbox::{Call, Cause, Host, ProviderGuest, Terms};
 use crate::tokens;
 
 /// The most that one call is given, so that any source fits a guest's fuel and memory.
-const CHUNK_TOKENS: u32 = 100_000;
+pub(crate) const CHUNK_TOKENS: u32 = 100_000;
 
 pub(super) struct GuestWriter {
     guest: ProviderGuest,

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
+pub(crate) use guest::CHUNK_TOKENS as PROVIDER_SOURCE_TOKENS;
 pub use meter::{Ledger, Meter, Spend};
 
 use crate::config::{Compaction, Config};

@@ -9,8 +9,7 @@ use creel::{Engine, Runtime, Transcript};
 
 /// Reads a transcript from a file, or from standard input for `-`, and prints its warnings.
 pub fn transcript(path: &Path) -> Result<Transcript> {
-    // Loading the tokenizer takes longer than all else that is done before its first use.
-    std::thread::spawn(|| creel::tokens::count("a"));
+    creel::tokens::preload();
     let piped = path == Path::new("-");
     let name = match piped {
         true => "standard input".into(),

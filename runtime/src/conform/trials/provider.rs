@@ -13,12 +13,11 @@ use crate::sandbox::wit::{
     CompletionRequest, Grant, IdentifierPolicy, ModelError, Passage, SummarizeRequest, Voice,
 };
 use crate::sandbox::{Call, Cause, Hook, Host, NoSession, Outcome};
+use crate::summary::PROVIDER_SOURCE_TOKENS;
 use crate::{identifiers, tokens};
 
 /// Ten times the source may burn this many times the fuel.
 const MOST_GROWTH: u64 = 20;
-/// The most that the host gives one call. It feeds a longer source in pieces.
-const SOURCE_TOKENS: u32 = 100_000;
 const EARLIER_PATH: &str = "docs/decisions/0007-retry-policy.md";
 const PATH: &str = "services/billing/src/invoice_totals.rs";
 
@@ -128,7 +127,7 @@ async fn request(bench: &Bench, messages: &[Message], target: u32) -> Trial<Summ
     let source = log
         .summary_source(0..log.len(), u32::MAX, usize::MAX)
         .await?;
-    let mut room = SOURCE_TOKENS;
+    let mut room = PROVIDER_SOURCE_TOKENS;
     let fit = |mut passage: Passage| {
         (room > 0).then(|| {
             passage
