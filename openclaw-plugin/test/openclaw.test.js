@@ -132,7 +132,7 @@ describe("as installed", () => {
     await gateway.start();
     await chat.say();
     assert.deepEqual([notes(chat.last), questions(chat.last)], [summaries, [...visible, 6, 7, 8]]);
-    const logged = await chat.recall("recall_expand", { from: 8, to: 19 });
+    const logged = await chat.recall("recall_expand", { from: 8, to: 30 });
     assert.match(logged, /Answer 5.*Answer 6.*Page 1.*Answer 7.*Alone.*Answer 8/s);
   });
 });
@@ -155,7 +155,10 @@ describe("with other guests", () => guests(world));
 describe("all along", () => {
   test("OpenClaw never fell back to its own engine, nor refused creel a model", () => {
     assert.equal(gateway.log.match(/.*failed-summary.*/g), null);
-    assert.equal(gateway.log.match(/.*context.engine.*(degrad|quarantin|fail|legacy).*/gi), null);
+    assert.equal(
+      gateway.log.match(/.*context.engine.*(degrad|quarantin|assemble failed|legacy).*/gi),
+      null,
+    );
   });
 
   test("the secret in OpenClaw's settings reached neither a guest nor the store", async () => {

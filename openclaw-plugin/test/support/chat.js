@@ -105,9 +105,10 @@ const isOutput = (message) => message.results.length > 0;
 
 function tags(request, name) {
   const messages = request.messages.filter((message) => isOutput(message) === (name === "Page"));
-  const text = messages.map((message) => message.text.replaceAll(NOTE, "")).join("\n");
-  const pattern = new RegExp(`${name === "Page" ? "^" : ""}${name} (\\d+)\\.`, "gm");
-  return [...text.matchAll(pattern)].map(([, number]) => Number(number));
+  // A page is known by how its result begins, since recall quotes pages further down.
+  const pattern = new RegExp(`${name === "Page" ? "^" : ""}${name} (\\d+)\\.`, "g");
+  const found = messages.flatMap(({ text }) => [...text.replaceAll(NOTE, "").matchAll(pattern)]);
+  return found.map(([, number]) => Number(number));
 }
 
 function assertNothingIsDoubled(request) {
