@@ -22,6 +22,7 @@ export interface Launch {
 
 export interface CallOptions {
   signal?: AbortSignal;
+  deadlineMs?: number;
   /** Answers this call's `openclaw.read` requests. */
   read?: (cursor?: string) => Promise<Page>;
 }
@@ -75,7 +76,7 @@ export class Connection {
   async call<M extends keyof Methods>(
     method: M,
     params: Methods[M]["params"],
-    { signal, read }: CallOptions = {},
+    { signal, read, deadlineMs = this.#launch.deadlineMs }: CallOptions = {},
   ): Promise<Methods[M]["result"]> {
     signal?.throwIfAborted();
     if (this.#ended) throw this.#ended;
@@ -88,7 +89,7 @@ export class Connection {
       pending.reject(signal?.reason);
     };
     const stuck = (): void => this.close(new Error(`creel did not answer ${method} in time`));
-    const deadline = setTimeout(stuck, this.#launch.deadlineMs);
+    const deadline = setTimeout(stuck, deadlineMs);
     signal?.addEventListener("abort", cancel);
     this.#pending.set(id, pending);
     try {

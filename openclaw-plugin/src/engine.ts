@@ -51,7 +51,7 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
     return { sessionId, sessionKey, agentId };
   }
 
-  async function plan(params: AssembleParams): Promise<AssembleResult | undefined> {
+  async function plan(params: AssembleParams): Promise<AssembleResult> {
     const { messages, sessionKey = "" } = params;
     const memory = sidecar.memory(sidecar.name(sessionKey));
     await sidecar.connect();
@@ -64,7 +64,7 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
       limited: hasHistoryLimit(config, sessionKey),
       have: [...known.keys()],
     });
-    if (!context) return undefined;
+    if (!context) throw new Error("the transcript does not show the messages that OpenClaw holds");
     const rendered = new Map<number, Message>();
     const resolve = (item: Item): Message | Message[] => {
       if (Array.isArray(item)) return messages.slice(...item);

@@ -45,7 +45,7 @@ function register(api: Api): void {
   // A conversation that the user deletes must not live on in creel's copy.
   api.on("session_end", async ({ reason, sessionKey }) => {
     if (reason !== "deleted" || !sessionKey) return;
-    await sidecar().call("forget", { session: sidecar().name(sessionKey) });
+    await sidecar().forget(sidecar().name(sessionKey));
   });
 }
 

@@ -32,7 +32,7 @@ type SessionMethod<Params, Result> = Method<Params & { session: string }, Result
 
 export interface Methods {
   initialize: Method<
-    { config: unknown; clientModel: true; clientCompacts: true },
+    { config?: unknown; clientModel?: true; clientCompacts?: true },
     { engine: EngineInfo }
   >;
   summarize: Method<

@@ -16,6 +16,8 @@ const shared = ((globalThis as { [SHARED]?: { sidecar?: Sidecar; service?: Scope
   {});
 /** The pause after a failed start, so that a broken set-up does not spawn on every call. */
 const RETRY_MS = 5000;
+/** Starting waits for no model, only for a compiler at most. */
+const START_MS = 60_000;
 const REMEMBERED_SESSIONS = 256;
 
 /** What is kept between the turns of a session. */
@@ -109,11 +111,24 @@ export class Sidecar {
     return (this.#starting ??= this.#start().finally(() => (this.#starting = undefined)));
   }
 
-  async #start(): Promise<Connection> {
+  /** Erases a session, even when the chosen engine cannot be loaded. */
+  async forget(session: string): Promise<void> {
+    this.#memories.delete(session);
+    const running = await this.connect().catch(() => undefined);
+    const connection = running ?? (await this.#spawn());
+    try {
+      if (!running) await connection.call("initialize", {}, { deadlineMs: START_MS });
+      await connection.call("forget", { session });
+    } finally {
+      if (!running) connection.close(new Error("its work is done"));
+    }
+  }
+
+  async #spawn(): Promise<Connection> {
     const binary = join(this.#api.rootDir ?? join(import.meta.dirname, ".."), "bin", "creel");
     // Some ways of installing lose the executable bit. If this fails, spawning says why.
     await chmod(binary, 0o755).catch(() => {});
-    const connection = new Connection({
+    return new Connection({
       binary,
       env: forwardedEnvironment(),
       deadlineMs: deadlineMs(this.#config),
@@ -124,13 +139,17 @@ export class Sidecar {
         return scope(() => this.#complete(request, signal));
       },
     });
+  }
+
+  async #start(): Promise<Connection> {
+    const connection = await this.#spawn();
     this.#connection = connection;
     // Ids are only unique within one store, which may be another by now.
     for (const memory of this.#memories.values()) memory.rendered = new Map();
     try {
       const config = forwardedConfig(this.#config);
       const hello = { config, clientModel: true, clientCompacts: true } as const;
-      this.engine = (await connection.call("initialize", hello)).engine;
+      this.engine = (await connection.call("initialize", hello, { deadlineMs: START_MS })).engine;
       return connection;
     } catch (error) {
       connection.close(new Error("creel could not start"));

@@ -153,6 +153,15 @@ describe("with the legacy engine", () => {
 describe("with other guests", () => guests(world));
 
 describe("all along", () => {
+  test("creel let a turn through unplanned only while its sidecar was down", () => {
+    const lines = gateway.log.match(/.*OpenClaw('s history is used| compacts instead).*/g) ?? [];
+    const isExpected = /called "absent"|EPIPE|creel ended|yielded|abort/i;
+    assert.deepEqual(
+      lines.filter((line) => !isExpected.test(line)),
+      [],
+    );
+  });
+
   test("OpenClaw never fell back to its own engine, nor refused creel a model", () => {
     assert.equal(gateway.log.match(/.*failed-summary.*/g), null);
     assert.equal(

@@ -50,6 +50,8 @@ fn a_bad_call_names_what_is_wrong_and_stores_nothing() {
             .contains("absent")
     );
     client.call("initialize", json!({}));
+    client.write(r#"{"jsonrpc":"2.0","id":77,"method":5}"#);
+    assert_eq!(client.read()["id"], 77);
 
     let hello = user("Hello");
     for (method, params, code, names) in [

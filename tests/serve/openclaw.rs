@@ -38,6 +38,8 @@ fn a_heartbeat_that_openclaw_left_out_stays_out_when_the_tail_has_passed_it() {
     let both = [&first[..], &second].concat();
     assert_eq!(host.assemble(&both, ROOMY, false), both);
     host.restart();
+    host.write(json!({"type": "custom", "appendMode": "side"}));
+    host.write(json!({"type": "leaf", "targetId": "entry-10"}));
     assert_eq!(
         host.assemble(&second, ROOMY, false),
         [stored(&first), second].concat()
@@ -97,6 +99,17 @@ fn a_retry_keeps_the_running_turn_whether_or_not_the_log_has_it() {
         host.assemble(&all[9..], ROOMY, true),
         [&stored(&all[8..9]), &all[9..]].concat()
     );
+}
+
+#[test]
+fn a_retry_keeps_a_result_that_came_after_the_log_was_read() {
+    let mut host = Host::new();
+    let big = result("a", &words(1, 5000));
+    let mut all = host.talk([user("Read"), calls(&["a", "b"]), big]);
+    host.call("openclaw.afterTurn", json!({}));
+    all.extend(host.talk([result("b", "Late")]));
+    host.fence = Some(1);
+    assert_eq!(host.assemble(&all, 2000, false), all);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Chat, notes, questions, upTo, words } from "../support/chat.js";
+import { assertNothingIsLost, Chat, notes, questions, upTo, words } from "../support/chat.js";
 import { SECRET } from "../support/gateway.js";
 
 export function guests(world) {
@@ -12,6 +12,12 @@ export function guests(world) {
     const chat = new Chat(world, "absent");
     await chat.talk(2, 10);
     assert.deepEqual(questions(chat.last), [1, 2]);
+
+    // A deleted conversation must go from the store even now.
+    const isStored = async () => (await world.gateway.creel("sessions")).includes("main:probe@");
+    assert.ok(await isStored());
+    await world.gateway.call("sessions.delete", { key: "agent:main:probe" });
+    await world.gateway.until("creel has erased it", async () => !(await isStored()));
   });
 
   test("OpenClaw's compactor can take its summary from a sandboxed provider", async () => {
@@ -34,7 +40,7 @@ export function guests(world) {
     const chat = new Chat(world, "spinner");
     for (const turn of upTo(4)) {
       await chat.say("", { steps: [chat.read(10)] });
-      assert.deepEqual(questions(chat.last), upTo(turn));
+      assertNothingIsLost(chat.last, turn);
     }
     assert.match(await chat.command("/creel"), /Quarantined.*fuel.*failed-call \(engine\)/s);
   });
@@ -44,7 +50,7 @@ export function guests(world) {
     const chat = new Chat(world, "orphaner");
     for (const turn of upTo(3)) {
       await chat.say("", { steps: [chat.read(10)] });
-      assert.deepEqual(questions(chat.last), upTo(turn));
+      assertNothingIsLost(chat.last, turn);
     }
     assert.match(await chat.command("/creel"), /orphan-result \(engine\)/);
 

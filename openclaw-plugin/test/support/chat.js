@@ -24,6 +24,12 @@ export function questions(request) {
   return tags(request, "Question");
 }
 
+/** A request made in turn `turn`, after its one read, has every message of every turn so far. */
+export function assertNothingIsLost(request, turn) {
+  const found = ["Question", "Page", "Answer"].map((name) => tags(request, name));
+  assert.deepEqual(found, [upTo(turn), upTo(turn), upTo(turn - 1)]);
+}
+
 export function upTo(last) {
   return Array.from({ length: last }, (_, at) => at + 1);
 }

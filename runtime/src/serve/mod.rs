@@ -21,6 +21,7 @@ use serde_json::value::RawValue;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
+use crate::message::json::Object;
 use crate::runtime::Builder;
 use calls::{Calls, Ticket};
 use lanes::Lanes;
@@ -88,7 +89,7 @@ impl Server {
             return Ok(());
         }
         if !line.starts_with('[') {
-            self.take(rpc::parse(line)?, &Responses::new(&self.peer, false));
+            self.take_text(line, &Responses::new(&self.peer, false));
             return Ok(());
         }
         let batch: Vec<&RawValue> = rpc::parse(line)?;
@@ -98,12 +99,20 @@ impl Server {
         }
         let responses = Responses::new(&self.peer, true);
         for message in batch {
-            match rpc::parse(message.get()) {
-                Ok(envelope) => self.take(envelope, &responses),
-                Err(error) => self.refuse(&responses, Some(&Value::Null), error),
-            }
+            self.take_text(message.get(), &responses);
         }
         Ok(())
+    }
+
+    fn take_text(&mut self, json: &str, responses: &Arc<Responses>) {
+        match rpc::parse(json) {
+            Ok(envelope) => self.take(envelope, responses),
+            Err(error) => {
+                let id = Object::lenient(json).get("id").map(serde_json::from_str);
+                let id: Value = id.and_then(Result::ok).unwrap_or_default();
+                self.refuse(responses, Some(&id), error);
+            }
+        }
     }
 
     fn take(&mut self, envelope: Envelope, responses: &Arc<Responses>) {

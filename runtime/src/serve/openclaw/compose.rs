@@ -29,7 +29,8 @@ pub fn layout(
     have: &[u64],
 ) -> Answer {
     let log = context.log();
-    let running = log.last()?.and_then(|last| last.request);
+    let last = log.last()?;
+    let running = last.as_ref().and_then(|last| last.request);
     let floor = match running.filter(|_| context.request.prompt.is_none()) {
         _ if !limited => 0,
         Some(request) => request,
@@ -56,8 +57,11 @@ pub fn layout(
         let place = seq(leader).and_then(|seq| alignment.places.get(&seq));
         let is_allowed =
             |seq| (floor..alignment.tail_start).contains(&seq) && !withheld.contains(&seq);
+        // The log may have been read between a reply's results, and OpenClaw has the rest.
+        let is_unfinished = seq(leader) == last.as_ref().map(|last| last.group)
+            && (group.iter()).any(|entry| matches!(entry, Entry::MissingResult { .. }));
         match place.and_then(|place| place.own.clone()) {
-            Some(own) if !group.iter().any(is_edited) => items.run(own),
+            Some(own) if is_unfinished || !group.iter().any(is_edited) => items.run(own),
             _ if place.is_some() || seq(leader).is_none_or(is_allowed) => {
                 group.iter().try_for_each(|entry| items.render(entry))?;
             }

@@ -15,7 +15,7 @@ use crate::message::time_ms;
 use crate::serve::peer::Peer;
 use crate::serve::rpc::Error;
 use crate::transcript::Item;
-use crate::{Keyed, Session, Transcript};
+use crate::{Keyed, Log, Session, Transcript};
 
 /// How many entries OpenClaw may step back, as it does after an aborted turn, without a rebuild.
 const TRAIL: usize = 12;
@@ -88,13 +88,13 @@ impl Mirror {
         let saved = session.bookmark().map(serde_json::from_str::<Self>);
         let saved = saved.and_then(Result::ok);
         let Some(mut mirror) = saved.filter(|saved| saved.length == session.log().len()) else {
-            return Self::rebuild(session, reader).await;
+            return Self::rebuild(session, reader, BTreeSet::new()).await;
         };
         loop {
             let page = match reader.read(mirror.cursor.as_deref()).await? {
                 Read::Page(page) => page,
                 Read::Missing => return Ok(None),
-                Read::Stale => return Self::rebuild(session, reader).await,
+                Read::Stale => return Self::rebuild(session, reader, mirror.withheld).await,
                 Read::Fenced => {
                     mirror.in_turn = true;
                     return Ok(Some(mirror));
@@ -102,7 +102,7 @@ impl Mirror {
             };
             if !page.entries.is_empty() {
                 if !mirror.follow(session, &page.entries)? {
-                    return Self::rebuild(session, reader).await;
+                    return Self::rebuild(session, reader, mirror.withheld).await;
                 }
                 mirror.cursor = Some(page.cursor);
                 mirror.save(session)?;
@@ -118,7 +118,11 @@ impl Mirror {
         Ok(session.save()?)
     }
 
-    async fn rebuild(session: &mut Session, reader: &Reader<'_>) -> Result<Option<Self>, Error> {
+    async fn rebuild(
+        session: &mut Session,
+        reader: &Reader<'_>,
+        withheld: BTreeSet<u32>,
+    ) -> Result<Option<Self>, Error> {
         let (mut mirror, mut text, mut newest) = (Self::default(), String::new(), None);
         loop {
             let Read::Page(page) = reader.read(mirror.cursor.as_deref()).await? else {
@@ -142,7 +146,18 @@ impl Mirror {
             text = HEADER.into();
         }
         crate::blocking::blocking(|| {
+            let old = session.log().clone();
             session.mirror(Transcript::read(text.into_bytes())?)?;
+            // A rewrite changes ids and results, and leaves most messages where they were.
+            for seq in withheld {
+                let shape = |log: &Log| {
+                    log.headers(seq..seq.saturating_add(1))
+                        .map(|mut found| found.pop().map(|header| header.shape.clone()))
+                };
+                if shape(&old)? == shape(session.log())? {
+                    mirror.withheld.insert(seq);
+                }
+            }
             mirror.length = session.log().len();
             mirror.trail.extend(newest.map(|id| (id, mirror.length)));
             mirror.save(session)?;

@@ -14,6 +14,7 @@ const READ_BYTES: usize = 64 << 10;
 pub struct Args {}
 
 pub async fn run(globals: &Globals) -> anyhow::Result<Verdict> {
+    creel::tokens::preload();
     let input = BufReader::with_capacity(READ_BYTES, io::stdin());
     creel::serve::serve(globals.builder()?, input, io::stdout()).await?;
     Ok(Verdict::Fine)
