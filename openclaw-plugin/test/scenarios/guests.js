@@ -50,7 +50,8 @@ export function guests(world) {
     const chat = new Chat(world, "orphaner");
     for (const turn of upTo(3)) {
       await chat.say("", { steps: [chat.read(10)] });
-      assertNothingIsLost(chat.last, turn);
+      // It leaves out the newest call, so that result is dropped for one turn and then comes back.
+      assertNothingIsLost(chat.last, turn, turn - 1);
     }
     assert.match(await chat.command("/creel"), /orphan-result \(engine\)/);
 

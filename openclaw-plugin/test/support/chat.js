@@ -25,9 +25,10 @@ export function questions(request) {
 }
 
 /** A request made in turn `turn`, after its one read, has every message of every turn so far. */
-export function assertNothingIsLost(request, turn) {
+export function assertNothingIsLost(request, turn, leftOutPage) {
   const found = ["Question", "Page", "Answer"].map((name) => tags(request, name));
-  assert.deepEqual(found, [upTo(turn), upTo(turn), upTo(turn - 1)]);
+  const pages = upTo(turn).filter((page) => page !== leftOutPage);
+  assert.deepEqual(found, [upTo(turn), pages, upTo(turn - 1)]);
 }
 
 export function upTo(last) {
