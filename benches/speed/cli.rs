@@ -9,7 +9,7 @@ use crate::table::{Samples, Table};
 use crate::{SESSION, Subject, repo, timed};
 
 /// Replay makes a request for every reply, so past this it only repeats what smaller sizes show.
-const LARGEST_REPLAY: u64 = 200 << 20;
+const LARGEST_REPLAY: u64 = 20 << 20;
 
 pub fn import(subject: &Subject, table: &mut Table) -> Result<()> {
     // Fills the compile cache, which a user pays for once.

@@ -93,47 +93,44 @@ async fn main() -> Result<()> {
         return Corpus::new(size.into()).write(file, size);
     }
 
-    let mut table = Table::default();
-    let generated = options.sizes.iter().map(|&size| (Some(size), None));
-    for (size, given) in generated.chain(options.transcript.iter().map(|file| (None, Some(file)))) {
-        let folder = scratch()?;
-        let subject = Subject {
-            file: given.map_or(folder.path().join("session.jsonl"), |file| {
-                repo("").join(file)
-            }),
-            home: folder.path().join("home"),
-        };
-        match size {
-            Some(size) => {
-                table.begin(&indicatif::HumanCount(size.into()).to_string());
-                Corpus::new(size.into()).write(&subject.file, size)?;
-            }
-            None => table.begin(
-                &subject
-                    .file
-                    .file_name()
-                    .unwrap_or_default()
-                    .to_string_lossy(),
-            ),
-        }
+    // On Linux a child's peak memory is never below its parent's, so it is measured first.
+    if wants(Part::Crowd) {
+        rpc::crowd()?;
+    }
+    let (folder, mut table, mut subjects) = (scratch()?, Table::default(), Vec::new());
+    let mut subject = |name: String, file| {
+        let home = folder.path().join(subjects.len().to_string());
+        subjects.push((name, Subject { file, home }));
+    };
+    for &size in &options.sizes {
+        let file = folder.path().join(format!("{size}.jsonl"));
+        Corpus::new(size.into()).write(&file, size)?;
+        subject(indicatif::HumanCount(size.into()).to_string(), file);
+    }
+    for file in &options.transcript {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        subject(name.into(), repo("").join(file));
+    }
+    for (name, subject) in &subjects {
+        table.column(name);
+        cli::import(subject, &mut table)?;
+    }
 
-        cli::import(&subject, &mut table)?;
-        library::run(&subject, &mut table).await?;
+    for (name, subject) in &subjects {
+        table.column(name);
+        library::run(subject, &mut table).await?;
         if wants(Part::Rpc) {
-            rpc::run(&subject, &mut table)?;
+            rpc::run(subject, &mut table)?;
         }
         if wants(Part::Cli) {
-            cli::run(&subject, &mut table)?;
+            cli::run(subject, &mut table)?;
         }
         if wants(Part::Baselines) {
-            baselines::run(&subject, &mut table).await?;
+            baselines::run(subject, &mut table).await?;
         }
     }
     println!("{table}");
 
-    if wants(Part::Crowd) {
-        rpc::crowd()?;
-    }
     if wants(Part::Plugin) {
         let sizes = options.sizes.iter().map(u32::to_string);
         let mut plugin = Command::new(repo("openclaw-plugin/bench.sh"));

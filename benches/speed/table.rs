@@ -1,5 +1,6 @@
 //! Timings, and the Markdown table that holds them.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::{Duration, Instant};
 
@@ -40,26 +41,26 @@ impl Samples {
 #[derive(Default)]
 pub struct Table {
     columns: Vec<String>,
-    rows: Vec<(String, Vec<String>)>,
+    column: usize,
+    rows: Vec<(String, BTreeMap<usize, String>)>,
 }
 
 impl Table {
-    pub fn begin(&mut self, column: &str) {
-        eprintln!("{column}");
-        self.columns.push(column.into());
+    /// Turns to a column, which is added if it is new.
+    pub fn column(&mut self, name: &str) {
+        eprintln!("{name}");
+        let known = self.columns.iter().position(|column| column == name);
+        self.column = known.unwrap_or(self.columns.len());
+        self.columns.extend(known.is_none().then(|| name.into()));
     }
 
-    pub fn put(&mut self, row: &str, value: impl ToString) {
-        let value = value.to_string();
+    pub fn put(&mut self, row: &str, value: impl fmt::Display) {
         eprintln!("  {row}: {value}");
-        let known = self.rows.iter().position(|(name, _)| name == row);
-        let place = known.unwrap_or_else(|| {
-            self.rows.push((row.into(), Vec::new()));
-            self.rows.len() - 1
-        });
-        let cells = &mut self.rows[place].1;
-        cells.resize(self.columns.len() - 1, String::new());
-        cells.push(value);
+        let cell = (self.column, value.to_string());
+        match self.rows.iter_mut().find(|(name, _)| name == row) {
+            Some((_, cells)) => cells.extend([cell]),
+            None => self.rows.push((row.into(), [cell].into())),
+        }
     }
 }
 
@@ -68,8 +69,9 @@ impl fmt::Display for Table {
         writeln!(f, "| Messages | {} |", self.columns.join(" | "))?;
         writeln!(f, "|---|{}", "--:|".repeat(self.columns.len()))?;
         for (name, cells) in &self.rows {
-            let missing = " |".repeat(self.columns.len() - cells.len());
-            writeln!(f, "| {name} | {} |{missing}", cells.join(" | "))?;
+            let cell = |column| cells.get(&column).map_or("", String::as_str);
+            let cells: Vec<_> = (0..self.columns.len()).map(cell).collect();
+            writeln!(f, "| {name} | {} |", cells.join(" | "))?;
         }
         Ok(())
     }
