@@ -14,3 +14,9 @@ pub(crate) fn blocking<T>(work: impl FnOnce() -> T) -> T {
 pub(crate) fn blocking_if<T>(slow: bool, work: impl FnOnce() -> T) -> T {
     if slow { blocking(work) } else { work() }
 }
+
+/// Runs a future that computes for long stretches between its awaits, each as [`blocking`] work.
+pub(crate) async fn blocking_between_awaits<T>(work: impl Future<Output = T>) -> T {
+    let mut work = std::pin::pin!(work);
+    std::future::poll_fn(|context| blocking(|| work.as_mut().poll(context))).await
+}

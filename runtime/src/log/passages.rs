@@ -33,7 +33,7 @@ impl Log {
             if bytes > max_bytes {
                 return Ok(None);
             }
-            if seq % 8 == 0 {
+            if seq % 64 == 0 {
                 tokio::task::yield_now().await;
             }
         }

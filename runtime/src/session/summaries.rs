@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
+use crate::blocking::blocking_between_awaits;
 use crate::log::Log;
 use crate::sandbox::Terms;
 use crate::sandbox::wit::{Source, SummaryRequest};
@@ -60,7 +61,17 @@ impl Summaries {
         Meter::new(self.shared.ledger.clone(), &terms.limits)
     }
 
+    /// Clipping, counting and checking a source take long enough to hold other sessions up.
     pub async fn write(
+        &self,
+        log: &Log,
+        request: SummaryRequest,
+        meter: &Arc<Meter>,
+    ) -> Result<Result<String, SummaryError>> {
+        blocking_between_awaits(self.find_or_write(log, request, meter)).await
+    }
+
+    async fn find_or_write(
         &self,
         log: &Log,
         request: SummaryRequest,
