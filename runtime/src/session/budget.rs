@@ -5,11 +5,15 @@ use serde::{Deserialize, Serialize};
 use super::{Request, Session};
 use crate::model::Overflow;
 
-const DEFAULT_RESERVE: u32 = 20_000;
 /// Below this, a provider's fixed overhead swamps the difference between tokenizers.
 const SMALLEST_SAMPLE: u32 = 1_000;
 /// No tokenizer runs further above o200k; more means that something else was counted.
 const MOST_PERCENT_ABOVE: u64 = 150;
+
+/// How much of a window OpenClaw keeps free for the reply.
+pub(crate) fn default_reserve(window: u32) -> u32 {
+    (window / 4).min(20_000)
+}
 
 /// What the provider's answers have taught about its window.
 #[derive(Clone, Copy, Default, Deserialize, Serialize)]
@@ -82,7 +86,7 @@ impl Session {
         let reserve = match self.runtime.config().compaction.reserve_tokens {
             // A reserve meant for a larger window must not leave every request near the limit.
             Some(reserve) => reserve.min(budget - budget / 8),
-            None => DEFAULT_RESERVE.min(budget / 4),
+            None => default_reserve(budget),
         };
         budget - reserve
     }

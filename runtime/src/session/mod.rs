@@ -27,6 +27,7 @@ mod view;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub(crate) use budget::default_reserve;
 pub use compact::Compaction;
 pub use health::Quarantine;
 pub use import::Imported;

@@ -7,6 +7,9 @@ use anyhow::{Context, Result};
 use creel::text::printable_line;
 use creel::{Engine, Runtime, Transcript};
 
+/// When neither the command line nor a session's last request gives one.
+pub const DEFAULT_BUDGET: u32 = 200_000;
+
 /// Reads a transcript from a file, or from standard input for `-`, and prints its warnings.
 pub fn transcript(path: &Path) -> Result<Transcript> {
     creel::tokens::preload();
@@ -60,7 +63,7 @@ impl EngineArg {
 #[derive(clap::Args)]
 pub struct BudgetArg {
     /// The most tokens for the messages and the system-prompt addition, such as 32000 or 32k
-    #[arg(long, short, value_name = "TOKENS", default_value = "200k", value_parser = tokens)]
+    #[arg(long, short, value_name = "TOKENS", default_value_t = DEFAULT_BUDGET, value_parser = tokens)]
     pub budget: u32,
 }
 

@@ -17,14 +17,13 @@ use super::rpc::{Answer, Code, Error, answer};
 use super::wire::Outcome;
 use crate::model::Overflow;
 use crate::sandbox::wit::Trigger;
+use crate::session::default_reserve;
 use crate::{Recovery, Request, Session};
 use align::{Held, Role};
 use mirror::Mirror;
 
 /// What OpenClaw assumes of a model whose window it does not know.
 const DEFAULT_WINDOW: u32 = 200_000;
-/// It keeps this much of the window free, or a quarter if that is less.
-const MOST_RESERVE: u32 = 20_000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -158,5 +157,5 @@ async fn recover(session: &mut Session, params: &Compact) -> Result<Outcome, Err
 }
 
 fn budget_within(window: u32) -> u32 {
-    window - MOST_RESERVE.min(window / 4)
+    window - default_reserve(window)
 }

@@ -10,9 +10,6 @@ use creel::{Compaction, Rule, Runtime};
 use crate::Verdict;
 use crate::input::{self, EngineArg};
 
-/// For a session that has never had a request.
-const DEFAULT_BUDGET: u32 = 200_000;
-
 /// Compact a session now; its full log stays
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  creel compact work 'keep the decisions about the schema'")]
@@ -34,7 +31,7 @@ impl Compact {
         let budget = self
             .budget
             .or(session.last_budget())
-            .unwrap_or(DEFAULT_BUDGET);
+            .unwrap_or(input::DEFAULT_BUDGET);
         let instructions = self.instructions.join(" ");
         let instructions = Some(instructions.trim()).filter(|text| !text.is_empty());
         let outcome = session

@@ -15,8 +15,6 @@ use crate::input::{self, EngineArg};
 use crate::output::Output;
 use crate::{Globals, Verdict};
 
-const DEFAULT_BUDGET: u32 = 200_000;
-
 /// Show what fills the window, for a stored session or a file
 ///
 /// A session is shown as it last ran. A file, a session that has not run, or any of --engine,
@@ -165,6 +163,6 @@ impl Terms {
             .or(model.and_then(|model| model.window));
         let workspace = self.workspace.read_or_configured(config)?;
         let window = Window::next(session, workspace.as_ref(), model.map(|model| &*model.name))?;
-        Ok(window.request(budget.unwrap_or(DEFAULT_BUDGET)))
+        Ok(window.request(budget.unwrap_or(input::DEFAULT_BUDGET)))
     }
 }
