@@ -111,6 +111,10 @@ impl Session {
             let attempt = self.compact_from(&engine, &turn, before, Trigger::Threshold, None);
             let (_, smaller) = attempt.await?;
             // An engine that was denied its summary could not have made its plan fit.
+            let excused = duties.must_fit && self.is_backing_off();
+            if smaller.is_none() && !excused {
+                break;
+            }
             duties = self.duties(&engine, request);
             due = smaller.is_some();
             if let Some(smaller) = smaller {
