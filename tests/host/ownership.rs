@@ -195,3 +195,15 @@ async fn overflow_retries_shrink_strictly_three_times_and_a_lesson_that_worked_i
     later.append(openclaw(&[user(&words(1, 30_000))])).unwrap();
     assert!(later.assemble(100_000).await.unwrap().tokens() > 30_000);
 }
+
+#[tokio::test]
+async fn no_summary_is_paid_for_when_the_request_alone_overflows() {
+    let home = Home::new();
+    let mut session = home.session("legacy", json!({})).await;
+    let log = [conversation(4), vec![user(&words(1, 30_000))]].concat();
+    session.append(openclaw(&log)).unwrap();
+    session.assemble(100_000).await.unwrap();
+    let recovery = session.recover(UNEXPLAINED).await.unwrap();
+    assert!(matches!(recovery, Recovery::Exhausted(_)));
+    assert_eq!(session.status().spend.input_tokens, 0);
+}

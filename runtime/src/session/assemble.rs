@@ -41,10 +41,15 @@ impl Session {
 
     /// What `assemble` would give without compacting. It stores nothing and asks no model.
     pub async fn preview(&self, request: impl Into<Request>) -> Result<Context> {
+        let request = request.into().compacting(Compacting::Never);
+        self.scratch_copy().assemble(request).await
+    }
+
+    /// Another handle, which stores nothing and asks no model.
+    pub(super) fn scratch_copy(&self) -> Self {
         let mut copy = self.clone();
         copy.scratch = Some(Writes::default());
-        copy.assemble(request.into().compacting(Compacting::Never))
-            .await
+        copy
     }
 
     /// What the guard makes of a plan, as if the engine had returned it. It stores nothing.

@@ -58,8 +58,8 @@ impl Session {
     }
 
     async fn shrink(&mut self, request: &Request) -> Result<Recovery> {
-        // Before a summary is paid for, see that any request can fit.
-        self.preview(request.clone()).await?;
+        // Before a summary is paid for, see that any request can fit under the new ceiling.
+        self.scratch_copy().assemble_once(request).await?;
         let compaction = self.compact_once(request, Trigger::Overflow, None).await?;
         if compaction == Compaction::Delegated {
             return Ok(Recovery::Delegated);
