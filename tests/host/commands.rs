@@ -1,7 +1,8 @@
-//! What `assemble` and `replay` print, and how they fail.
+//! What `assemble` and `replay` print, and how commands fail.
 
 use serde_json::{Value, json};
 
+use crate::guests;
 use crate::support::Home;
 use crate::support::messages::{assistant, conversation, jsonl, user, words};
 use crate::support::sound::assert_sound;
@@ -224,6 +225,7 @@ fn an_output_file_never_takes_the_place_of_an_input_nor_of_an_earlier_result_on_
     home.write("out", "earlier");
     home.run(&["replay", "log", "--config=settings", "--html", "./settings"])
         .exits(2);
+    home.run(&["context", "map", "log", "-olog"]).exits(2);
     home.run(&["replay", "log", "--budget", "100", "--requests", "out"])
         .exits(2);
     let read = |name| std::fs::read_to_string(home.path(name)).unwrap();
@@ -231,4 +233,37 @@ fn an_output_file_never_takes_the_place_of_an_input_nor_of_an_earlier_result_on_
 
     let piped = home.run(&["replay", "log", "--requests", "/dev/stdout"]);
     assert!(piped.exits(0).stdout.starts_with(r#"{"messages":"#));
+}
+
+#[test]
+fn the_exit_code_is_the_same_when_nobody_reads_the_output() {
+    let home = Home::new();
+    home.write("log", jsonl(&conversation(3)));
+    home.write("bad.wasm", guests::engine("orphan-result"));
+    home.write("settings", "{plugins: {slots: {contextEngine: 'absent'}}}");
+    home.run(&["import", "log", "-s", "work"]).exits(0);
+    for (line, code) in [
+        ("compare log -e bad.wasm", 1),
+        ("compare log -e bad.wasm --json --html /dev/stdout", 1),
+        ("context list log -e bad.wasm", 1),
+        ("context json log -e bad.wasm", 1),
+        ("status work -e bad.wasm", 1),
+        ("doctor --config settings", 1),
+        ("export work", 0),
+        ("export absent", 2),
+    ] {
+        let args: Vec<_> = line.split(' ').collect();
+        let (_, unread) = std::io::pipe().unwrap();
+        let mut command = home.command(&args);
+        command.stderr(unread.try_clone().unwrap()).stdout(unread);
+        assert_eq!(command.status().unwrap().code(), Some(code), "{line}");
+    }
+}
+
+#[test]
+fn settings_may_come_through_a_pipe() {
+    let home = Home::new();
+    home.write("log", jsonl(&conversation(1)));
+    home.pipe(&["compare", "log", "--config", "/dev/stdin"], "{}")
+        .exits(0);
 }

@@ -1,10 +1,13 @@
 //! The options that every subcommand takes, and the runtime that they make.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use anyhow::Result;
-use creel::runtime::Builder;
+use creel::runtime::{Builder, Guests};
 use creel::{Config, Runtime};
+
+use crate::console::remark;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -15,12 +18,17 @@ pub struct Globals {
     /// Show more of what happens; twice shows engines' debug lines too
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     pub verbose: u8,
+    #[arg(skip)]
+    loaded: OnceLock<Config>,
 }
 
 impl Globals {
+    /// The settings. They are read once, since their file may be a pipe.
     pub fn config(&self) -> Result<Config> {
-        let config = self.config.as_deref().map(Config::load).transpose()?;
-        Ok(config.unwrap_or_default())
+        if let (None, Some(path)) = (self.loaded.get(), &self.config) {
+            self.loaded.set(Config::load(path)?).ok();
+        }
+        Ok(self.loaded.get().cloned().unwrap_or_default())
     }
 
     /// A builder with the settings, which reports compactions when `notifyUser` asks for that.
@@ -28,8 +36,13 @@ impl Globals {
         let builder = Runtime::builder().config(self.config()?);
         Ok(builder.on_event(|event| match event {
             creel::Event::Quarantined { .. } => {} // The log has said so.
-            event => eprintln!("creel: {}", creel::text::printable_line(&event.to_string())),
+            event => remark(event),
         }))
+    }
+
+    /// The components, for a command that opens no session.
+    pub fn guests(&self) -> Result<Guests> {
+        Ok(self.builder()?.guests()?)
     }
 
     /// The runtime over the stored sessions.
@@ -39,11 +52,12 @@ impl Globals {
 
     /// A runtime for trying an engine on a file: in memory, and with the grants that it asks for.
     pub async fn offline(&self) -> Result<Runtime> {
-        Ok(self
-            .builder()?
-            .in_memory()
-            .grant_requested()
-            .build()
-            .await?)
+        self.offline_with(self.config()?).await
+    }
+
+    /// Like [`offline`](Self::offline), with other settings.
+    pub async fn offline_with(&self, config: Config) -> Result<Runtime> {
+        let builder = self.builder()?.config(config);
+        Ok(builder.in_memory().grant_requested().build().await?)
     }
 }

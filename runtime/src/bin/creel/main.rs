@@ -3,6 +3,7 @@
 mod assemble;
 mod chat;
 mod checks;
+mod console;
 mod globals;
 mod input;
 mod output;
@@ -12,7 +13,7 @@ mod sidecar;
 mod stored;
 mod views;
 
-use std::io::{self, ErrorKind};
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -85,14 +86,16 @@ async fn main() -> ExitCode {
         .with_max_level(level)
         .with_target(false)
         .without_time()
+        // It would report a closed standard error there, and panic.
+        .log_internal_errors(false)
         .init();
 
     match run(cli).await {
         Ok(Verdict::Fine) => ExitCode::SUCCESS,
         Ok(Verdict::Faulty) => ExitCode::from(1),
-        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) if console::is_unread(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("creel: {}", printable(&format!("{error:#}")));
+            writeln!(io::stderr(), "creel: {}", printable(&format!("{error:#}"))).ok();
             ExitCode::from(2)
         }
     }
@@ -111,14 +114,8 @@ async fn run(Cli { command, globals }: Cli) -> anyhow::Result<Verdict> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "creel", &mut script);
-            io::Write::write_all(&mut io::stdout(), &script)?;
+            io::stdout().write_all(&script)?;
             Ok(Verdict::Fine)
         }
     }
-}
-
-fn is_broken_pipe(error: &anyhow::Error) -> bool {
-    error
-        .downcast_ref::<io::Error>()
-        .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
 }

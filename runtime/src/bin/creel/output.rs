@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tempfile::{NamedTempFile, TempPath};
 
+use crate::console::unless_unread;
+
 /// A file in the making. What was there before stays until [`finish`](Self::finish).
 pub struct Output {
     file: BufWriter<File>,
@@ -36,6 +38,12 @@ impl Output {
         Ok(Self { file, rename })
     }
 
+    /// Writes all of the file at once.
+    pub fn finish_with(mut self, text: &str) -> Result<()> {
+        let written = self.write_all(text.as_bytes()).map_err(Into::into);
+        unless_unread(written.and_then(|()| self.finish()))
+    }
+
     pub fn finish(mut self) -> Result<()> {
         self.flush()?;
         if let Some((temporary, path)) = self.rename {
@@ -58,11 +66,21 @@ impl Write for Output {
 /// The files that the command line names.
 fn arguments() -> impl Iterator<Item = PathBuf> {
     std::env::args_os().skip(1).filter_map(|argument| {
-        let option = argument.to_str().filter(|text| text.starts_with('-'));
-        let value = option.and_then(|option| option.split_once('='));
+        let value = argument.to_str().and_then(attached_value);
         value
-            .map_or(Path::new(&argument), |(_, value)| value.as_ref())
+            .map_or(Path::new(&argument), Path::new)
             .canonicalize()
             .ok()
     })
+}
+
+/// The value in `--name=VALUE`, `-n=VALUE` or `-nVALUE`.
+fn attached_value(argument: &str) -> Option<&str> {
+    match argument.strip_prefix("--") {
+        Some(long) => long.split_once('=').map(|(_, value)| value),
+        None => {
+            let value = argument.strip_prefix('-')?.get(1..)?;
+            Some(value.strip_prefix('=').unwrap_or(value))
+        }
+    }
 }

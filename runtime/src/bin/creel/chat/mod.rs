@@ -12,6 +12,7 @@ use creel::views::Inspection;
 use creel::{Compaction, Error, Event, Finding};
 use tokio::signal::ctrl_c;
 
+use crate::console::unless_unread;
 use crate::input::{self, EngineArg};
 use crate::views::WorkspaceArg;
 use crate::{Globals, Verdict};
@@ -49,7 +50,7 @@ pub async fn run(Command::Chat(chat): Command, globals: &Globals) -> Result<Verd
     };
     let talked = repl.talk(std::io::stdin().is_terminal()).await;
     let closed = repl.agent.session().close().await;
-    talked?;
+    unless_unread(talked)?;
     let findings = closed?;
     let faulty = repl.engine_at_fault || findings.iter().any(Finding::blames_engine);
     Ok(Verdict::faulty_if(faulty))
@@ -166,12 +167,13 @@ impl Repl {
             .agent
             .say(text, &mut |update| screen.show(update))
             .await?;
+        self.engine_at_fault |= outcome.engine_at_fault;
         screen.finish()?;
         let Outcome {
             input_tokens,
             output_tokens,
             cut_off,
-            engine_at_fault,
+            ..
         } = outcome;
         if cut_off {
             notice("the reply was cut off");
@@ -181,7 +183,6 @@ impl Repl {
                 "{input_tokens} tokens in, {output_tokens} out"
             ));
         }
-        self.engine_at_fault |= engine_at_fault;
         Ok(())
     }
 

@@ -11,7 +11,7 @@ use creel::sandbox::Guest;
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
-use super::say;
+use crate::console::{say, say_json};
 use crate::output::Output;
 use crate::{Globals, Verdict, input};
 
@@ -64,7 +64,7 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Verdict> {
         .as_deref()
         .map(input::transcript)
         .transpose()?;
-    let guests = globals.builder()?.guests()?;
+    let guests = globals.guests()?;
     let component = guests.find(name)?;
     let guest = guests.load(&component).await?;
     for only in &args.only {
@@ -93,12 +93,11 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Verdict> {
     if let Err(error) = save_failures(&mut report, &args, globals) {
         tracing::warn!("{error:#}");
     }
-    if let Some(mut file) = junit {
-        file.write_all(report.to_junit().as_bytes())?;
-        file.finish()?;
+    if let Some(file) = junit {
+        file.finish_with(&report.to_junit())?;
     }
     if args.json {
-        say(serde_json::to_string_pretty(&report)?)?;
+        say_json(serde_json::to_string_pretty(&report)?)?;
     } else {
         report.checks.iter().try_for_each(say)?;
         say(format_args!("\n{}", report.total()))?;

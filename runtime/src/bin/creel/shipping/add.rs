@@ -12,7 +12,8 @@ use creel::sandbox::wit::Grant;
 use creel::sandbox::{Guest, Limits};
 
 use super::description::{Description, kind, listed};
-use crate::checks::{conforms, say};
+use crate::checks::conforms;
+use crate::console::say;
 use crate::{Globals, Verdict};
 
 /// Check and install an engine or provider, or upgrade one
@@ -44,7 +45,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
-    let guests = globals.builder()?.guests()?;
+    let guests = globals.guests()?;
     let settings = |name: Option<&Name>| {
         let found = name.and_then(|name| guests.config().engines.get(name.as_str()));
         found.cloned().unwrap_or_default()

@@ -1,7 +1,5 @@
 //! `creel engines`: lists the built-in and installed components.
 
-use std::io::Write;
-
 use creel::install::Record;
 use creel::runtime::BUILT_IN;
 use creel::sandbox::wit::Grant;
@@ -10,6 +8,7 @@ use creel::views::listing;
 use serde::Serialize;
 
 use super::description::{kind, listed};
+use crate::console::{print, say_json};
 use crate::{Globals, Verdict};
 
 /// List the built-in and installed engines and providers
@@ -45,7 +44,7 @@ impl Row {
 }
 
 pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
-    let guests = globals.builder()?.guests()?;
+    let guests = globals.guests()?;
     let mut rows = Vec::new();
     for (name, _) in BUILT_IN {
         let guest = guests.load(&guests.find(name)?).await?;
@@ -59,16 +58,15 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
         }
     }
 
-    let mut out = anstream::stdout();
     if args.json {
-        writeln!(out, "{}", serde_json::to_string_pretty(&rows)?)?;
+        say_json(serde_json::to_string_pretty(&rows)?)?;
     } else {
         let cells = |row: Row| {
             let grants = listed(&row.grants);
             [row.name, row.kind.into(), row.version, grants, row.source]
         };
         let headings = ["NAME", "KIND", "VERSION", "GRANTS", "SOURCE"];
-        write!(out, "{}", listing(headings, rows.into_iter().map(cells)))?;
+        print(listing(headings, rows.into_iter().map(cells)))?;
     }
     Ok(Verdict::Fine)
 }

@@ -1,13 +1,12 @@
 //! `creel inspect`: shows what a component is and what it wants, without installing it.
 
-use std::io::Write;
-
 use anyhow::Context;
 use creel::install::Source;
 use creel::sandbox::Limits;
 
 use super::add::fetch;
 use super::description::Description;
+use crate::console::{say, say_json};
 use crate::{Globals, Verdict};
 
 /// Show what an engine or provider is, and the grants that it wants
@@ -22,17 +21,16 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
-    let guests = globals.builder()?.guests()?;
+    let guests = globals.guests()?;
     let guest = match args.engine.parse().context(args.engine.clone())? {
         Source::File(_) => guests.load(&guests.find(&args.engine)?).await?,
         remote => fetch(&guests, &remote, &Limits::default()).await?.0,
     };
     let description = Description::of(&guest);
-    let mut out = anstream::stdout();
     if args.json {
-        writeln!(out, "{}", serde_json::to_string_pretty(&description)?)?;
+        say_json(serde_json::to_string_pretty(&description)?)?;
     } else {
-        writeln!(out, "{}", description.lines())?;
+        say(description.lines())?;
     }
     Ok(Verdict::Fine)
 }

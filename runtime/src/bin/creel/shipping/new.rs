@@ -1,6 +1,5 @@
 //! `creel new`: starts a project from a template.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
@@ -8,6 +7,7 @@ use creel::install::{Name, Template};
 use creel::text::printable_line;
 
 use crate::Verdict;
+use crate::console::say;
 
 /// Start a new engine or compaction provider
 #[derive(clap::Args)]
@@ -49,9 +49,8 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
         .with_context(|| format!("cannot create {folder}"))?;
 
     let build = template.build_command();
-    writeln!(
-        anstream::stdout(),
+    say(format_args!(
         "Created {folder}. In that folder, run:\n  {build}\n  creel conform {name}.wasm"
-    )?;
+    ))?;
     Ok(Verdict::Fine)
 }

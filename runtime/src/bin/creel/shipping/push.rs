@@ -1,11 +1,10 @@
 //! `creel push`: publishes a component in an OCI registry.
 
-use std::io::Write;
-
 use anyhow::Context;
 use creel::install::Remote;
 
 use super::description::Description;
+use crate::console::say;
 use crate::{Globals, Verdict};
 
 /// Publish an engine or provider in an OCI registry, and print its reference by digest
@@ -19,7 +18,7 @@ pub struct Args {
 }
 
 pub async fn run(Args { engine, reference }: Args, globals: &Globals) -> anyhow::Result<Verdict> {
-    let guests = globals.builder()?.guests()?;
+    let guests = globals.guests()?;
     let component = guests.find(&engine)?;
     let guest = guests.load(&component).await?;
     let Description { name, version, .. } = Description::of(&guest);
@@ -27,6 +26,6 @@ pub async fn run(Args { engine, reference }: Args, globals: &Globals) -> anyhow:
         .push(component.bytes.into_owned(), name, version)
         .await
         .with_context(|| format!("cannot push to {reference}"))?;
-    writeln!(anstream::stdout(), "{pinned}")?;
+    say(pinned)?;
     Ok(Verdict::Fine)
 }

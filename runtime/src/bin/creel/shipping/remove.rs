@@ -1,12 +1,11 @@
 //! `creel remove`: uninstalls a component and erases its state.
 
-use std::io::Write;
-
 use anyhow::{Context, ensure};
 use creel::Runtime;
 use creel::install::{Name, Shelf};
 
 use crate::Verdict;
+use crate::console::say;
 
 /// Uninstall an engine or provider, with its grants and its state. Conversations stay
 #[derive(clap::Args)]
@@ -30,6 +29,6 @@ pub async fn run(Args { name }: Args) -> anyhow::Result<Verdict> {
             .and_then(|runtime| runtime.forget_engine(&record.state_key(&name)))
             .with_context(|| format!("{name} is removed, but its state could not be erased"))?;
     }
-    writeln!(anstream::stdout(), "Removed {name}.")?;
+    say(format_args!("Removed {name}."))?;
     Ok(Verdict::Fine)
 }

@@ -1,13 +1,12 @@
 //! `creel doctor`: tries a set-up the way a turn would, and says what is wrong with it.
 
-use std::io::Write;
-
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use creel::text::printable_line;
 use creel::{Config, Engine, Format, Message, Runtime};
 
 use super::openclaw;
+use crate::console::say;
 use crate::{Globals, Verdict};
 
 /// Say which engine is active and what is wrong with the set-up
@@ -43,7 +42,7 @@ pub async fn run(globals: &Globals) -> Result<Verdict> {
             Style::new().fg_color(Some(color.into())),
             printable_line(text),
         );
-        writeln!(anstream::stdout(), "{style}{label:8}{style:#} {text}")?;
+        say(format_args!("{style}{label:8}{style:#} {text}"))?;
     }
     Ok(verdict)
 }

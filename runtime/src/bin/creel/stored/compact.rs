@@ -1,13 +1,12 @@
 //! `creel compact`: OpenClaw's `/compact`, on a stored session.
 
-use std::io::Write;
-
 use anyhow::{Result, bail};
 use creel::sandbox::wit::Trigger;
 use creel::text::printable_line;
 use creel::{Compaction, Rule, Runtime};
 
 use crate::Verdict;
+use crate::console::say;
 use crate::input::{self, EngineArg};
 
 /// Compact a session now; its full log stays
@@ -43,7 +42,7 @@ impl Compact {
         if no_summary && !matches!(outcome, Compaction::Done { .. }) {
             bail!(line);
         }
-        writeln!(anstream::stdout(), "{}", printable_line(&line))?;
+        say(printable_line(&line))?;
         Ok(super::verdict(&findings))
     }
 }

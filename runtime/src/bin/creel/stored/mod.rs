@@ -8,6 +8,8 @@ mod search;
 mod sessions;
 mod show;
 
+use std::io::Write;
+
 use anyhow::Result;
 use creel::{Finding, Runtime, Session};
 
@@ -47,7 +49,8 @@ async fn open(runtime: &Runtime, name: &str, engine: &EngineArg) -> Result<Sessi
 fn verdict(findings: &[Finding]) -> Verdict {
     let faults: Vec<_> = findings.iter().filter(|f| f.blames_engine()).collect();
     for fault in &faults {
-        eprintln!("creel: {fault}");
+        // A crash keeps its lines, which a remark would join.
+        writeln!(std::io::stderr(), "creel: {fault}").ok();
     }
     Verdict::faulty_if(!faults.is_empty())
 }

@@ -1,7 +1,5 @@
 //! `creel search`: the search that engines have, for a person.
 
-use std::io::Write;
-
 use anstyle::Style;
 use anyhow::Result;
 use creel::Runtime;
@@ -10,6 +8,7 @@ use creel::search::MAX_HITS;
 use creel::text::printable_line;
 
 use crate::Verdict;
+use crate::console::{remark, say, say_json};
 use crate::input::EngineArg;
 
 /// Search all of a session: text, thinking, call arguments and results
@@ -44,23 +43,21 @@ impl Search {
         let (text, regex, limit) = (self.query, self.regex, self.limit);
         let matches = session.search(&Query { text, regex, limit })?;
         if self.json {
-            writeln!(
-                std::io::stdout(),
-                "{}",
-                serde_json::to_string(&matches.hits)?
-            )?;
+            say_json(serde_json::to_string(&matches.hits)?)?;
         } else if matches.hits.is_empty() {
-            eprintln!("No message matches.");
+            remark("no message matches");
         } else {
-            let (mut out, bold) = (anstream::stdout(), Style::new().bold());
+            let bold = Style::new().bold();
             let width = session.log().len().to_string().len();
             for hit in &matches.hits {
                 let snippet = printable_line(&hit.snippet);
-                writeln!(out, "{bold}{:>width$}{bold:#}  {snippet}", hit.seq)?;
+                say(format_args!("{bold}{:>width$}{bold:#}  {snippet}", hit.seq))?;
             }
         }
         if let Some(seq) = matches.stopped_at {
-            eprintln!("creel: warning: the search stopped early, and missed messages before {seq}");
+            remark(format_args!(
+                "warning: the search stopped early, and missed messages before {seq}"
+            ));
         }
         Ok(Verdict::Fine)
     }

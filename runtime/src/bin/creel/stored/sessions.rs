@@ -1,12 +1,11 @@
 //! `creel sessions`: what the store holds.
 
-use std::io::Write;
-
 use anyhow::Result;
 use creel::views::listing;
 use creel::{Runtime, SessionSummary};
 
 use crate::Verdict;
+use crate::console::{print, remark, say_json};
 
 /// List the stored sessions
 #[derive(clap::Args)]
@@ -21,11 +20,11 @@ impl Sessions {
     pub fn run(self, runtime: &Runtime) -> Result<Verdict> {
         let sessions = runtime.sessions()?;
         if self.json {
-            writeln!(std::io::stdout(), "{}", serde_json::to_string(&sessions)?)?;
+            say_json(serde_json::to_string(&sessions)?)?;
             return Ok(Verdict::Fine);
         }
         if sessions.is_empty() {
-            eprintln!("No sessions yet. `creel import FILE --session NAME` stores one.");
+            remark("no sessions yet; `creel import FILE --session NAME` stores one");
             return Ok(Verdict::Fine);
         }
         let cells = |session: SessionSummary| {
@@ -38,8 +37,7 @@ impl Sessions {
             ]
         };
         let headings = ["SESSION", "MESSAGES", "ENGINE", "UPDATED", "PARENT"];
-        let table = listing(headings, sessions.into_iter().map(cells));
-        write!(anstream::stdout(), "{table}")?;
+        print(listing(headings, sessions.into_iter().map(cells)))?;
         Ok(Verdict::Fine)
     }
 }

@@ -10,6 +10,7 @@ use creel::text::printable;
 use creel::{Message, Runtime};
 
 use crate::Verdict;
+use crate::console::say;
 use crate::input::EngineArg;
 
 /// The tool with which an engine describes its summaries.
@@ -87,7 +88,7 @@ impl Show {
         } else {
             "No summaries yet.".into()
         };
-        writeln!(anstream::stdout(), "{}", printable(text.trim_end()))?;
+        say(printable(text.trim_end()))?;
         Ok(super::verdict(&session.take_findings()))
     }
 }

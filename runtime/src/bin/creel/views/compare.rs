@@ -1,6 +1,5 @@
 //! `creel compare`: one conversation, replayed with each of several engines.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -8,6 +7,7 @@ use creel::replay::Report;
 use creel::views::Scores;
 
 use super::{HtmlArg, Surround, WorkspaceArg};
+use crate::console::{print, say_json};
 use crate::input::{self, BudgetArg};
 use crate::{Globals, Verdict, replay};
 
@@ -57,8 +57,8 @@ impl Compare {
         html.write()?;
 
         match self.json {
-            true => writeln!(anstream::stdout(), "{:#}", serde_json::json!(reports))?,
-            false => write!(anstream::stdout(), "{}", Scores(&reports))?,
+            true => say_json(format_args!("{:#}", serde_json::json!(reports)))?,
+            false => print(Scores(&reports))?,
         }
         Ok(Verdict::faulty_if(
             reports.iter().any(Report::blames_engine),

@@ -1,6 +1,5 @@
 //! `creel context`: what fills the window of a stored session or a file.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -11,6 +10,7 @@ use creel::window::Window;
 use creel::{Config, Error, Request, Session};
 
 use super::{WorkspaceArg, title};
+use crate::console::{print, say, say_json};
 use crate::input::{self, EngineArg};
 use crate::output::Output;
 use crate::{Globals, Verdict};
@@ -75,18 +75,15 @@ impl Context {
         | View::Map { target, .. }
         | View::Json(target)) = &self.view;
         let seen = target.inspect(globals).await?;
-        let mut stdout = anstream::stdout();
         match &self.view {
-            View::List(_) => write!(stdout, "{}", seen.list())?,
-            View::Detail(_) => write!(stdout, "{}", seen.detail())?,
-            View::Json(_) => writeln!(stdout, "{:#}", serde_json::json!(seen))?,
-            View::Map { out, .. } if out == Path::new("-") => write!(stdout, "{}", seen.map())?,
+            View::List(_) => print(seen.list())?,
+            View::Detail(_) => print(seen.detail())?,
+            View::Json(_) => say_json(format_args!("{:#}", serde_json::json!(seen)))?,
+            View::Map { out, .. } if out == Path::new("-") => print(seen.map())?,
             View::Map { out, .. } => {
-                let mut file = Output::create(out)?;
-                file.write_all(seen.map().as_bytes())?;
-                file.finish()?;
+                Output::create(out)?.finish_with(&seen.map())?;
                 let out = printable_line(&out.to_string_lossy());
-                writeln!(stdout, "{}Wrote {out}", seen.head())?;
+                say(format_args!("{}Wrote {out}", seen.head()))?;
             }
         }
         Ok(Verdict::faulty_if(seen.blames_engine()))
@@ -139,8 +136,7 @@ impl Terms {
         let config = globals.config()?;
         let mut unpaid = config.clone();
         unpaid.models = Config::default().models;
-        let builder = globals.builder()?.config(unpaid);
-        let runtime = builder.in_memory().grant_requested().build().await?;
+        let runtime = globals.offline_with(unpaid).await?;
         let mut session = runtime.session(&title(file), &self.engine.load(&runtime).await?)?;
         session.import(transcript)?;
         let request = self.request(&session, &config, None)?;

@@ -1,6 +1,5 @@
 //! `--html`, for the subcommands that replay.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -45,9 +44,8 @@ impl Html {
     }
 
     pub fn write(self) -> Result<()> {
-        if let Some((page, mut file)) = self.0 {
-            file.write_all(page.html().as_bytes())?;
-            file.finish()?;
+        if let Some((page, file)) = self.0 {
+            file.finish_with(&page.html())?;
         }
         Ok(())
     }

@@ -1,10 +1,9 @@
 //! `creel status`: a stored session at a glance.
 
-use std::io::Write;
-
 use anyhow::Result;
 
 use super::context::Terms;
+use crate::console::print;
 use crate::{Globals, Verdict};
 
 /// Show how full a session's window is, its engine, and how often it has compacted
@@ -20,7 +19,7 @@ pub struct Status {
 impl Status {
     pub async fn run(self, globals: &Globals) -> Result<Verdict> {
         let seen = self.terms.inspect_session(&self.session, globals).await?;
-        write!(anstream::stdout(), "{}", seen.status())?;
+        print(seen.status())?;
         Ok(Verdict::faulty_if(seen.blames_engine()))
     }
 }

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use creel::text::printable_line;
 use creel::window::{Window, Workspace};
 use creel::{Config, Context, Engine, Request, Session};
+
+use crate::console::remark;
 
 #[derive(clap::Args)]
 pub struct WorkspaceArg {
@@ -62,7 +63,7 @@ fn read(folder: Option<&Path>, config: &Config) -> Result<Option<Workspace>> {
     let workspace = folder.map(|folder| Workspace::read(folder, &config.bootstrap));
     let workspace = workspace.transpose()?;
     for warning in workspace.iter().flat_map(Workspace::warnings) {
-        eprintln!("creel: warning: {}", printable_line(warning));
+        remark(format_args!("warning: {warning}"));
     }
     Ok(workspace)
 }
