@@ -49,6 +49,16 @@ fn error(text: &str) -> String {
 }
 
 #[test]
+fn a_variable_is_filled_in_inside_a_list_too() {
+    let settings = r#"{
+      env: { CREEL_TEST_SPARE: "local/spare" },
+      agents: { defaults: { model: { primary: "local/main", fallbacks: ["${CREEL_TEST_SPARE}"] } } },
+    }"#;
+    let config = Config::parse(settings).unwrap();
+    assert_eq!(config.models.session[1].name, "local/spare");
+}
+
+#[test]
 fn a_real_openclaw_file_reads_right() {
     let config = Config::parse(REAL).unwrap();
     let models = &config.models;

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use regex::{RegexSet, RegexSetBuilder};
 
+use super::ConfigError;
 use super::section::Section;
 use super::setting::{Bytes, Positive, choices};
-use super::{Config, ConfigError};
 use crate::sandbox::wit::IdentifierPolicy;
 
 /// When and how history is summarised.
@@ -110,12 +110,6 @@ impl Compaction {
                 prompt: flush.get("prompt")?,
             },
         })
-    }
-}
-
-impl Default for Compaction {
-    fn default() -> Self {
-        Config::default().compaction
     }
 }
 

@@ -37,6 +37,15 @@ impl Environment {
         (self.get(name)).ok_or_else(|| format!("the environment variable {name} is not set"))
     }
 
+    /// A value with [`Self::substitute`] applied to its text, or to that of a list's items.
+    pub fn fill_in(&self, value: &Value) -> Result<Value, String> {
+        match value {
+            Value::String(text) => self.substitute(text).map(Value::from),
+            Value::Array(items) => items.iter().map(|item| self.fill_in(item)).collect(),
+            _ => Ok(value.clone()),
+        }
+    }
+
     /// Replaces each `${NAME}`. `$${NAME}` stands for itself, less one dollar.
     pub fn substitute(&self, mut text: &str) -> Result<String, String> {
         let mut result = String::new();

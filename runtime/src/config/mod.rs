@@ -147,7 +147,7 @@ impl Config {
 
     /// What to add to the error when no engine or provider of this name is installed. The settings
     /// may name one of OpenClaw's JavaScript plugins, which is no mistake until it is needed.
-    pub fn hint_for_missing(&self, name: &str) -> Option<String> {
+    pub(crate) fn hint_for_missing(&self, name: &str) -> Option<String> {
         let (key, remedy) = if name == self.engine {
             ("plugins.slots.contextEngine", "choose one with --engine")
         } else if self.compaction.provider.as_deref() == Some(name) {
@@ -198,12 +198,6 @@ impl Config {
 impl Default for Config {
     fn default() -> Self {
         Self::read(&Map::new(), &Environment::default()).expect("every setting has a default")
-    }
-}
-
-impl Default for Bootstrap {
-    fn default() -> Self {
-        Config::default().bootstrap
     }
 }
 

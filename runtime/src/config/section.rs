@@ -71,11 +71,8 @@ impl<'a> Section<'a> {
         let Some(value) = self.raw(key) else {
             return Ok(None);
         };
-        let substituted = (value.as_str().map(|text| self.env.substitute(text)))
-            .transpose()
-            .map_err(|problem| self.invalid(key, problem))?
-            .map(Value::from);
-        match T::read(substituted.as_ref().unwrap_or(value)) {
+        let value = (self.env.fill_in(value)).map_err(|problem| self.invalid(key, problem))?;
+        match T::read(&value) {
             Some(setting) => Ok(Some(setting)),
             None => Err(self.invalid(key, format!("expected {}", T::expected()))),
         }
