@@ -94,17 +94,12 @@ impl Host for ProviderHost {
         Box::pin(async move {
             let answer = self.summarizer.complete(request, &self.meter).await;
             self.asked.fetch_or(answer.is_ok(), Relaxed);
-            answer.map_or_else(SummaryError::for_guest, |text| Ok(Ok(text)))
+            // A limit stops the provider, and anything else it is told.
+            match answer {
+                Ok(text) => Ok(Ok(text)),
+                Err(SummaryError::Limit { name, value }) => Err(Cause::Limit { name, value }),
+                Err(SummaryError::Unavailable(why)) => Ok(Err(ModelError::Unavailable(why))),
+            }
         })
-    }
-}
-
-impl SummaryError {
-    /// What this means for the guest that asked: a limit stops it, and anything else it is told.
-    pub fn for_guest(self) -> Result<Result<String, ModelError>, Cause> {
-        match self {
-            Self::Limit { name, value } => Err(Cause::Limit { name, value }),
-            Self::Unavailable(problem) => Ok(Err(ModelError::Unavailable(problem))),
-        }
     }
 }

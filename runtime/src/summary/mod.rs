@@ -73,7 +73,7 @@ struct Settings {
 
 impl Summarizer {
     /// A callback, if there is one, takes every model call, and the settings' servers get none.
-    pub fn new(
+    pub(crate) fn new(
         config: &Config,
         callback: Option<Arc<dyn Model>>,
         provider: Option<(ProviderGuest, Arc<Terms>)>,
@@ -90,7 +90,7 @@ impl Summarizer {
     }
 
     /// The same settings, with another callback.
-    pub fn with_callback(&self, callback: Arc<dyn Model>) -> Self {
+    pub(crate) fn with_callback(&self, callback: Arc<dyn Model>) -> Self {
         Self {
             settings: self.settings.clone(),
             writers: Arc::new(Writers::new(&self.settings.config, Some(callback))),
@@ -98,7 +98,7 @@ impl Summarizer {
     }
 
     /// A digest of all that decides a summary: the job, the settings, and who writes it.
-    pub fn cache_key(&self, job: &Job) -> [u8; 32] {
+    pub(crate) fn cache_key(&self, job: &Job) -> [u8; 32] {
         let mut digest = self.terms_digest(job);
         chunk::digest(&mut digest, &job.source);
         digest.finalize().into()
@@ -118,7 +118,7 @@ impl Summarizer {
     }
 
     /// Puts a guest's own question to the model that writes summaries.
-    pub async fn complete(
+    pub(crate) async fn complete(
         &self,
         request: CompletionRequest,
         meter: &Arc<Meter>,
@@ -130,7 +130,7 @@ impl Summarizer {
 
     /// Has the model note what is worth remembering, and appends that to today's file in the
     /// workspace's `memory` folder. With no model it does nothing.
-    pub async fn flush_memory(
+    pub(crate) async fn flush_memory(
         &self,
         source: Vec<Passage>,
         workspace: &Path,

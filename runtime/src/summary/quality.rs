@@ -32,8 +32,13 @@ impl Size {
                 Some(sum + tokens::count_within(text, enough - sum)?)
             })
             .unwrap_or(enough);
-        if source < SMALLEST_SOURCE || job.target_tokens == 0 {
-            let problem = "there is too little to summarise, or no room for a summary";
+        // No asker is blamed for this: none can know what clipping will leave of its source.
+        if source < SMALLEST_SOURCE {
+            let problem = format!("there is too little to summarise: {source} tokens");
+            return Err(SummaryError::Unavailable(problem));
+        }
+        if job.target_tokens == 0 {
+            let problem = "a target of 0 tokens leaves no room for a summary";
             return Err(SummaryError::Unavailable(problem.into()));
         }
         Ok(Self {
