@@ -10,7 +10,7 @@ use crate::message::MessageError;
 use crate::model::{ModelError, Reply, ToolCall};
 use crate::sandbox::wit::Trigger;
 use crate::window::{Window, Workspace, WorkspaceError};
-use crate::{Compaction, Context, Fault, Request, Session};
+use crate::{Compaction, Context, Finding, Request, Session};
 use speaker::Speaker;
 
 /// A model that calls tools this often without answering is going round in circles.
@@ -186,6 +186,6 @@ impl Outcome {
         self.input_tokens += u64::from(reply.input_tokens.unwrap_or_else(sent));
         self.output_tokens += u64::from(reply.output_tokens.unwrap_or_else(written));
         self.cut_off = reply.cut_off;
-        self.engine_at_fault |= context.findings.iter().any(|f| f.fault == Fault::Engine);
+        self.engine_at_fault |= context.findings.iter().any(Finding::blames_engine);
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::wire::{Conversation, Draft, Turn, count, items, schema, text};
+use super::wire::{Conversation, Draft, Turn, count, items, text};
 use super::{Chat, ToolCall};
 
 /// The request, less its output cap.
@@ -27,7 +27,7 @@ pub(super) fn request(model: &str, chat: &Chat, stream: bool) -> Value {
     }
     if !chat.tools.is_empty() {
         let tools = chat.tools.iter().map(|tool| {
-            let input = schema(&tool.parameters);
+            let input = tool.schema();
             json!({"name": tool.name, "description": tool.description, "input_schema": input})
         });
         body["tools"] = tools.collect();

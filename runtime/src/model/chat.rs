@@ -1,5 +1,7 @@
 //! A whole conversation as a request, whatever formats its messages came in.
 
+use serde_json::{Value, json};
+
 use crate::message::Content;
 use crate::sandbox::wit::Tool;
 
@@ -25,4 +27,16 @@ pub struct ToolCall {
     pub name: String,
     /// JSON text, as the model wrote it.
     pub arguments: String,
+}
+
+impl Tool {
+    /// Its parameters, which the sandbox has checked to be JSON.
+    pub(crate) fn schema(&self) -> Value {
+        serde_json::from_str(&self.parameters).unwrap_or_default()
+    }
+
+    /// What a model is told of it.
+    pub(crate) fn definition(&self) -> Value {
+        json!({"name": self.name, "description": self.description, "parameters": self.schema()})
+    }
 }

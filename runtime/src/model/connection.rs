@@ -18,7 +18,7 @@ const SECRET_NAMES: [&str; 6] = ["auth", "key", "token", "secret", "cookie", "pa
     deprecated,
     reason = "ring has no post-quantum key exchange, but builds anywhere"
 )]
-pub fn install_tls() {
+pub(crate) fn install_tls() {
     // An error only means that the embedder has chosen already.
     (rustls::crypto::ring::default_provider().install_default()).ok();
 }

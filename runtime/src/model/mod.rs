@@ -18,7 +18,7 @@ mod wire;
 use futures::future::BoxFuture;
 
 pub use chat::{Chat, ToolCall};
-pub use connection::install_tls;
+pub(crate) use connection::install_tls;
 pub use http::HttpModel;
 pub use overflow::{Overflow, overflow};
 

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::Chat;
-use super::wire::{Call, Conversation, Draft, Turn, count, items, schema, text};
+use super::wire::{Call, Conversation, Draft, Turn, count, items, text};
+use crate::sandbox::wit::Tool;
 
 /// The request, less its output cap, whose name depends on the server.
 pub(super) fn request(model: &str, chat: &Chat, stream: bool) -> Value {
@@ -15,14 +16,8 @@ pub(super) fn request(model: &str, chat: &Chat, stream: bool) -> Value {
         body["stream_options"] = json!({"include_usage": true});
     }
     if !chat.tools.is_empty() {
-        let tools = chat.tools.iter().map(|tool| {
-            json!({"type": "function", "function": {
-                "name": tool.name,
-                "description": tool.description,
-                "parameters": schema(&tool.parameters),
-            }})
-        });
-        body["tools"] = tools.collect();
+        let offer = |tool: &Tool| json!({"type": "function", "function": tool.definition()});
+        body["tools"] = chat.tools.iter().map(offer).collect();
     }
     body
 }

@@ -153,8 +153,3 @@ pub(super) fn items(value: &Value) -> impl Iterator<Item = (u64, &Value)> {
 pub(super) fn count(value: &Value) -> Option<u32> {
     value.as_u64()?.try_into().ok().filter(|&count| count > 0)
 }
-
-/// A tool's parameters, which the sandbox has checked to be JSON.
-pub(super) fn schema(parameters: &str) -> Value {
-    serde_json::from_str(parameters).unwrap_or_default()
-}

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use crate::message::MAX_MESSAGE_BYTES;
 
 /// The longest line: room for the largest message and its envelope.
-pub const MAX_LINE_BYTES: usize = MAX_MESSAGE_BYTES + (1 << 20);
+const MAX_LINE_BYTES: usize = MAX_MESSAGE_BYTES + (1 << 20);
 
 /// A call's result as JSON, or why it failed.
 pub type Answer = Result<Box<RawValue>, Error>;

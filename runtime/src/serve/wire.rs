@@ -242,15 +242,11 @@ pub fn messages(raw: &[Box<RawValue>], format: Option<Format>) -> Result<Vec<Mes
 }
 
 pub fn engine(engine: &Engine) -> Value {
-    let tool = |tool: &wit::Tool| {
-        let parameters = serde_json::from_str::<Value>(&tool.parameters).unwrap_or_default();
-        json!({"name": tool.name, "description": tool.description, "parameters": parameters})
-    };
     json!({
         "name": engine.name(),
         "version": engine.info().version,
         "digest": engine.digest(),
         "ownsCompaction": engine.info().owns_compaction,
-        "tools": engine.tools().iter().map(tool).collect::<Vec<_>>(),
+        "tools": engine.tools().iter().map(wit::Tool::definition).collect::<Value>(),
     })
 }

@@ -10,7 +10,7 @@ mod sizes;
 mod skills;
 mod workspace;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 pub use sizes::{FileSize, FileStatus, Named, Size, Sizes};
 pub use workspace::{Workspace, WorkspaceError};
@@ -137,8 +137,5 @@ fn warns(when: TruncationWarning, files: &[files::Injected], last_run: &[FileSiz
 }
 
 fn schema(tool: &Tool) -> Named {
-    let parameters: Value = serde_json::from_str(&tool.parameters).unwrap_or_default();
-    let definition =
-        json!({"name": tool.name, "description": tool.description, "parameters": parameters});
-    Named::of(&tool.name, &definition.to_string())
+    Named::of(&tool.name, &tool.definition().to_string())
 }

@@ -54,11 +54,7 @@ pub async fn overflow(bench: &Bench, case: &Case) -> Trial {
     let mut run = bench.start(case.budget).await?;
     run.live(&case.messages).await?;
     for _ in 0..2 {
-        let unexplained = Overflow {
-            tokens: None,
-            limit: None,
-        };
-        if let Recovery::Retry(context) = run.session.recover(unexplained).await? {
+        if let Recovery::Retry(context) = run.session.recover(Overflow::default()).await? {
             judge(&context.findings)?;
         }
         run.judge()?;

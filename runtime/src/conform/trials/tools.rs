@@ -182,7 +182,7 @@ struct Schema(Value);
 
 impl Schema {
     fn of(tool: &Tool) -> Self {
-        Self(serde_json::from_str(&tool.parameters).unwrap_or_default())
+        Self(tool.schema())
     }
 
     /// Arguments with whatever `value` gives for each property's name and type.

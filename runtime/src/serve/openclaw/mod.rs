@@ -101,16 +101,14 @@ pub async fn compact(
     }
     let most = budget_within(params.window.unwrap_or(DEFAULT_WINDOW));
     let last = session.last_budget();
+    let budget = last.unwrap_or(most).min(most);
     let trigger = match params.trigger.as_deref() {
         Some("overflow") if params.planned && last.is_some() => {
             return recover(session, &params).await;
         }
         // What overflowed was OpenClaw's own history, and creel's plan is the remedy.
         Some("overflow") if session.engine().info().owns_compaction => {
-            let after = session
-                .assemble(last.unwrap_or(most).min(most))
-                .await?
-                .tokens();
+            let after = session.assemble(budget).await?.tokens();
             let before = params.tokens.unwrap_or(after);
             return Ok(Outcome::Done { before, after });
         }
@@ -118,7 +116,6 @@ pub async fn compact(
         Some("manual") | None => Trigger::Manual,
         Some(_) => Trigger::Threshold,
     };
-    let budget = last.unwrap_or(most).min(most);
     let compaction = session.compact(budget, trigger, params.instructions.as_deref());
     Ok(compaction.await?.into())
 }
