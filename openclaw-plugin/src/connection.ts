@@ -1,11 +1,17 @@
 // One `creel serve` process and the JSON-RPC calls in flight on its pipes.
-// Every call settles: with its answer, on its signal, at its deadline, or when the process ends.
+// Every call settles: with its answer, on its signal, at its deadline, or when the process ends
+// or freezes.
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Readable } from "node:stream";
 
 import type { Completion, Methods, Page } from "./protocol.ts";
+
+/** How often a process that has calls open is asked whether it still runs. */
+const PULSE_MS = 5000;
+/** Pulses are counted, not timed, so that a gateway which stalls or sleeps blames no one. */
+const MISSED_PULSES = 3;
 
 /** Runs work in an async context that was captured earlier. */
 export type Scope = ReturnType<typeof AsyncLocalStorage.snapshot>;
@@ -46,6 +52,7 @@ export class Connection {
   readonly #pending = new Map<number, Pending>();
   readonly #completions = new Map<number, AbortController>();
   #nextId = 1;
+  #linesRead = 0;
   #ended: Error | undefined;
 
   constructor(launch: Launch) {
@@ -57,6 +64,7 @@ export class Connection {
     child.stdin.on("error", (error) => this.close(error));
     onLines(child.stderr, launch.log);
     onLines(child.stdout, (line) => {
+      this.#linesRead++;
       try {
         this.#receive(JSON.parse(line) as Incoming);
       } catch (cause) {
@@ -90,6 +98,8 @@ export class Connection {
     };
     const stuck = (): void => this.close(new Error(`creel did not answer ${method} in time`));
     const deadline = setTimeout(stuck, deadlineMs);
+    // The server reads no further line until it has answered `initialize`.
+    const pulse = method === "initialize" ? undefined : this.#watch(stuck);
     signal?.addEventListener("abort", cancel);
     this.#pending.set(id, pending);
     try {
@@ -99,6 +109,7 @@ export class Connection {
       this.#pending.delete(id);
       signal?.removeEventListener("abort", cancel);
       clearTimeout(deadline);
+      clearInterval(pulse);
     }
   }
 
@@ -109,6 +120,17 @@ export class Connection {
     this.#child.kill("SIGKILL");
     for (const pending of this.#pending.values()) pending.reject(reason);
     for (const completion of this.#completions.values()) completion.abort(reason);
+  }
+
+  /** Tells a frozen process from a busy one, which still answers `cancel` at once. */
+  #watch(frozen: () => void): NodeJS.Timeout {
+    let [read, missed] = [this.#linesRead, 0];
+    return setInterval(() => {
+      if (read !== this.#linesRead) [read, missed] = [this.#linesRead, 0];
+      if (missed++ === MISSED_PULSES) frozen();
+      // No call has the id 0, so this cancels nothing and its answer goes to no one.
+      else this.#send({ id: 0, method: "cancel", params: { id: 0 } });
+    }, PULSE_MS);
   }
 
   #send(message: object): void {

@@ -4,6 +4,10 @@
 import type { HostConfig } from "./host.ts";
 
 const ENVIRONMENT = ["HOME", "TMPDIR", "XDG_DATA_HOME", "CREEL_HOME", "CREEL_CACHE"];
+/** Node fires a longer one at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+type Timed = { timeoutSeconds?: number };
 
 /** The part of the configuration that creel reads, in OpenClaw's own shape. */
 export function forwardedConfig(config: HostConfig): unknown {
@@ -36,7 +40,9 @@ export function forwardedEnvironment(): Record<string, string> {
 
 /** How long a call may take: one that compacts may wait this long for a model, and then some. */
 export function deadlineMs(config: HostConfig): number {
-  return ((config.agents?.defaults?.compaction?.timeoutSeconds ?? 180) + 60) * 1000;
+  const own = config.plugins?.entries?.creel?.config?.compaction as Timed | undefined;
+  const seconds = own?.timeoutSeconds ?? config.agents?.defaults?.compaction?.timeoutSeconds ?? 180;
+  return Math.min((seconds + 60) * 1000, LONGEST_TIMER_MS);
 }
 
 /** Whether the session's channel caps how many turns the model may see. */

@@ -5,7 +5,7 @@ import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { Connection } from "../src/connection.ts";
-import { forwardedConfig, hasHistoryLimit } from "../src/settings.ts";
+import { deadlineMs, forwardedConfig, hasHistoryLimit } from "../src/settings.ts";
 import { enterHome } from "./support/home.js";
 
 const creel = process.env.CREEL_BIN;
@@ -32,6 +32,46 @@ test("a sidecar that is absent, silent or garbled fails the call and counts as d
     await assert.rejects(connection.call("initialize", {}), says);
     assert.ok(!connection.alive);
   }
+});
+
+test("a frozen sidecar is given up long before the deadline", async (t) => {
+  t.mock.timers.enable({ apis: ["setInterval"] });
+  const connection = connect(t, { binary: impostor("frozen", "exec sleep 600") });
+  const call = connection.call("status", { session: "any" });
+  t.mock.timers.tick(20_000);
+  assert.ok(!connection.alive);
+  await assert.rejects(call, /did not answer status/);
+});
+
+test("a sidecar that waits for a slow model is not taken for frozen", async (t) => {
+  t.mock.timers.enable({ apis: ["setInterval"] });
+  const relay = `while read -r line; do printf '%s\\n' "$line"; echo relayed >&2; done`;
+  const binary = impostor("relayed", `"${creel}" serve | ${relay}`);
+  const [asked, reply] = [Promise.withResolvers(), Promise.withResolvers()];
+  let relayed;
+  function complete() {
+    asked.resolve();
+    return reply.promise;
+  }
+  const connection = connect(t, { binary, complete, log: () => relayed?.() });
+  await connection.call("initialize", { clientModel: true });
+  const messages = [{ role: "user", content: "word ".repeat(500) }];
+  const call = connection.call("summarize", { messages });
+  await asked.promise;
+  for (let pulse = 0; pulse < 12; pulse++) {
+    t.mock.timers.tick(5000);
+    assert.ok(connection.alive);
+    await new Promise((resolve) => (relayed = resolve));
+  }
+  reply.resolve({ text: "Words." });
+  assert.deepEqual(await call, { summary: "Words." });
+});
+
+test("the deadline outlasts the compaction timeout that creel goes by", () => {
+  const config = { agents: { defaults: { compaction: { timeoutSeconds: 30 } } } };
+  assert.equal(deadlineMs(config), 90_000);
+  config.plugins = { entries: { creel: { config: { compaction: { timeoutSeconds: 600 } } } } };
+  assert.equal(deadlineMs(config), 660_000);
 });
 
 test("aborting a call aborts its model call, and the sidecar lives on", async (t) => {
