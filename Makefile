@@ -32,6 +32,6 @@ bench: build ## Takes ARGS, such as ARGS="--sizes 1k,10k --transcript FILE"
 dist: NAME = creel-$(shell $(CREEL) --version | cut -d ' ' -f 2)-$(shell rustc --print host-tuple)
 dist: build ## Packs the binary, the manual and the sample into dist/
 	rm -rf dist/$(NAME) && mkdir -p dist/$(NAME)
-	cp -R $(CREEL) README.md LICENSE docs samples wit dist/$(NAME)
+	cp -R $(CREEL) README.md LICENSE docs examples samples wit dist/$(NAME)
 	tar -czf dist/$(NAME).tar.gz -C dist $(NAME)
 	rm -r dist/$(NAME)
