@@ -9,10 +9,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
-use wasmtime::Engine;
-use wasmtime::component::Component;
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::compiler::Native;
 use crate::private;
 
 const EXTENSION: &str = "cwasm";
@@ -36,20 +35,19 @@ impl Cache {
         open().inspect_err(warn).ok()
     }
 
-    pub fn get(&self, engine: &Engine, key: &str) -> Option<Component> {
+    /// What `open` makes of an entry, if there is a sound one.
+    pub fn get<T>(&self, key: &str, open: impl Fn(Native) -> wasmtime::Result<T>) -> Option<T> {
         let path = self.path(key);
         let file = File::open(&path).ok()?;
         let load = || {
             verify(&file)?;
-            // SAFETY: only this user can write to the folder and the file, and the checksum shows
-            // that it is as `put` wrote it. Entries are replaced by renaming, never in place.
-            unsafe { Component::deserialize_file(engine, &path) }
+            open(Native::Cached(&path))
         };
         let warn = |error: &_| tracing::warn!("ignoring the cached code in {path:?}: {error}");
-        let component = load().inspect_err(warn).ok()?;
+        let opened = load().inspect_err(warn).ok()?;
         // Only the order of eviction depends on this.
         file.set_modified(SystemTime::now()).ok();
-        Some(component)
+        Some(opened)
     }
 
     pub fn put(&self, key: &str, native: &[u8]) {

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use wasmtime::{ResourceLimiter, Store, UpdateDeadline};
+use wasmtime::{Engine, ResourceLimiter, Store, UpdateDeadline};
 
 use super::deadline::Deadline;
 use super::limits::size;
-use super::machine::Machine;
 use super::output::Output;
 use super::wasi::Wasi;
 use super::{Call, Cause, Hook, Host, Terms};
@@ -73,7 +72,7 @@ impl Account {
 }
 
 impl Cell {
-    pub fn store(machine: &Machine, hook: Hook, call: Call) -> Store<Self> {
+    pub fn store(engine: &Engine, hook: Hook, call: Call) -> Store<Self> {
         let Call { terms, host } = call;
         let account = Account {
             hook,
@@ -92,7 +91,7 @@ impl Cell {
             memory_bytes: 0,
             table_elements: 0,
         };
-        let mut store = Store::new(&machine.engine, cell);
+        let mut store = Store::new(engine, cell);
         store.limiter(|cell| cell);
         store
             .set_fuel(terms.limits.fuel)

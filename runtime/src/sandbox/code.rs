@@ -1,21 +1,22 @@
 //! A compiled and linked component, and the one way to call into it.
 
+use tokio::sync::SemaphorePermit;
 use wasmtime::Store;
-use wasmtime::component::{ComponentExportIndex, ComponentNamedList, InstancePre, Lift, Lower};
+use wasmtime::component::{ComponentNamedList, Lift, Lower};
 
 use super::cell::Cell;
 use super::diagnose::diagnose;
-use super::link::World;
+use super::link::{Linked, World};
 use super::machine::Machine;
 use super::output::shortened;
-use super::{Call, Cause, Failure, Hook, Outcome, Terms, Usage};
+use super::{Call, Cause, Failure, Hook, Limits, Outcome, Terms, Usage};
 
 pub struct Code {
     pub machine: &'static Machine,
-    pub linked: InstancePre<Cell>,
+    pub linked: Linked,
+    /// The same for the machine's pool, if that has room for it.
+    pub pooled: Option<Linked>,
     pub world: World,
-    /// The exported interface that holds the hooks.
-    pub hooks: ComponentExportIndex,
     pub wit_version: String,
     pub digest: String,
 }
@@ -56,9 +57,11 @@ impl Code {
         R: Lift + Send + Sync + 'static,
     {
         let _running = self.machine.run();
-        let mut store = Cell::store(self.machine, hook, call);
+        // Declared before the store, so that the place is free only once the store is gone.
+        let (linked, _place) = self.choose_site(&call.terms.limits);
+        let mut store = Cell::store(linked.ready.engine(), hook, call);
         let account = store.data().account.clone();
-        let run = Box::pin(self.run(&mut store, hook, params));
+        let run = Box::pin(self.run(linked, &mut store, hook, params));
         let result = match account.deadline.enforce(run).await {
             Ok(Ok(answer)) => judge(answer, store.data()),
             Ok(Err(error)) => Err(diagnose(&error, &account, self.machine.stack_bytes)),
@@ -75,18 +78,33 @@ impl Code {
         Outcome { result, usage }
     }
 
-    async fn run<P, R>(&self, store: &mut Store<Cell>, hook: Hook, params: P) -> wasmtime::Result<R>
+    fn choose_site(&self, limits: &Limits) -> (&Linked, Option<SemaphorePermit<'_>>) {
+        if let (Some(pooled), Some(pool)) = (&self.pooled, &self.machine.pool)
+            && let Some(place) = pool.place(limits)
+        {
+            return (pooled, Some(place));
+        }
+        (&self.linked, None)
+    }
+
+    async fn run<P, R>(
+        &self,
+        linked: &Linked,
+        store: &mut Store<Cell>,
+        hook: Hook,
+        params: P,
+    ) -> wasmtime::Result<R>
     where
         P: ComponentNamedList + Lower + Send + Sync,
         R: Lift + Send + Sync + 'static,
     {
-        let instance = self.linked.instantiate_async(&mut *store).await?;
+        let instance = linked.ready.instantiate_async(&mut *store).await?;
         // `info` is called once, at load: the time to check the types of all the other hooks.
         if hook == Hook::Info {
             self.world.check_hooks(store, &instance)?;
         }
-        let component = self.linked.component();
-        let index = component.get_export_index(Some(&self.hooks), hook.name());
+        let component = linked.ready.component();
+        let index = component.get_export_index(Some(&linked.hooks), hook.name());
         let index = index.ok_or_else(|| Cause::Refused("it is not exported".into()))?;
         let function = instance.get_typed_func::<P, (R,)>(&mut *store, index)?;
         Ok(function.call_async(store, params).await?.0)

@@ -118,10 +118,25 @@ fn other_build(program: &Path) -> LoadError {
     ))
 }
 
-/// Takes in native code that [`in_child`] or this process has just produced.
-pub fn adopt(engine: &Engine, native: &[u8]) -> Result<Component, LoadError> {
-    // SAFETY: the bytes are the unchanged output of `precompile_component`.
-    unsafe { Component::deserialize(engine, native) }.map_err(LoadError::host)
+/// The unchanged output of `precompile_component`.
+#[derive(Clone, Copy)]
+pub enum Native<'a> {
+    /// As [`in_child`] or this process has just produced it.
+    Fresh(&'a [u8]),
+    /// In a file that only this user can write to, and whose checksum holds.
+    Cached(&'a Path),
+}
+
+impl Native<'_> {
+    pub fn adopt(self, engine: &Engine) -> wasmtime::Result<Component> {
+        // SAFETY: the code is our compiler's, and a cached file is replaced only by renaming.
+        unsafe {
+            match self {
+                Self::Fresh(bytes) => Component::deserialize(engine, bytes),
+                Self::Cached(path) => Component::deserialize_file(engine, path),
+            }
+        }
+    }
 }
 
 /// The child's side: compiles stdin to stdout within the limits, and ends the process.

@@ -2,13 +2,14 @@
 
 use wasmtime::Store;
 use wasmtime::component::types::{ComponentInstance, ComponentItem};
-use wasmtime::component::{Component, Instance, Linker, ResourceType};
+use wasmtime::component::{
+    Component, ComponentExportIndex, Instance, InstancePre, Linker, ResourceType,
+};
 
 use super::bindings::ContextEngine;
 use super::bindings::provider::CompactionProvider;
 use super::cell::Cell;
-use super::code::Code;
-use super::machine::Machine;
+use super::machine::Site;
 use super::output::shortened;
 use super::{Cause, LoadError, WIT_VERSION};
 
@@ -48,21 +49,23 @@ impl World {
     }
 }
 
-pub fn link(
-    machine: &'static Machine,
-    component: &Component,
-    digest: String,
-) -> Result<Code, LoadError> {
-    let (world, export, wit_version) = find_world(component)?;
-    let mut linker = machine.linker.clone();
+/// A component whose imports are tied, ready to instantiate at one site.
+pub struct Linked {
+    pub ready: InstancePre<Cell>,
+    /// The exported interface that holds the hooks.
+    pub hooks: ComponentExportIndex,
+}
+
+pub fn link(site: &Site, component: &Component, export: &str) -> Result<Linked, LoadError> {
+    let mut linker = site.linker.clone();
     let mut resources = Vec::new();
     let mismatch = |error: wasmtime::Error| LoadError::Mismatch(shortened(&format!("{error:#}")));
-    for (name, import) in component.component_type().imports(&machine.engine) {
+    for (name, import) in component.component_type().imports(&site.engine) {
         let among = |prefixes: &[&str]| prefixes.iter().any(|it| name.starts_with(it));
         match import.ty {
             ComponentItem::Type(_) => {}
             ComponentItem::ComponentInstance(interface) if among(&OFFERED) => {
-                let items = interface.exports(&machine.engine);
+                let items = interface.exports(&site.engine);
                 resources.extend(items.filter_map(|(_, item)| match item.ty {
                     ComponentItem::Resource(resource) => Some(resource),
                     _ => None,
@@ -74,19 +77,15 @@ pub fn link(
             _ => return Err(LoadError::UnknownImport(shortened(name))),
         }
     }
-    let hooks = component.get_export_index(None, export.as_str());
-    Ok(Code {
-        machine,
-        linked: linker.instantiate_pre(component).map_err(mismatch)?,
-        world,
-        hooks: hooks.ok_or(LoadError::WrongWorld(export))?,
-        wit_version,
-        digest,
+    let hooks = component.get_export_index(None, export);
+    Ok(Linked {
+        ready: linker.instantiate_pre(component).map_err(mismatch)?,
+        hooks: hooks.ok_or_else(|| LoadError::WrongWorld(export.into()))?,
     })
 }
 
 /// The world, the name of the export that holds its hooks, and that export's version.
-fn find_world(component: &Component) -> Result<(World, String, String), LoadError> {
+pub fn find_world(component: &Component) -> Result<(World, String, String), LoadError> {
     let outline = component.component_type();
     let names: Vec<_> = outline.exports(component.engine()).map(|it| it.0).collect();
     let ours = |name: &&str| {

@@ -14,7 +14,8 @@ use wasmtime::component::Component;
 use super::cache::Cache;
 use super::cell::Cell;
 use super::code::Code;
-use super::link::{World, link};
+use super::compiler::Native;
+use super::link::{World, find_world, link};
 use super::machine::{Machine, fingerprint};
 use super::wit::{EngineInfo, ProviderInfo};
 use super::{
@@ -126,7 +127,7 @@ impl Sandbox {
             return Err(LoadError::NotWasm);
         }
         let machine = Machine::with_stack(limits.stack_bytes).map_err(LoadError::host)?;
-        let compile = compiler::in_child(&machine.engine, bytes, limits);
+        let compile = compiler::in_child(&machine.site.engine, bytes, limits);
         self.finish(machine, bytes, limits, compile).await
     }
 
@@ -135,7 +136,7 @@ impl Sandbox {
         let limits = Limits::default();
         let machine = Machine::with_stack(limits.stack_bytes).map_err(LoadError::host)?;
         let compile = async {
-            let compiled = spawn_blocking(|| machine.engine.precompile_component(bytes)).await;
+            let compiled = spawn_blocking(|| machine.site.engine.precompile_component(bytes)).await;
             compiled.map_err(LoadError::host)?.map_err(LoadError::host)
         };
         self.finish(machine, bytes, &limits, compile).await
@@ -149,28 +150,48 @@ impl Sandbox {
         compile: impl Future<Output = Result<Vec<u8>, LoadError>>,
     ) -> Result<Guest, LoadError> {
         let digest = blocking(|| hex::encode(Sha256::digest(bytes)));
-        let component = self.compiled(machine, &digest, limits, compile).await?;
+        let (component, for_pool) = self.compiled(machine, &digest, limits, compile).await?;
         if let Some(needs) = component.resources_required() {
             LoadError::within("memories", limits.memories, needs.num_memories.into())?;
             LoadError::within("instances", limits.instances, needs.num_tables.into())?;
         }
-        introduce(link(machine, &component, digest)?, limits).await
+        let (world, export, wit_version) = find_world(&component)?;
+        let linked = link(&machine.site, &component, &export)?;
+        let pooled = machine.pool.as_ref().zip(for_pool);
+        let pooled = pooled.map(|(pool, component)| link(&pool.site, &component, &export));
+        let code = Code {
+            machine,
+            linked,
+            pooled: pooled.transpose()?,
+            world,
+            wit_version,
+            digest,
+        };
+        introduce(code, limits).await
     }
 
+    /// The component, and the same for the machine's pool if that has room for it.
     async fn compiled(
         &self,
         machine: &'static Machine,
         digest: &str,
         limits: &Limits,
         compile: impl Future<Output = Result<Vec<u8>, LoadError>>,
-    ) -> Result<Component, LoadError> {
-        let engine = &machine.engine;
-        let key = format!("{digest}-{}", fingerprint(engine));
-        let adopt = |native: Vec<u8>| blocking(|| compiler::adopt(engine, &native));
+    ) -> Result<(Component, Option<Component>), LoadError> {
+        let key = format!("{digest}-{}", fingerprint(&machine.site.engine));
+        let open = |native: Native| {
+            let component = native.adopt(&machine.site.engine)?;
+            Ok((
+                component,
+                machine.pool.as_ref().and_then(|pool| pool.adopt(native)),
+            ))
+        };
+        let adopt =
+            |native: Vec<u8>| blocking(|| open(Native::Fresh(&native))).map_err(LoadError::host);
         let Some(cache) = &self.cache else {
             return adopt(compile.await?);
         };
-        let cached = || blocking(|| cache.get(engine, &key));
+        let cached = || blocking(|| cache.get(&key, open));
         if let Some(component) = cached() {
             return Ok(component);
         }

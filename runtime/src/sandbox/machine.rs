@@ -16,6 +16,7 @@ use wasmtime::{Config, Engine};
 use super::bindings::ContextEngine;
 use super::cell::Cell;
 use super::limits::size;
+use super::pool::Pool;
 use super::wasi;
 
 const TICK: Duration = Duration::from_millis(1);
@@ -24,11 +25,29 @@ const TICK: Duration = Duration::from_millis(1);
 const HOST_STACK: usize = 4 << 20;
 
 pub struct Machine {
-    pub engine: Engine,
-    pub linker: Linker<Cell>,
+    /// Maps new memory for every instance.
+    pub site: Site,
+    pub pool: Option<Pool>,
     pub stack_bytes: u64,
     running: Arc<AtomicUsize>,
     ticker: Thread,
+}
+
+/// Where instances are made. wasmtime fixes the way that they get their memory per engine.
+pub struct Site {
+    pub engine: Engine,
+    pub linker: Linker<Cell>,
+}
+
+impl Site {
+    pub fn new(config: &Config) -> wasmtime::Result<Self> {
+        let engine = Engine::new(config)?;
+        let mut linker = Linker::new(&engine);
+        linker.allow_shadowing(true);
+        wasi::link(&mut linker)?;
+        ContextEngine::add_to_linker::<_, HasSelf<_>>(&mut linker, |cell| cell)?;
+        Ok(Self { engine, linker })
+    }
 }
 
 impl Machine {
@@ -49,21 +68,20 @@ impl Machine {
         config
             .max_wasm_stack(size(stack_bytes))
             .async_stack_size(size(stack_bytes).saturating_add(HOST_STACK));
-        let engine = Engine::new(&config)?;
-
-        let mut linker = Linker::new(&engine);
-        linker.allow_shadowing(true);
-        wasi::link(&mut linker)?;
-        ContextEngine::add_to_linker::<_, HasSelf<_>>(&mut linker, |cell| cell)?;
+        let site = Site::new(&config)?;
+        let explain = |error: &_| tracing::debug!("running guests without a pool: {error:#}");
+        let pool = Pool::new(config).inspect_err(explain).ok();
 
         let running = Arc::new(AtomicUsize::new(0));
         let ticker = thread::Builder::new().name("creel-ticker".into()).spawn({
-            let (engine, running) = (engine.clone(), running.clone());
-            move || tick(&engine, &running)
+            let sites = pool.iter().map(|pool| &pool.site).chain([&site]);
+            let engines: Vec<_> = sites.map(|site| site.engine.clone()).collect();
+            let running = running.clone();
+            move || tick(&engines, &running)
         })?;
         Ok(Self {
-            engine,
-            linker,
+            site,
+            pool,
             stack_bytes,
             running,
             ticker: ticker.thread().clone(),
@@ -87,13 +105,13 @@ impl Drop for Running<'_> {
     }
 }
 
-fn tick(engine: &Engine, running: &AtomicUsize) -> ! {
+fn tick(engines: &[Engine], running: &AtomicUsize) -> ! {
     loop {
         if running.load(Ordering::SeqCst) == 0 {
             thread::park();
         }
         thread::sleep(TICK);
-        engine.increment_epoch();
+        engines.iter().for_each(Engine::increment_epoch);
     }
 }
 

@@ -20,6 +20,7 @@ mod link;
 mod load;
 mod machine;
 mod output;
+mod pool;
 mod wasi;
 pub mod wit;
 
