@@ -18,6 +18,9 @@ pub(crate) const SCHEMA: &str = "
     INSERT INTO terms (terms, rank) VALUES ('hashsize', 8388608);
 ";
 
+/// How much of the index one step of merging writes.
+const MERGE_PAGES: i32 = 256;
+
 /// Weights run from 1 to this.
 const HEAVIEST: u8 = 10;
 /// BM25's k1, b and mean length in terms. The mean is fixed, since weights are never revised.
@@ -64,13 +67,35 @@ pub(crate) fn index(db: &Connection, row: i64, terms: &str) -> rusqlite::Result<
         .map(drop)
 }
 
-/// Takes rows out, and rewrites the index so that none of their words stays in it.
-pub(crate) fn forget(db: &Connection, rows: Range<i64>) -> rusqlite::Result<()> {
-    let mut delete = db.prepare("DELETE FROM terms WHERE rowid = ?")?;
+/// Takes rows out. Their words stay in the file until their part of the index is [merged](merge).
+pub(crate) fn unindex(db: &Connection, rows: Range<i64>) -> rusqlite::Result<()> {
+    let mut delete = db.prepare_cached("DELETE FROM terms WHERE rowid = ?")?;
     for row in rows {
         delete.execute([row])?;
     }
-    db.execute_batch("INSERT INTO terms (terms) VALUES ('optimize')")
+    Ok(())
+}
+
+/// What a step of merging works on.
+pub(crate) enum Merge {
+    /// A merge that is under way or due.
+    Pending,
+    /// A new merge of the whole index, which is pending after this step.
+    Everything,
+}
+
+/// Does one short step of merging. False if there was nothing to do.
+pub(crate) fn merge(db: &Connection, what: Merge) -> rusqlite::Result<bool> {
+    let pages = match what {
+        Merge::Pending => MERGE_PAGES,
+        Merge::Everything => -MERGE_PAGES,
+    };
+    let before = db.total_changes();
+    db.execute(
+        "INSERT INTO terms (terms, rank) VALUES ('merge', ?)",
+        [pages],
+    )?;
+    Ok(db.total_changes() - before >= 2)
 }
 
 /// Calls `each` with every row in a range that holds a term, and the term's weight there.

@@ -13,7 +13,7 @@ mod words;
 
 use regex::RegexBuilder;
 
-pub(crate) use index::{SCHEMA, forget, index, terms};
+pub(crate) use index::{Merge, SCHEMA, index, merge, terms, unindex};
 use question::Question;
 use reader::Reader;
 

@@ -41,7 +41,7 @@ impl Session {
     /// Undoes a spawn whose subagent never ran.
     pub fn cancel_spawn(&mut self, child: &str) -> Result<()> {
         self.check_subagent(child)?;
-        self.runtime.forget(child).map(drop)
+        Ok(self.store().discard(child).map(drop)?)
     }
 
     /// Tells the engine that a subagent is over, and erases the child's session. One that merely
@@ -49,8 +49,10 @@ impl Session {
     pub async fn end_subagent(&mut self, child: &str, reason: EndReason) -> Result<()> {
         self.check_subagent(child)?;
         afresh!(self, self.tell_ended(child, reason).await)?;
-        if reason != EndReason::Completed {
-            self.runtime.forget(child)?;
+        match reason {
+            EndReason::Completed => {}
+            EndReason::Deleted => drop(self.runtime.forget(child)?),
+            EndReason::Swept | EndReason::Released => drop(self.store().discard(child)?),
         }
         Ok(())
     }

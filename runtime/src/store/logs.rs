@@ -7,7 +7,7 @@ use rusqlite::params;
 use super::{Body, Result, SessionId, Store, StoreError, Tx, all, first};
 
 /// The tables that hold what engines have made of a log.
-const DERIVED: [&str; 4] = ["plans", "engines", "state", "undo"];
+pub(super) const DERIVED: [&str; 4] = ["plans", "engines", "state", "undo"];
 
 /// The stretch of a lineage that one log holds.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,7 +50,8 @@ impl Store {
             let mut segments = Vec::new();
             let (mut next, mut end) = (Some(log), u32::MAX);
             while let Some(log) = next {
-                let sql = "SELECT base, start, length FROM logs WHERE id = ?";
+                let sql = "SELECT base, start, length FROM logs
+                           JOIN sessions ON sessions.id = session WHERE logs.id = ?";
                 let (base, start, length): (Option<i64>, u32, u32) =
                     first(db, sql, [log])?.ok_or(StoreError::Conflict)?;
                 let seqs = start..length.min(end);
@@ -154,7 +155,7 @@ impl Tx<'_> {
         let sql = "INSERT INTO logs (session, base, start, length, previous, carried)
                    SELECT ?1, ?2, ?3, ?3, iif(session = ?1, previous, NULL),
                           iif(session = ?1, min(carried, ?3), 0)
-                   FROM logs WHERE id = ?4";
+                   FROM logs WHERE id = ?4 AND session IN (SELECT id FROM sessions)";
         if self.run(sql, params![session, base.map(|base| base.log), at, from])? == 0 {
             return Err(StoreError::Conflict);
         }
@@ -173,24 +174,5 @@ impl Tx<'_> {
         }
         let sql = "UPDATE sessions SET log = ? WHERE id = ?";
         self.run(sql, [log, session]).map(drop)
-    }
-
-    /// Deletes every log of a session, abandoned branches included.
-    pub(super) fn delete_logs(&self, session: SessionId) -> Result<()> {
-        let sql = "DELETE FROM logs WHERE session = ? RETURNING id, start, length";
-        for (log, start, length) in all::<(i64, u32, u32)>(self.0, sql, [session])? {
-            let rows = row_id(log, start)..row_id(log, length);
-            if !rows.is_empty() {
-                crate::search::forget(self.0, rows.clone())?;
-            }
-            for table in ["headers", "bodies"] {
-                let sql = format!("DELETE FROM {table} WHERE row >= ? AND row < ?");
-                self.run(&sql, [rows.start, rows.end])?;
-            }
-            for table in DERIVED.into_iter().chain(["checkpoints"]) {
-                self.run(&format!("DELETE FROM {table} WHERE log = ?"), [log])?;
-            }
-        }
-        Ok(())
     }
 }

@@ -1,10 +1,11 @@
 //! The SQLite database behind every session.
 //!
-//! Invariants: all SQL for a table is in that table's file; a lock is held for one short closure,
-//! never while a guest or a model runs; a file that is not ours, or is newer, is never written to.
+//! Invariants: a lock is held for one short closure, never while a guest or a model runs; a file
+//! that is not ours, or is newer, is never written to.
 
 mod bodies;
 mod checkpoints;
+mod erase;
 mod error;
 mod logs;
 mod schema;

@@ -11,13 +11,21 @@ const APPLICATION_ID: i32 = i32::from_be_bytes(*b"crel");
 /// Covers the tables, the header encoding, the compression dictionary and the search terms.
 const VERSION: i32 = 1;
 const LOCK_WAIT: Duration = Duration::from_secs(30);
+/// SQLite's own handler backs off to 100 ms, and would miss the gaps in another process's long job.
+pub(super) const LOCK_POLL: Duration = Duration::from_millis(1);
 
 pub(super) fn connect(path: &Path) -> Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let db = Connection::open_with_flags(path, flags)?;
-    db.busy_timeout(LOCK_WAIT)?;
+    let mut db = Connection::open_with_flags(path, flags)?;
+    db.busy_handler(Some(wait_for_lock))?;
     db.set_prepared_statement_cache_capacity(64);
     Ok(db)
+}
+
+/// False once it is time to give up.
+fn wait_for_lock(tries: i32) -> bool {
+    std::thread::sleep(LOCK_POLL);
+    LOCK_POLL * tries.unsigned_abs() < LOCK_WAIT
 }
 
 /// Makes the writer ready, writing nothing unless the database is ours or empty.
@@ -62,9 +70,7 @@ fn when_unlocked(db: &Connection, pragma: &str) -> Result<()> {
     let started = Instant::now();
     loop {
         match first::<(String,)>(db, pragma, []) {
-            Err(StoreError::Busy) if started.elapsed() < LOCK_WAIT => {
-                std::thread::sleep(Duration::from_millis(5));
-            }
+            Err(StoreError::Busy) if started.elapsed() < LOCK_WAIT => std::thread::sleep(LOCK_POLL),
             result => return result.map(drop),
         }
     }

@@ -1,12 +1,9 @@
 //! Named sessions: which log each is on, and what the host remembers about it.
 
-use std::time::Duration;
-
 use rusqlite::params;
 use serde::Serialize;
 
-use super::{Durability, Result, Store, StoreError, Tx, all, first, schema};
-use crate::blocking::blocking;
+use super::{Result, Store, StoreError, Tx, all, first};
 use crate::clock::now_ms;
 
 pub(crate) type SessionId = i64;
@@ -65,41 +62,6 @@ impl Store {
         };
         let rows = self.read(|db| all(db, sql, [name]))?;
         Ok(rows.into_iter().map(summary).collect())
-    }
-
-    /// Erases a session, and the forks that read its messages. Returns their names.
-    pub fn forget(&self, name: &str) -> Result<Vec<String>> {
-        let sql = "WITH RECURSIVE doomed (id) AS (
-                       SELECT id FROM sessions WHERE name = ? UNION
-                       SELECT fork.session FROM doomed
-                       JOIN logs own ON own.session = doomed.id JOIN logs fork ON fork.base = own.id)
-                   DELETE FROM sessions WHERE id IN doomed RETURNING id, name";
-        let names: Vec<_> = self.write(Durability::Synced, |tx| {
-            let erase = |(id, name)| {
-                tx.delete_logs(id)?;
-                tx.run("DELETE FROM summaries WHERE session = ?", [id])?;
-                Ok(name)
-            };
-            let doomed = all::<(SessionId, String)>(tx.0, sql, [name])?;
-            doomed.into_iter().map(erase).collect()
-        })?;
-        if !names.is_empty() && !blocking(|| self.empty_wal())? {
-            tracing::warn!(
-                "another program is reading the store, so its write-ahead log keeps copies of \
-                 the erased pages until the last one closes it"
-            );
-        }
-        Ok(names)
-    }
-
-    /// False if a reader stands in the way. Writers wait meanwhile, so it does not wait long.
-    fn empty_wal(&self) -> Result<bool> {
-        let Some(path) = &self.0.path else {
-            return Ok(true);
-        };
-        let db = schema::connect(path)?;
-        db.busy_timeout(Duration::from_secs(1))?;
-        Ok(first(&db, "PRAGMA wal_checkpoint(TRUNCATE)", [])? == Some((false,)))
     }
 }
 

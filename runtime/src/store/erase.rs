@@ -1,0 +1,135 @@
+//! Erasing sessions, in steps so short that other sessions go on meanwhile.
+//!
+//! Invariant: a session vanishes in one commit. Its logs are then ownerless, which hides them from
+//! every reader, and stay listed until nothing of them is left, so that a crash only delays the rest.
+
+use std::time::Duration;
+
+use rusqlite::params;
+
+use super::logs::DERIVED;
+use super::{Durability, Result, SessionId, Store, Tx, all, first, row_id, schema};
+use crate::blocking::blocking;
+use crate::search::{self, Merge};
+
+const ROWS_AT_ONCE: u32 = 2_000;
+
+impl Store {
+    /// Erases a session, and the forks that read its messages. Returns their names.
+    ///
+    /// Its time follows their size alone, since their words stay in the search index, unreachable,
+    /// until that part of it is next rewritten.
+    pub fn discard(&self, name: &str) -> Result<Vec<String>> {
+        let (names, logs) = self.write(Durability::Synced, |tx| tx.disown(name))?;
+        blocking(|| self.empty_logs(&logs))?;
+        self.delete_logs(&logs).map(|()| names)
+    }
+
+    /// Like [`discard`](Self::discard), but leaves no word in any file, of these sessions or of
+    /// those whose erasure was cut short.
+    pub fn forget(&self, name: &str) -> Result<Vec<String>> {
+        let (names, _) = self.write(Durability::Synced, |tx| tx.disown(name))?;
+        let sql = "SELECT id FROM logs WHERE session NOT IN (SELECT id FROM sessions)";
+        let logs = self.read(|db| all(db, sql, []))?;
+        if !logs.is_empty() {
+            blocking(|| {
+                self.empty_logs(&logs)?;
+                self.rewrite_index()?;
+                self.delete_logs(&logs)?;
+                self.empty_wal()
+            })?;
+        }
+        Ok(names)
+    }
+
+    fn empty_logs(&self, logs: &[(i64,)]) -> Result<()> {
+        for &(log,) in logs {
+            while self.in_turn(|tx| tx.delete_newest_rows(log))? {}
+        }
+        Ok(())
+    }
+
+    fn rewrite_index(&self) -> Result<()> {
+        let step = |what| self.in_turn(|tx| Ok(search::merge(tx.0, what)?));
+        // A merge that is under way may have copied some of the words already.
+        while step(Merge::Pending)? {}
+        step(Merge::Everything)?;
+        while step(Merge::Pending)? {}
+        Ok(())
+    }
+
+    fn delete_logs(&self, logs: &[(i64,)]) -> Result<()> {
+        self.write(Durability::Synced, |tx| {
+            let delete = |&log| tx.run("DELETE FROM logs WHERE id = ?", log).map(drop);
+            logs.iter().try_for_each(delete)
+        })
+    }
+
+    /// One step of a long job, which says whether there is more. If so, other writers go first.
+    fn in_turn(&self, step: impl FnOnce(&Tx) -> Result<bool>) -> Result<bool> {
+        let is_unfinished = self.write(Durability::Derived, step)?;
+        if is_unfinished {
+            std::thread::sleep(schema::LOCK_POLL * 2);
+        }
+        Ok(is_unfinished)
+    }
+
+    /// Writers wait meanwhile, so it does not wait long for a reader that stands in the way.
+    fn empty_wal(&self) -> Result<()> {
+        let Some(path) = &self.0.path else {
+            return Ok(());
+        };
+        let db = schema::connect(path)?;
+        db.busy_timeout(Duration::from_secs(1))?;
+        if first(&db, "PRAGMA wal_checkpoint(TRUNCATE)", [])? != Some((false,)) {
+            tracing::warn!(
+                "another program is reading the store, so its write-ahead log keeps copies of \
+                 the erased pages until the last one closes it"
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Tx<'_> {
+    /// Deletes a session and its forks but for their messages. Returns their names and their logs.
+    fn disown(&self, name: &str) -> Result<(Vec<String>, Vec<(i64,)>)> {
+        let sql = "WITH RECURSIVE doomed (id) AS (
+                       SELECT id FROM sessions WHERE name = ? UNION
+                       SELECT fork.session FROM doomed
+                       JOIN logs own ON own.session = doomed.id JOIN logs fork ON fork.base = own.id)
+                   DELETE FROM sessions WHERE id IN doomed RETURNING id, name";
+        let (mut names, mut logs) = (Vec::new(), Vec::new());
+        for (id, name) in all::<(SessionId, String)>(self.0, sql, [name])? {
+            self.run("DELETE FROM summaries WHERE session = ?", [id])?;
+            logs.extend(all::<(i64,)>(
+                self.0,
+                "SELECT id FROM logs WHERE session = ?",
+                [id],
+            )?);
+            names.push(name);
+        }
+        for &log in &logs {
+            for table in DERIVED.into_iter().chain(["checkpoints"]) {
+                self.run(&format!("DELETE FROM {table} WHERE log = ?"), log)?;
+            }
+        }
+        Ok((names, logs))
+    }
+
+    /// True if the log has more.
+    fn delete_newest_rows(&self, log: i64) -> Result<bool> {
+        let sql = "SELECT start, length FROM logs WHERE id = ?";
+        let (start, length): (u32, u32) = first(self.0, sql, [log])?.unwrap_or_default();
+        let kept = length.saturating_sub(ROWS_AT_ONCE).max(start);
+        let rows = row_id(log, kept)..row_id(log, length);
+        search::unindex(self.0, rows.clone())?;
+        for table in ["headers", "bodies"] {
+            let sql = format!("DELETE FROM {table} WHERE row >= ? AND row < ?");
+            self.run(&sql, [rows.start, rows.end])?;
+        }
+        let sql = "UPDATE logs SET length = ? WHERE id = ?";
+        self.run(sql, params![kept, log])?;
+        Ok(kept > start)
+    }
+}
