@@ -243,6 +243,8 @@ fn the_exit_code_is_the_same_when_nobody_reads_the_output() {
     home.write("settings", "{plugins: {slots: {contextEngine: 'absent'}}}");
     home.run(&["import", "log", "-s", "work"]).exits(0);
     for (line, code) in [
+        ("assemble log -e bad.wasm", 1),
+        ("replay log -e bad.wasm", 1),
         ("compare log -e bad.wasm", 1),
         ("compare log -e bad.wasm --json --html /dev/stdout", 1),
         ("context list log -e bad.wasm", 1),

@@ -40,6 +40,18 @@ async fn an_upgrade_keeps_state_and_a_later_holder_of_the_name_has_none() {
     takes_a_turn(&home, 1).await;
 }
 
+#[tokio::test]
+async fn state_is_erased_even_if_the_record_is_damaged() {
+    let home = Home::new();
+    add(&home, PLAIN, &["--yes"], "").exits(0);
+    takes_a_turn(&home, 1).await;
+    home.write("home/engines/tidy.json", "{");
+    home.run(&["remove", "tidy"]).exits(0);
+    let store = rusqlite::Connection::open(home.path("home/creel.db")).unwrap();
+    let left = store.query_row("SELECT count(*) FROM state", [], |row| row.get(0));
+    assert_eq!(left, Ok(0));
+}
+
 #[test]
 fn an_upgrade_asks_only_when_it_wants_more() {
     let home = Home::new();

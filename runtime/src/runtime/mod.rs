@@ -16,6 +16,7 @@ pub use guests::{BUILT_IN, Component, Engine, Guests};
 use crate::config::Config;
 use crate::context::RenderCache;
 use crate::error::{Error, Result};
+use crate::install::Name;
 use crate::log::Log;
 use crate::session::Session;
 use crate::store::{Checkpoint, SessionSummary, Store};
@@ -129,9 +130,9 @@ impl Runtime {
         Ok(forgotten)
     }
 
-    /// Erases what an installed engine stored, in every session.
-    pub fn forget_engine(&self, state_key: &str) -> Result<()> {
-        Ok(self.0.store.forget_engine(state_key)?)
+    /// Erases what any engine installed under this name stored, in every session.
+    pub fn forget_engine(&self, name: &Name) -> Result<()> {
+        Ok(self.0.store.forget_engine(&format!("{name}#"))?)
     }
 
     pub(crate) fn emit(&self, event: &Event) {

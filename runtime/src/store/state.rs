@@ -41,11 +41,12 @@ impl Store {
         self.read(|db| progress(db, log, engine))
     }
 
-    /// Deletes an engine's state and cursors from every log.
-    pub fn forget_engine(&self, engine: &str) -> Result<()> {
+    /// Deletes from every log the state and cursors of the engines whose keys start so.
+    pub fn forget_engine(&self, prefix: &str) -> Result<()> {
         self.write(Durability::Synced, |tx| {
             for table in ["engines", "state", "undo"] {
-                tx.run(&format!("DELETE FROM {table} WHERE engine = ?"), [engine])?;
+                let sql = format!("DELETE FROM {table} WHERE instr(engine, ?) = 1");
+                tx.run(&sql, [prefix])?;
             }
             Ok(())
         })

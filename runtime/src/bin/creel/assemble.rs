@@ -1,12 +1,12 @@
 //! `creel assemble`: the context for the next model call.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use creel::Finding;
 use creel::session::Compacting;
 
+use crate::console::say_json;
 use crate::input::{self, BudgetArg, EngineArg};
 use crate::views::{Surround, WorkspaceArg};
 use crate::{Globals, Verdict};
@@ -37,7 +37,7 @@ impl Assemble {
         let request = surround.request(self.budget.budget);
         let request = request.compacting(Compacting::IfNeeded);
         let context = session.assemble(request).await?;
-        writeln!(std::io::stdout(), "{}", surround.json(&context)?)?;
+        say_json(surround.json(&context)?)?;
         Ok(Verdict::faulty_if(
             context.findings.iter().any(Finding::blames_engine),
         ))

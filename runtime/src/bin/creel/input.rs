@@ -4,8 +4,9 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use creel::text::printable_line;
 use creel::{Engine, Runtime, Transcript};
+
+use crate::console::remark;
 
 /// When neither the command line nor a session's last request gives one.
 pub const DEFAULT_BUDGET: u32 = 200_000;
@@ -28,10 +29,7 @@ pub fn transcript(path: &Path) -> Result<Transcript> {
     };
     let transcript = read().with_context(|| name.clone())?;
     for warning in &transcript.warnings {
-        eprintln!(
-            "creel: {}",
-            printable_line(&format!("warning: {name}: {warning}"))
-        );
+        remark(format_args!("warning: {name}: {warning}"));
     }
     Ok(transcript)
 }

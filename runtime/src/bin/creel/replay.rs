@@ -8,6 +8,7 @@ use creel::replay::Report;
 use creel::{Context, Engine, Request, Runtime, Transcript};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::console::{print, say_json};
 use crate::input::{self, BudgetArg, EngineArg};
 use crate::output::Output;
 use crate::views::{HtmlArg, Surround, WorkspaceArg};
@@ -59,8 +60,8 @@ impl Replay {
         html.write()?;
 
         match self.json {
-            true => writeln!(std::io::stdout(), "{:#}", serde_json::json!(report))?,
-            false => write!(anstream::stdout(), "{report}")?,
+            true => say_json(format_args!("{:#}", serde_json::json!(report)))?,
+            false => print(&report)?,
         }
         Ok(Verdict::faulty_if(report.blames_engine()))
     }

@@ -17,18 +17,15 @@ pub struct Args {
 
 pub async fn run(Args { name }: Args) -> anyhow::Result<Verdict> {
     let shelf = Shelf::new(&creel::runtime::home()?);
-    let record = shelf.record(&name).ok().flatten();
     ensure!(
         shelf.remove(&name)?,
         "{name} is not installed; `creel engines` lists what is"
     );
-    if let Some(record) = record {
-        // Not the operator's settings: they may name the provider that has just gone.
-        let runtime = Runtime::builder().build().await;
-        runtime
-            .and_then(|runtime| runtime.forget_engine(&record.state_key(&name)))
-            .with_context(|| format!("{name} is removed, but its state could not be erased"))?;
-    }
+    // Not the operator's settings: they may name the provider that has just gone.
+    let runtime = Runtime::builder().build().await;
+    runtime
+        .and_then(|runtime| runtime.forget_engine(&name))
+        .with_context(|| format!("{name} is removed, but its state could not be erased"))?;
     say(format_args!("Removed {name}."))?;
     Ok(Verdict::Fine)
 }

@@ -1,6 +1,5 @@
 //! `creel import`: a transcript into a stored session.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -8,6 +7,7 @@ use creel::text::printable_line;
 use creel::transcript::OpenClawStore;
 use creel::{Runtime, Transcript};
 
+use crate::console::{remark, say};
 use crate::{Verdict, input};
 
 /// Store a conversation as a session; importing it again adds only what is new
@@ -46,10 +46,7 @@ impl Import {
             let place = || format!("{}, session {key}", file());
             let transcript = store.read(&key).with_context(place)?;
             for warning in &transcript.warnings {
-                eprintln!(
-                    "creel: warning: {}",
-                    printable_line(&format!("{}: {warning}", place()))
-                );
+                remark(format_args!("warning: {}: {warning}", place()));
             }
             add(runtime, self.session.as_ref().unwrap_or(&key), transcript).await?;
         }
@@ -83,12 +80,10 @@ async fn add(runtime: &Runtime, name: &str, transcript: Transcript) -> Result<()
     let imported = session.import(transcript)?;
 
     let (name, added, all) = (printable_line(name), imported.added, session.log().len());
-    let mut out = anstream::stdout();
     if let Some(seq) = imported.branched_at {
-        writeln!(
-            out,
+        say(format_args!(
             "{name}: the transcript differs from message {seq} on, so the log branches there"
-        )?;
+        ))?;
     }
-    Ok(writeln!(out, "{name}: {added} new, {all} in its log")?)
+    say(format_args!("{name}: {added} new, {all} in its log"))
 }
