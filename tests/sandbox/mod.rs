@@ -10,6 +10,7 @@ mod limits;
 mod loading;
 mod quarantine;
 mod quotas;
+mod reuse;
 mod scripted;
 mod wasi;
 mod wat;
