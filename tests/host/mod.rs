@@ -3,6 +3,7 @@
 mod cases;
 mod commands;
 mod durability;
+mod erasing;
 mod fitting;
 mod lineage;
 mod ownership;

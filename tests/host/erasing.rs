@@ -1,0 +1,126 @@
+//! Forgetting a session, and cleaning a subagent up.
+
+use creel::Session;
+use creel::sandbox::wit::{EndReason, Query, SpawnMode};
+use serde_json::json;
+
+use crate::support::Home;
+use crate::support::library::{openclaw, stored};
+use crate::support::messages::{conversation, jsonl, user};
+
+const SECRET: &str = "zq7xylograph";
+
+/// The index shares a word's first letters with the word before it.
+fn is_on_disk(home: &Home) -> bool {
+    let files = std::fs::read_dir(home.path("home")).unwrap();
+    let mut contents = files.filter_map(|file| std::fs::read(file.unwrap().path()).ok());
+    contents.any(|bytes| memchr::memmem::find(&bytes, &SECRET.as_bytes()[2..]).is_some())
+}
+
+fn hits(session: &Session, text: &str) -> Vec<u32> {
+    let query = Query {
+        text: text.into(),
+        regex: false,
+        limit: 10,
+    };
+    let matches = session.search(&query).unwrap();
+    matches.hits.iter().map(|hit| hit.seq).collect()
+}
+
+fn rows(home: &Home) -> u32 {
+    let db = rusqlite::Connection::open(home.path("home/creel.db")).unwrap();
+    let sql = "SELECT count(*) FROM bodies";
+    db.query_row(sql, [], |row| row.get(0)).unwrap()
+}
+
+/// Messages with words of their own, so that the index takes several steps to rewrite.
+fn chatter(session: &mut Session, rng: &mut fastrand::Rng, count: usize) {
+    let mut text = || String::from_iter((0..25).map(|_| format!("{} ", rng.u32(..))));
+    let messages = Vec::from_iter((0..count).map(|_| user(&text())));
+    for batch in messages.chunks(300) {
+        session.append(openclaw(batch)).unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_long_session_leaves_no_word_while_another_goes_on() {
+    let (home, mut rng) = (Home::new(), fastrand::Rng::with_seed(1));
+    let mut kept = home.session("legacy", json!({})).await;
+    let runtime = kept.runtime().clone();
+    let mut gone = runtime.session("gone", kept.engine()).unwrap();
+    gone.append(openclaw(&[user(SECRET)])).unwrap();
+    kept.append(openclaw(&[user("a plain mast")])).unwrap();
+    chatter(&mut kept, &mut rng, 4_000);
+    chatter(&mut gone, &mut rng, 2_100);
+    gone.rewind(5).unwrap();
+    gone.append(openclaw(&[user(SECRET)])).unwrap();
+    assert!(is_on_disk(&home));
+
+    let forgetting = std::thread::spawn(move || runtime.forget("gone").unwrap());
+    let mut added = 0;
+    while !forgetting.is_finished() {
+        added += kept.append(openclaw(&[user("meanwhile")])).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    assert_eq!(forgetting.join().unwrap(), ["gone"]);
+    assert!(!is_on_disk(&home));
+    assert_eq!(rows(&home), 4_001 + added);
+    assert_eq!(hits(&kept, "mast"), [0]);
+}
+
+#[tokio::test]
+async fn an_erasure_that_was_cut_short_is_finished_by_the_next() {
+    let home = Home::new();
+    let mut session = home.session("legacy", json!({})).await;
+    session.append(openclaw(&[user(SECRET)])).unwrap();
+    drop(session);
+    // What a crash after the first step leaves.
+    let db = rusqlite::Connection::open(home.path("home/creel.db")).unwrap();
+    db.execute_batch("DELETE FROM sessions").unwrap();
+    drop(db);
+
+    assert!(is_on_disk(&home));
+    home.run(&["forget", "chat"]).exits(2);
+    assert!(!is_on_disk(&home));
+    assert_eq!(rows(&home), 0);
+}
+
+#[tokio::test]
+async fn a_subagent_that_is_over_takes_only_its_own_messages() {
+    for reason in [EndReason::Deleted, EndReason::Swept, EndReason::Released] {
+        let home = Home::new();
+        let mut parent = home.session("legacy", json!({})).await;
+        parent.append(openclaw(&conversation(20))).unwrap();
+        let mut child = parent.spawn("child", SpawnMode::Fork).await.unwrap();
+        child.append(openclaw(&[user(SECRET)])).unwrap();
+
+        parent.end_subagent("child", reason).await.unwrap();
+        assert!(reason != EndReason::Deleted || !is_on_disk(&home));
+        assert_eq!(parent.runtime().sessions().unwrap().len(), 1);
+        assert_eq!(stored(parent.log()), conversation(20));
+        assert_eq!((rows(&home), hits(&parent, SECRET)), (80, vec![]));
+
+        parent.runtime().forget("chat").unwrap();
+        assert!(!is_on_disk(&home), "{reason:?}");
+    }
+}
+
+#[test]
+fn the_command_leaves_no_word_of_messages_or_summaries() {
+    let home = Home::new();
+    home.write("kept", jsonl(&[user("a plain mast")]));
+    home.write(
+        "gone",
+        jsonl(&[vec![user(SECRET)], conversation(4)].concat()),
+    );
+    for name in ["kept", "gone"] {
+        home.run(&["import", name, "--session", name]).exits(0);
+    }
+    home.run(&["compact", "gone"]).exits(0);
+    assert!(is_on_disk(&home));
+    let run = home.run(&["forget", "gone"]).exits(0);
+    assert_eq!(run.stdout, "gone: forgotten\n");
+    assert!(!is_on_disk(&home));
+    let found = home.run(&["search", "kept", "mast", "--json"]).exits(0);
+    assert_eq!(found.json()[0]["seq"], 0);
+}
