@@ -12,6 +12,7 @@ use crate::install::InstallError;
 use crate::sandbox::LoadError;
 use crate::store::StoreError;
 use crate::summary::SummaryError;
+use crate::transcript::ReadError;
 
 /// The result of a call into the runtime.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -99,6 +100,9 @@ pub enum Error {
         "session {0:?} holds another conversation: import under a new name, or forget it first"
     )]
     OtherConversation(String),
+    /// A transcript that was being imported could not be read to its end.
+    #[error("the import stopped at {0}")]
+    Transcript(ReadError),
     /// The engine failed where nothing can stand in for it.
     #[error("{0}")]
     Engine(Finding),

@@ -59,4 +59,4 @@ pub use message::{Format, Message};
 pub use runtime::{Engine, Event, Runtime};
 pub use session::{Compaction, Recovery, Request, Session};
 pub use store::{Checkpoint, SessionSummary, StoreError};
-pub use transcript::Transcript;
+pub use transcript::{Outline, Transcript};

@@ -2,6 +2,7 @@
 
 mod database;
 mod edits;
+mod long_files;
 mod messages;
 mod readers;
 mod search;

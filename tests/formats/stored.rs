@@ -148,34 +148,19 @@ fn search_and_show_find_and_print_messages_without_steering_the_terminal() {
 }
 
 #[test]
-fn a_forgotten_session_leaves_no_word_on_disk() {
-    let home = Home::new();
-    let secret = "zq7xylograph";
-    let on_disk = || {
-        let files = std::fs::read_dir(home.path("home")).unwrap();
-        let mut contents = files.filter_map(|file| std::fs::read(file.unwrap().path()).ok());
-        contents.any(|bytes| memchr::memmem::find(&bytes, &secret.as_bytes()[2..]).is_some())
-    };
-    import(&home, "kept", &jsonl(&[user("a plain mast")])).exits(0);
-    import(
-        &home,
-        "gone",
-        &jsonl(&[vec![user(secret)], conversation(4)].concat()),
-    )
-    .exits(0);
-    home.run(&["compact", "gone"]).exits(0);
-    assert!(on_disk());
-    assert_eq!(
-        home.run(&["forget", "gone"]).exits(0).stdout,
-        "gone: forgotten\n"
-    );
-    assert!(!on_disk());
-    assert_eq!(
-        home.run(&["search", "kept", "mast", "--json"])
-            .exits(0)
-            .json()[0]["seq"],
-        0
-    );
+fn a_reset_in_an_import_keeps_what_the_session_had_beyond_the_file() {
+    let (home, log) = (Home::new(), conversation(2));
+    import(&home, "s", &jsonl(&log)).exits(0);
+    let reset = json!({"type": "reset", "firstKeptEntryIndex": 4});
+    let anew = json!({"type": "message", "message": user("anew")});
+    let file = format!("{}{reset}\n{anew}\n", jsonl(&log[..4]));
+    for _ in 0..2 {
+        import(&home, "s", &file).exits(0);
+        let all = [&log[..], &[user("anew")]].concat();
+        assert_eq!(export(&home, &["s"]), texts(&all));
+        let active = [log[3].clone(), user("anew")];
+        assert_eq!(export(&home, &["s", "--active"]), texts(&active));
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Turning messages into rows: the slow part first, outside any lock.
 
+use std::iter::Peekable;
+
 use rayon::prelude::*;
 
 use super::linker::Linker;
@@ -25,19 +27,6 @@ impl From<Message> for Keyed {
 }
 
 impl Keyed {
-    /// Divides messages into batches that one transaction takes without holding others up.
-    pub(crate) fn batches(messages: &[Self]) -> impl Iterator<Item = &[Self]> + Send {
-        let mut bytes = 0;
-        messages.split_inclusive(move |keyed| {
-            bytes += keyed.message.json().len() + 256;
-            let full = bytes >= BATCH_BYTES;
-            if full {
-                bytes = 0;
-            }
-            full
-        })
-    }
-
     pub(crate) fn is_pinned(&self) -> bool {
         self.message.content().kind == Kind::Pinned
     }
@@ -50,8 +39,8 @@ impl Keyed {
 }
 
 /// A message that has been parsed, counted and compressed.
-pub(crate) struct Prepared<'a> {
-    pub source: &'a Keyed,
+pub(crate) struct Prepared {
+    pub source: Keyed,
     shape: Shape,
     body: Body,
     terms: String,
@@ -61,22 +50,36 @@ pub(crate) struct Prepared<'a> {
 const PARALLEL_BYTES: usize = 32 << 10;
 const BATCH_BYTES: usize = 1 << 20;
 
-impl<'a> Prepared<'a> {
-    pub fn all(messages: &'a [Keyed]) -> Result<Vec<Self>> {
+impl Prepared {
+    pub fn all(messages: Vec<Keyed>) -> Result<Vec<Self>> {
         let bytes: usize = messages.iter().map(|it| it.message.json().len()).sum();
         if bytes < PARALLEL_BYTES {
-            return messages.iter().map(Self::new).collect();
+            return messages.into_iter().map(Self::new).collect();
         }
-        blocking(|| messages.par_iter().map(Self::new).collect())
+        blocking(|| messages.into_par_iter().map(Self::new).collect())
     }
 
-    fn new(source: &'a Keyed) -> Result<Self> {
+    /// As many of the messages as one transaction takes without holding others up.
+    pub fn batch<E: From<StoreError>>(
+        messages: &mut impl Iterator<Item = Result<Keyed, E>>,
+    ) -> Result<Vec<Self>, E> {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while bytes < BATCH_BYTES
+            && let Some(keyed) = messages.next().transpose()?
+        {
+            bytes += keyed.message.json().len() + 256;
+            batch.push(keyed);
+        }
+        Ok(Self::all(batch)?)
+    }
+
+    fn new(source: Keyed) -> Result<Self> {
         let content = source.message.content();
         Ok(Self {
-            source,
             shape: content.shape(),
             body: Body::pack(&source.message)?,
             terms: search::terms(&content),
+            source,
         })
     }
 
@@ -86,8 +89,8 @@ impl<'a> Prepared<'a> {
 
     /// The rows that would begin a log with the end of another. No prefix that their replies were
     /// written under can be had there.
-    pub fn first_rows(new: &[&'a Self]) -> Result<Vec<NewRow<'a>>> {
-        rows(Linker::default(), new, u64::MAX)
+    pub fn first_rows(new: &[Self]) -> Result<Vec<NewRow<'_>>> {
+        rows(Linker::default(), &Vec::from_iter(new), u64::MAX)
     }
 }
 
@@ -101,23 +104,29 @@ impl Log {
         rows(Linker::resume(self, &ids)?, new, request)
     }
 
-    /// How many of these messages the log has, in order, from place `from`.
-    pub(crate) fn shared_with(&self, from: u32, messages: &[Keyed]) -> Result<u32> {
-        let mut shared = 0;
-        let stored = self.keyed(from..from.saturating_add(messages.len() as u32));
-        for (message, stored) in messages.iter().zip(stored) {
-            if !message.is_same(&stored?) {
-                break;
-            }
+    /// Takes the messages that the log has, in order, from place `from`. Returns how many.
+    pub(crate) fn skip_shared<E: From<StoreError>>(
+        &self,
+        from: u32,
+        messages: &mut Peekable<impl Iterator<Item = Result<Keyed, E>>>,
+    ) -> Result<u32, E> {
+        let (mut shared, mut stored) = (0, self.keyed(from..self.len()));
+        while let Some(Ok(message)) = messages.peek()
+            && let Some(stored) = stored.next()
+            && message.is_same(&stored?)
+        {
+            messages.next();
             shared += 1;
         }
+        // One that cannot be read must not pass for one that differs.
+        messages.next_if(Result::is_err).transpose()?;
         Ok(shared)
     }
 }
 
 fn rows<'a>(mut linker: Linker, new: &[&'a Prepared], request: u64) -> Result<Vec<NewRow<'a>>> {
     let row = |prepared: &&'a Prepared| {
-        let Keyed { message, key } = prepared.source;
+        let Keyed { message, key } = &prepared.source;
         let bytes = message.json().len() as u32;
         let header = linker.link(message.format(), prepared.shape.clone(), bytes, request);
         Ok(NewRow {

@@ -14,7 +14,6 @@ mod write;
 
 use std::borrow::Cow;
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -77,17 +76,10 @@ pub enum MessageError {
 }
 
 /// A message as the JSON text that arrived. Cheap to clone.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Message {
     format: Format,
-    text: Text,
-}
-
-#[derive(Clone)]
-enum Text {
-    Own(Arc<str>),
-    /// A stretch of a transcript, so that reading a file does not double it in memory.
-    Within(Arc<String>, Range<usize>),
+    json: Arc<str>,
 }
 
 impl Message {
@@ -100,19 +92,7 @@ impl Message {
 
     /// A message that was checked before, or that we wrote.
     pub(crate) fn trusted(format: Format, json: Arc<str>) -> Self {
-        let text = Text::Own(json);
-        Self { format, text }
-    }
-
-    /// Like [`Message::new`] for a range of `file`, which it shares.
-    pub(crate) fn within(
-        format: Format,
-        file: &Arc<String>,
-        range: Range<usize>,
-    ) -> Result<Self, MessageError> {
-        check(&file[range.clone()])?;
-        let text = Text::Within(Arc::clone(file), range);
-        Ok(Self { format, text })
+        Self { format, json }
     }
 
     /// The format that it arrived in, and that anything made from it is written in.
@@ -122,10 +102,7 @@ impl Message {
 
     /// The JSON, byte for byte.
     pub fn json(&self) -> &str {
-        match &self.text {
-            Text::Own(json) => json,
-            Text::Within(file, range) => &file[range.clone()],
-        }
+        &self.json
     }
 
     /// The JSON without line breaks: unchanged unless it was laid out over several lines.
@@ -147,13 +124,6 @@ impl Message {
         Object::lenient(self.json()).is("role", "assistant")
     }
 
-    /// Its role, if no format has such a one.
-    pub(crate) fn unknown_role(&self) -> Option<String> {
-        let message = Object::lenient(self.json());
-        let role = message.string("role")?;
-        (!parse::is_known_role(&role)).then(|| role.into())
-    }
-
     /// For a system message in Anthropic's format, the JSON of a request's `system` field.
     pub fn anthropic_system(&self) -> Option<Cow<'_, str>> {
         if self.format != Format::Anthropic {
@@ -173,29 +143,20 @@ impl Message {
     }
 }
 
-impl PartialEq for Message {
-    fn eq(&self, other: &Self) -> bool {
-        self.format == other.format && self.json() == other.json()
-    }
-}
-
-impl Eq for Message {}
-
 impl fmt::Debug for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.format, self.json())
     }
 }
 
-fn check(json: &str) -> Result<(), MessageError> {
+/// Checks the JSON of a message. Returns its role if no format has such a one.
+pub(crate) fn check(json: &str) -> Result<Option<String>, MessageError> {
     if json.len() > MAX_MESSAGE_BYTES {
         return Err(MessageError::TooLarge(json.len()));
     }
     let json = json::mend(json);
     let message = Object::parse(&json).map_err(MessageError::NotAnObject)?;
-    if message.string("role").is_none() {
-        return Err(MessageError::NoRole);
-    }
+    let role = message.string("role").ok_or(MessageError::NoRole)?;
     if json::nests_deeper(&json, MAX_DEPTH) {
         return Err(MessageError::TooDeep);
     }
@@ -206,5 +167,5 @@ fn check(json: &str) -> Result<(), MessageError> {
             return Err(MessageError::TooManyParts(parts));
         }
     }
-    Ok(())
+    Ok((!parse::is_known_role(&role)).then(|| role.into()))
 }

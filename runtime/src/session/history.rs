@@ -1,8 +1,10 @@
 //! Changing what a session's log holds. Nothing stored is ever overwritten: the log branches.
 
 use std::collections::HashSet;
+use std::iter::Peekable;
 
 use super::{Session, afresh};
+use crate::blocking::blocking;
 use crate::error::{Error, Result};
 use crate::log::{Keyed, Prepared};
 use crate::message::Kind;
@@ -12,8 +14,7 @@ impl Session {
     /// Adds messages to the log, all or none. They are on disk when this returns. One whose key the
     /// log has already is skipped. Returns how many were added.
     pub fn append(&mut self, messages: impl IntoIterator<Item = impl Into<Keyed>>) -> Result<u32> {
-        let messages: Vec<Keyed> = messages.into_iter().map(Into::into).collect();
-        let prepared = Prepared::all(&messages)?;
+        let prepared = Prepared::all(messages.into_iter().map(Into::into).collect())?;
         // A conflict means that another writer got on, so trying again cannot go on for ever.
         loop {
             self.refresh()?;
@@ -34,7 +35,10 @@ impl Session {
     /// Makes the log hold these messages from place `from` on. Those that it has there already are
     /// skipped, and at the first that differs it branches. Returns how many were added.
     pub fn sync(&mut self, from: u32, messages: &[Keyed]) -> Result<u32> {
-        afresh!(self, self.sync_once(from, messages, true))
+        afresh!(
+            self,
+            self.sync_once(from, messages.iter().cloned().map(Ok), true)
+        )
     }
 
     /// Branches the log at `length` messages. The rest stay in the store, out of every context.
@@ -54,9 +58,13 @@ impl Session {
 
     fn reset_once(&mut self, kept: u32) -> Result<()> {
         let copied = self.log.len().saturating_sub(kept)..self.log.len();
-        let copies = self.log.keyed(copied).collect::<Result<Vec<_>, _>>()?;
-        let prepared = Prepared::all(&copies)?;
-        let rows = Prepared::first_rows(&prepared.iter().collect::<Vec<_>>())?;
+        self.start_log(self.log.keyed(copied).collect::<Result<_, _>>()?)
+    }
+
+    /// Starts a new log with copies of messages from this one.
+    pub(super) fn start_log(&mut self, copies: Vec<Keyed>) -> Result<()> {
+        let prepared = Prepared::all(copies)?;
+        let rows = Prepared::first_rows(&prepared)?;
         let (head, length) = (self.head, self.log.len());
         self.write(Durability::Synced, |tx| {
             tx.expect_end(head.log, length)?;
@@ -67,15 +75,20 @@ impl Session {
     }
 
     /// `live` says that new replies answer the last request, and are not from some earlier time.
-    pub(super) fn sync_once(&mut self, from: u32, messages: &[Keyed], live: bool) -> Result<u32> {
+    pub(super) fn sync_once(
+        &mut self,
+        from: u32,
+        messages: impl Iterator<Item = Result<Keyed>> + Send,
+        live: bool,
+    ) -> Result<u32> {
         self.check_place(from)?;
-        let shared = self.log.shared_with(from, messages)?;
-        let new = &messages[shared as usize..];
-        if !new.is_empty() {
-            self.branch(from + shared)?;
-            self.push_all(new, if live { self.request_digest() } else { 0 })?;
+        let mut messages = messages.peekable();
+        let start = from + self.log.skip_shared(from, &mut messages)?;
+        if messages.peek().is_none() {
+            return Ok(0);
         }
-        Ok(new.len() as u32)
+        self.branch(start)?;
+        self.push_all(messages, if live { self.request_digest() } else { 0 })
     }
 
     pub(super) fn branch(&mut self, length: u32) -> Result<()> {
@@ -99,19 +112,21 @@ impl Session {
     }
 
     /// Stores each batch while the next is being prepared, so that both cores work and memory does
-    /// not follow the input.
-    fn push_all(&mut self, messages: &[Keyed], request: u64) -> Result<()> {
-        let mut batches = Keyed::batches(messages).map(Prepared::all).peekable();
-        while let Some(batch) = batches.next().transpose()? {
-            let batch: Vec<_> = batch.iter().collect();
-            if batch.len() == messages.len() {
-                return self.push(&batch, request);
-            }
-            crate::blocking::blocking(|| {
-                rayon::join(|| self.push(&batch, request), || batches.peek().is_some()).0
-            })?;
+    /// not follow the input. Returns how many there were.
+    fn push_all(
+        &mut self,
+        mut messages: Peekable<impl Iterator<Item = Result<Keyed>> + Send>,
+        request: u64,
+    ) -> Result<u32> {
+        let start = self.log.len();
+        let mut batch = Prepared::batch(&mut messages)?;
+        while messages.peek().is_some() {
+            let push = || self.push(&Vec::from_iter(&batch), request);
+            let (pushed, next) = blocking(|| rayon::join(push, || Prepared::batch(&mut messages)));
+            batch = pushed.and(next)?;
         }
-        Ok(())
+        self.push(&Vec::from_iter(&batch), request)?;
+        Ok(self.log.len() - start)
     }
 
     fn push(&mut self, messages: &[&Prepared], request: u64) -> Result<()> {

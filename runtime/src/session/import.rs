@@ -1,10 +1,12 @@
 //! Bringing a session in line with a whole transcript, resets and compactions included.
 
+use std::ops::Range;
+
 use super::{Session, afresh};
 use crate::error::{Error, Result};
 use crate::log::{Keyed, Log};
 use crate::store::{Checkpoint, Durability};
-use crate::transcript::{Item, Transcript};
+use crate::transcript::{Item, Outline};
 
 /// What an import changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -18,7 +20,10 @@ pub struct Imported {
 /// The part of a transcript between two resets.
 #[derive(Default)]
 struct Era {
-    messages: Vec<Keyed>,
+    /// Its place among the transcript's items, from the first message that the reset keeps.
+    items: Range<usize>,
+    /// How many messages it has.
+    length: u32,
     /// How many of them repeat the end of the era before.
     carried: u32,
     /// Each with the number of messages before it.
@@ -28,16 +33,16 @@ struct Era {
 impl Session {
     /// Adds what the log lacks of a transcript, so that importing again doubles nothing. A log that
     /// is ahead of the transcript is left alone, and one with another beginning is an error.
-    pub fn import(&mut self, transcript: Transcript) -> Result<Imported> {
-        let eras = eras(transcript);
-        afresh!(self, self.import_once(&eras))
+    pub fn import(&mut self, transcript: impl Into<Outline>) -> Result<Imported> {
+        let mut outline = transcript.into();
+        afresh!(self, self.import_once(&mut outline))
     }
 
     /// Makes the log equal to the end of a transcript that has the last word, cutting the log back
     /// or branching it if need be.
-    pub fn mirror(&mut self, transcript: Transcript) -> Result<Imported> {
-        let eras = eras(transcript);
-        afresh!(self, self.mirror_once(&eras))
+    pub fn mirror(&mut self, transcript: impl Into<Outline>) -> Result<Imported> {
+        let mut outline = transcript.into();
+        afresh!(self, self.mirror_once(&mut outline))
     }
 
     /// Records that the embedder's compactor has replaced all before `first_kept` with a summary.
@@ -68,47 +73,66 @@ impl Session {
         Ok(())
     }
 
-    fn import_once(&mut self, eras: &[Era]) -> Result<Imported> {
+    fn import_once(&mut self, outline: &mut Outline) -> Result<Imported> {
         let stored = self.store().eras(self.head.log)?;
         let mut imported = Imported::default();
-        for (number, era) in eras.iter().enumerate() {
+        for (number, era) in eras(outline).iter().enumerate() {
             if number + 1 < stored.len() {
                 let ended = Log::open(self.store(), stored[number].log)?;
-                if ended.shared_with(0, &era.messages)? < era.messages.len() as u32 {
+                if ended.skip_shared(0, &mut era.messages(outline).peekable())? < era.length {
                     return Err(Error::OtherConversation(self.name.to_string()));
                 }
                 continue;
             }
             if number >= stored.len() {
-                self.branch((eras[number - 1].messages.len() as u32).min(self.log.len()))?;
-                self.reset_keeping(era.carried)?;
+                let carried = era.messages(outline).take(era.carried as usize);
+                self.start_log(carried.collect::<Result<_>>()?)?;
             }
-            // Two conversations may well share a system prompt.
-            let own = era.messages.iter().position(|m| !m.is_pinned());
-            let opening = own.map_or(&[][..], |own| &era.messages[..=own]);
-            let comparable = self.log.len().min(opening.len() as u32);
-            if self.log.shared_with(0, opening)? < comparable {
-                return Err(Error::OtherConversation(self.name.to_string()));
-            }
-            self.add_era(era, false, &mut imported)?;
+            self.check_opening(era.messages(outline))?;
+            self.add_era(era, outline, false, &mut imported)?;
         }
         Ok(imported)
     }
 
-    fn mirror_once(&mut self, eras: &[Era]) -> Result<Imported> {
+    /// Compares up to the first message that is not pinned: conversations share system prompts.
+    fn check_opening(&self, messages: impl Iterator<Item = Result<Keyed>>) -> Result<()> {
+        let mut messages = messages.peekable();
+        let mut opening = Vec::new();
+        while let Some(pinned) = messages.next_if(|it| it.as_ref().is_ok_and(Keyed::is_pinned)) {
+            opening.push(pinned);
+        }
+        let Some(own) = messages.next() else {
+            return Ok(());
+        };
+        let comparable = self.log.len().min(opening.len() as u32 + 1);
+        let mut opening = opening.into_iter().chain([own]).peekable();
+        match self.log.skip_shared(0, &mut opening)? < comparable {
+            true => Err(Error::OtherConversation(self.name.to_string())),
+            false => Ok(()),
+        }
+    }
+
+    fn mirror_once(&mut self, outline: &mut Outline) -> Result<Imported> {
+        let eras = eras(outline);
         for _ in self.store().eras(self.head.log)?.len()..eras.len() {
             self.reset()?;
         }
         let mut imported = Imported::default();
         if let Some(era) = eras.last() {
-            self.add_era(era, true, &mut imported)?;
+            self.add_era(era, outline, true, &mut imported)?;
         }
         Ok(imported)
     }
 
-    fn add_era(&mut self, era: &Era, cut_back: bool, imported: &mut Imported) -> Result<()> {
-        let (log, length) = (self.head.log, era.messages.len() as u32);
-        let added = self.sync_once(0, &era.messages, false)?;
+    fn add_era(
+        &mut self,
+        era: &Era,
+        outline: &mut Outline,
+        cut_back: bool,
+        imported: &mut Imported,
+    ) -> Result<()> {
+        let (log, length) = (self.head.log, era.length);
+        let added = self.sync_once(0, era.messages(outline), false)?;
         if cut_back {
             self.branch(length)?;
         }
@@ -123,31 +147,41 @@ impl Session {
     }
 }
 
-fn eras(transcript: Transcript) -> Vec<Era> {
+impl Era {
+    fn messages(&self, outline: &mut Outline) -> impl Iterator<Item = Result<Keyed>> + Send {
+        let messages = outline.messages(self.items.clone());
+        messages.map(|message| message.map_err(Error::Transcript))
+    }
+}
+
+fn eras(outline: &Outline) -> Vec<Era> {
     let (mut eras, mut era) = (Vec::new(), Era::default());
-    era.messages.reserve_exact(transcript.items.len());
-    for item in transcript.items {
-        let length = era.messages.len() as u32;
-        match item {
-            Item::Message { message, key } => era.messages.push(Keyed { message, key }),
-            Item::Compaction { summary, kept } => {
+    for (at, item) in outline.items.iter().enumerate() {
+        match *item {
+            Item::Message { .. } => era.length += 1,
+            Item::Compaction { ref summary, kept } => {
                 let checkpoint = Checkpoint {
-                    summary,
-                    first_kept: length.saturating_sub(kept),
+                    summary: summary.clone(),
+                    first_kept: era.length.saturating_sub(kept),
                     ..Checkpoint::default()
                 };
-                era.checkpoints.pop_if(|(at, _)| *at == length);
-                era.checkpoints.push((length, checkpoint));
+                era.checkpoints.pop_if(|(at, _)| *at == era.length);
+                era.checkpoints.push((era.length, checkpoint));
             }
             Item::Reset { kept } => {
+                let carried = kept.min(era.length);
+                let is_message = |&at: &usize| matches!(outline.items[at], Item::Message { .. });
+                let newest = (0..at).rev().filter(is_message).take(carried as usize);
                 let next = Era {
-                    messages: era.messages[length.saturating_sub(kept) as usize..].to_vec(),
-                    carried: kept.min(length),
+                    items: newest.last().unwrap_or(at)..at,
+                    length: carried,
+                    carried,
                     checkpoints: Vec::new(),
                 };
                 eras.push(std::mem::replace(&mut era, next));
             }
         }
+        era.items.end = at + 1;
     }
     eras.push(era);
     eras

@@ -1,42 +1,59 @@
 //! A plain list of messages, whose format is told by the first thing that only one format has.
 
-use super::{Item, ReadError, Source, Transcript};
+use super::outline::Place;
+use super::source::Source;
+use super::{Item, ReadError, Transcript};
 use crate::message::json::Object;
 use crate::message::{Format, Message};
 
-/// `system` is the field of that name in a request body.
-pub fn read(source: &Source, list: &[&str], system: Option<&str>) -> Result<Transcript, ReadError> {
-    let messages = || list.iter().map(|json| Object::lenient(json));
-    let format = system
-        .map(|_| Format::Anthropic)
-        .or_else(|| messages().find_map(|message| format_of(&message)))
-        .unwrap_or_else(
-            || match messages().any(|message| message.get("timestamp").is_some()) {
+#[derive(Default)]
+pub struct Chat {
+    items: Vec<Item<Place>>,
+    format: Option<Format>,
+    has_timestamps: bool,
+    system_apart: bool,
+}
+
+impl Chat {
+    /// `system` is the field of that name in a request body.
+    pub fn new(source: &Source, system: Option<&str>) -> Result<Self, ReadError> {
+        let Some(content) = system else {
+            return Ok(Self::default());
+        };
+        let json = format!(r#"{{"role":"system","content":{content}}}"#);
+        let message = Message::new(Format::Anthropic, json);
+        let message = Place::Held(message.map_err(|error| source.error(content, error))?);
+        Ok(Self {
+            items: vec![Item::Message { message, key: None }],
+            format: Some(Format::Anthropic),
+            has_timestamps: false,
+            system_apart: true,
+        })
+    }
+
+    pub fn push(&mut self, source: &Source, json: &str) -> Result<(), ReadError> {
+        let message = source.message(json)?;
+        self.items.push(Item::Message { message, key: None });
+        if self.format.is_none() {
+            let message = Object::lenient(json);
+            self.format = format_of(&message);
+            self.has_timestamps |= message.get("timestamp").is_some();
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Transcript<Place> {
+        Transcript {
+            format: self.format.unwrap_or(match self.has_timestamps {
                 true => Format::OpenClaw,
                 // Text alone is written alike for OpenAI and Anthropic.
                 false => Format::OpenAi,
-            },
-        );
-    let system = system.map(|content| {
-        Message::new(
-            format,
-            format!(r#"{{"role":"system","content":{content}}}"#),
-        )
-        .map_err(|error| source.error(content, error))
-    });
-    let system_apart = system.is_some();
-    let items = system
-        .into_iter()
-        .chain(list.iter().map(|json| source.message(format, json)))
-        .map(|message| message.map(|message| Item::Message { message, key: None }))
-        .collect::<Result<_, _>>()?;
-    let warnings = Vec::new();
-    Ok(Transcript {
-        format,
-        items,
-        warnings,
-        system_apart,
-    })
+            }),
+            items: self.items,
+            warnings: Vec::new(),
+            system_apart: self.system_apart,
+        }
+    }
 }
 
 fn format_of(message: &Object) -> Option<Format> {

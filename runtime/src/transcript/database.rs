@@ -2,15 +2,17 @@
 //!
 //! It is only ever read, and a running gateway may go on writing to it.
 
-use std::io::{self, Read};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags, Row};
 
-use super::{ReadError, Transcript};
+use super::{Outline, ReadError};
 use crate::message::{MAX_MESSAGE_BYTES, json};
 
 const MAGIC: &[u8; 16] = b"SQLite format 3\0";
+/// A longer transcript is copied to a nameless temporary file, so the gateway's is not held open.
+const HELD_BYTES: usize = 16 << 20;
 
 /// One agent's sessions, as OpenClaw stores them.
 pub struct OpenClawStore(Connection);
@@ -27,6 +29,9 @@ pub enum DatabaseError {
     /// A compressed row does not unpack.
     #[error("row {0} is damaged: {1}")]
     Packed(usize, io::Error),
+    /// There is no room for a copy of a long transcript.
+    #[error("cannot copy the transcript to the temporary folder: {0}")]
+    Copy(#[from] io::Error),
     /// A row is no sound entry.
     #[error("row {}: {}", .0.line, .0.problem)]
     Entry(ReadError),
@@ -68,25 +73,26 @@ impl OpenClawStore {
     }
 
     /// The transcript of the session with this key, or else with this id. Lines are its rows.
-    pub fn read(&self, session: &str) -> Result<Transcript, DatabaseError> {
+    pub fn read(&self, session: &str) -> Result<Outline, DatabaseError> {
         let sql = "SELECT * FROM transcript_events WHERE session_id = coalesce(
                    (SELECT current_session_id FROM session_nodes WHERE session_key = ?1), ?1)
                    ORDER BY seq";
         let mut statement = self.0.prepare(sql)?;
         let mut rows = statement.query([session])?;
-        let (mut lines, mut number) = (String::new(), 0);
+        let (mut lines, mut number) = (BufWriter::new(tempfile::spooled_tempfile(HELD_BYTES)), 0);
         while let Some(row) = rows.next()? {
             number += 1;
             match entry(row, number)? {
-                entry if entry.contains('\n') => lines += &json::minify(&entry),
-                entry => lines += &entry,
+                entry if entry.contains('\n') => writeln!(lines, "{}", json::minify(&entry))?,
+                entry => writeln!(lines, "{entry}")?,
             }
-            lines.push('\n');
         }
         if number == 0 {
             return Err(DatabaseError::NoSession(session.into()));
         }
-        Transcript::read(lines.into_bytes()).map_err(DatabaseError::Entry)
+        lines.rewind()?;
+        let lines = lines.into_inner().map_err(io::Error::from)?;
+        Outline::read(lines).map_err(DatabaseError::Entry)
     }
 }
 

@@ -1,69 +1,89 @@
 //! OpenClaw's and pi's session files: a header, then one entry for each event.
 
 use super::branch::{Link, Tree};
-use super::{Item, Problem, ReadError, Source, Transcript};
+use super::outline::Place;
+use super::source::Source;
+use super::{Item, Problem, ReadError, Transcript};
 use crate::message::json::Object;
 use crate::message::{Format, Message, time_ms};
 
-/// Finding a warning's line takes a pass over the file, and nobody reads more than these.
+/// Nobody reads more than these.
 const MAX_WARNINGS: usize = 20;
 
 /// An entry that matters to the model.
 struct Event {
-    item: Item,
+    item: Item<Place>,
     /// For a compaction or a reset, the position in the file of the first entry that it keeps.
     first_kept: Link,
 }
 
-pub fn read(source: &Source, records: &[&str]) -> Result<Transcript, ReadError> {
-    let mut tree = Tree::default();
-    let mut events = Vec::with_capacity(records.len());
-    let mut oddities = Vec::new();
-    let mut session_id = None;
-    for &record in records {
+#[derive(Default)]
+pub struct Entries {
+    first_line: usize,
+    session_id: Option<String>,
+    tree: Tree,
+    /// One for each entry.
+    events: Vec<Option<Event>>,
+    warnings: Vec<String>,
+    /// The line of the first warning that is not shown, and how many are not.
+    unshown: Option<(usize, usize)>,
+}
+
+impl Entries {
+    pub fn new(first_line: usize) -> Self {
+        Self {
+            first_line,
+            ..Self::default()
+        }
+    }
+
+    pub fn push(&mut self, source: &Source, record: &str) -> Result<(), ReadError> {
         let entry = Object::lenient(record);
         let incomplete = || source.error(record, Problem::Incomplete("a `type`"));
         let kind = entry.string("type").ok_or_else(incomplete)?;
         if kind == "session" {
             let id = entry.string("id").unwrap_or_default();
-            if *session_id.get_or_insert_with(|| id.to_string()) != id {
+            if *self.session_id.get_or_insert_with(|| id.to_string()) != id {
                 return Err(source.error(record, Problem::SecondConversation));
             }
         }
-        let event = item(source, &tree, record, &kind, &entry)?.map(|item| Event {
+        let event = item(source, &self.tree, record, &kind, &entry)?.map(|item| Event {
             item,
-            first_kept: first_kept(&tree, &entry),
+            first_kept: first_kept(&self.tree, &entry),
         });
         if event.is_none() && entry.object("message").get("role").is_some() {
-            oddities.push((
-                record,
-                "this entry has an unknown type, so its message was left out",
-            ));
+            let text = "this entry has an unknown type, so its message was left out";
+            self.warn(source, record, text);
         }
-        if tree.push(&kind, &entry).is_err() {
-            oddities.push((
-                record,
-                "this entry refers to one that is missing from the file",
-            ));
+        if self.tree.push(&kind, &entry).is_err() {
+            let text = "this entry refers to one that is missing from the file";
+            self.warn(source, record, text);
         }
-        events.push(event);
-    }
-    if session_id.is_none() && events.iter().all(Option::is_none) {
-        return Err(source.error(records[0], Problem::Unknown));
+        self.events.push(event);
+        Ok(())
     }
 
-    let shown = oddities.iter().take(MAX_WARNINGS);
-    let mut warnings: Vec<_> = shown.map(|(at, text)| source.note(at, text)).collect();
-    if let Some((at, _)) = oddities.get(MAX_WARNINGS) {
-        let more = oddities.len() - MAX_WARNINGS;
-        warnings.push(source.note(at, &format!("{more} more such entries from here on")));
+    pub fn finish(mut self) -> Result<Transcript<Place>, ReadError> {
+        if self.session_id.is_none() && self.events.iter().all(Option::is_none) {
+            let (line, problem) = (self.first_line, Problem::Unknown);
+            return Err(ReadError { line, problem });
+        }
+        let more = |(line, more)| format!("line {line}: {more} more such entries from here on");
+        self.warnings.extend(self.unshown.map(more));
+        Ok(Transcript {
+            format: Format::OpenClaw,
+            items: along(&self.tree.into_active(), self.events),
+            warnings: self.warnings,
+            system_apart: false,
+        })
     }
-    Ok(Transcript {
-        format: Format::OpenClaw,
-        items: along(&tree.into_active(), events),
-        warnings,
-        system_apart: false,
-    })
+
+    fn warn(&mut self, source: &Source, record: &str, text: &str) {
+        match self.warnings.len() < MAX_WARNINGS {
+            true => self.warnings.push(source.note(record, text)),
+            false => self.unshown.get_or_insert((source.line(record), 0)).1 += 1,
+        }
+    }
 }
 
 fn item(
@@ -72,13 +92,13 @@ fn item(
     record: &str,
     kind: &str,
     entry: &Object,
-) -> Result<Option<Item>, ReadError> {
+) -> Result<Option<Item<Place>>, ReadError> {
     let needs = |what| source.error(record, Problem::Incomplete(what));
     let as_role = |role| as_message(role, entry).map_err(|error| source.error(record, error));
     let message = match kind {
         "message" => {
             let json = entry.get("message").ok_or_else(|| needs("a `message`"))?;
-            source.message(Format::OpenClaw, json)?
+            source.message(json)?
         }
         "custom_message" => as_role(r#""custom""#)?,
         "branch_summary" => as_role(r#""branchSummary""#)?,
@@ -99,7 +119,7 @@ fn item(
 }
 
 /// The message that OpenClaw makes of an entry that holds a message's fields itself.
-fn as_message(role: &str, entry: &Object) -> Result<Message, Problem> {
+fn as_message(role: &str, entry: &Object) -> Result<Place, Problem> {
     let mut message = entry.clone();
     for key in ["type", "id", "parentId", "appendMode", "role", "timestamp"] {
         message.remove(key);
@@ -108,7 +128,10 @@ fn as_message(role: &str, entry: &Object) -> Result<Message, Problem> {
     if let Some(ms) = entry.get("timestamp").and_then(time_ms) {
         message.set("timestamp", ms.to_string());
     }
-    Ok(Message::new(Format::OpenClaw, message.to_string())?)
+    Ok(Place::Held(Message::new(
+        Format::OpenClaw,
+        message.to_string(),
+    )?))
 }
 
 fn first_kept(tree: &Tree, entry: &Object) -> Link {
@@ -120,7 +143,7 @@ fn first_kept(tree: &Tree, entry: &Object) -> Link {
 }
 
 /// The items of the active entries, which reuse the memory of `events`.
-fn along(active: &[bool], events: Vec<Option<Event>>) -> Vec<Item> {
+fn along(active: &[bool], events: Vec<Option<Event>>) -> Vec<Item<Place>> {
     let mut messages_before = vec![None; events.len()];
     let (mut messages, mut since_reset) = (0u32, 0u32);
     let item = |(at, event): (usize, Option<Event>)| {

@@ -7,22 +7,24 @@ mod branch;
 mod chat;
 mod database;
 mod entries;
+mod outline;
+mod reader;
 mod source;
 
 use std::borrow::Cow;
+use std::io::{self, Cursor};
 
-use crate::message::json::{self, Object};
 use crate::message::{Format, Message, MessageError};
 pub use database::{DatabaseError, OpenClawStore};
-use source::Source;
+pub use outline::Outline;
 
 /// A conversation as a file holds it. Of a tree of entries, only the active branch.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Transcript {
+pub struct Transcript<M = Message> {
     /// The format of every message in it.
     pub format: Format,
     /// What happened, in order.
-    pub items: Vec<Item>,
+    pub items: Vec<Item<M>>,
     /// What was odd about the file, each naming its line.
     pub warnings: Vec<String>,
     /// Whether the first item is an Anthropic request's `system`, made into a system message.
@@ -31,11 +33,11 @@ pub struct Transcript {
 
 /// One event in a conversation.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Item {
+pub enum Item<M = Message> {
     /// A message.
     Message {
         /// Its JSON.
-        message: Message,
+        message: M,
         /// The id of its entry, if it has one of its own.
         key: Option<String>,
     },
@@ -66,6 +68,12 @@ pub struct ReadError {
 /// What is wrong with a line.
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
+    /// The system cannot read it.
+    #[error(transparent)]
+    Io(io::Error),
+    /// It is no longer what it was when the file was checked.
+    #[error("the file was rewritten while it was being read; try again")]
+    Changed,
     /// The bytes are not UTF-8.
     #[error("this is not UTF-8 text; save the file as UTF-8")]
     NotUtf8,
@@ -92,14 +100,9 @@ pub enum Problem {
 }
 
 impl Transcript {
-    /// Reads a whole file. Given a `Vec`, the messages share it and nothing is copied.
+    /// Reads a whole file. [`Outline`] does so without holding it in memory.
     pub fn read<'a>(bytes: impl Into<Cow<'a, [u8]>>) -> Result<Self, ReadError> {
-        let source = Source::new(bytes.into().into_owned())?;
-        let (values, torn) = source.values()?;
-        let mut transcript = choose_reader(&source, &values)?;
-        let unsent = unknown_role(&source, &transcript);
-        transcript.warnings.extend(unsent.into_iter().chain(torn));
-        Ok(transcript)
+        Outline::read(Cursor::new(bytes.into().into_owned()))?.load()
     }
 
     /// Every message in order, whatever was compacted or reset.
@@ -111,40 +114,15 @@ impl Transcript {
     }
 }
 
-/// A warning at the first message that no model could be sent.
-fn unknown_role(source: &Source, transcript: &Transcript) -> Option<String> {
-    // A message that we made ourselves has a known role, so this one is a slice of the file.
-    transcript.messages().find_map(|message| {
-        let role = message.unknown_role()?;
-        let role = &role[..role.floor_char_boundary(40)];
-        let text =
-            format!("messages with an unknown role, such as {role:?}, are kept but never sent");
-        Some(source.note(message.json(), &text))
-    })
-}
-
-fn choose_reader(source: &Source, values: &[&str]) -> Result<Transcript, ReadError> {
-    let [first, rest @ ..] = values else {
-        let (line, problem) = (1, Problem::Empty);
-        return Err(ReadError { line, problem });
-    };
-    let body = Object::lenient(first);
-    let list = match body.get("messages") {
-        Some(messages) if body.get("role").is_none() => json::array(messages),
-        _ => json::array(first),
-    };
-    let (records, system) = match (&list, rest) {
-        (Some(_), [next, ..]) => return Err(source.error(next, Problem::SecondConversation)),
-        (Some(list), []) => (&list[..], body.get("system")),
-        (None, _) => (values, None),
-    };
-    match records.first().map(|record| Object::lenient(record)) {
-        Some(record) if record.get("role").is_none() && record.get("type").is_some() => {
-            entries::read(source, records)
-        }
-        Some(record) if record.get("role").is_none() && list.is_none() => {
-            Err(source.error(first, Problem::Unknown))
-        }
-        _ => chat::read(source, records, system),
+impl<M> Item<M> {
+    fn try_map<N, E>(self, change: impl FnOnce(M) -> Result<N, E>) -> Result<Item<N>, E> {
+        Ok(match self {
+            Self::Message { message, key } => Item::Message {
+                message: change(message)?,
+                key,
+            },
+            Self::Compaction { summary, kept } => Item::Compaction { summary, kept },
+            Self::Reset { kept } => Item::Reset { kept },
+        })
     }
 }

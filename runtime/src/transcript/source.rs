@@ -1,55 +1,98 @@
-//! A file's text: splits it into JSON values, and knows the line of any slice of itself.
+//! A file's text, a few lines at a time: splits it into JSON values, and knows where each stands.
 
-use std::ops::Range;
-use std::sync::Arc;
+use std::cell::{Cell, OnceCell};
+use std::io::{BufRead, Read};
 
 use serde_json::value::RawValue;
 
+use super::outline::Place;
 use super::{Problem, ReadError};
-use crate::message::{Format, Message};
+use crate::message;
 
-pub struct Source(Arc<String>);
+/// The least that is read at once. A longer value is held whole.
+const WINDOW_BYTES: usize = 256 << 10;
 
-impl Source {
-    pub fn new(mut bytes: Vec<u8>) -> Result<Self, ReadError> {
-        // A crash can stop a write inside a character, or leave zeros where the data was to go.
-        // What is left of that line is then found torn like any other.
-        let written = bytes.iter().rposition(|&byte| byte != 0);
-        bytes.truncate(written.map_or(0, |last| last + 1));
-        let last_chunk = bytes[bytes.len().saturating_sub(3)..].utf8_chunks().last();
-        let unfinished = last_chunk.map_or(0, |chunk| chunk.invalid().len());
-        if bytes.get(bytes.len() - unfinished) >= Some(&0xc2) {
-            bytes.truncate(bytes.len() - unfinished);
-        }
-        match String::from_utf8(bytes) {
-            Ok(text) => Ok(Self(Arc::new(text))),
-            Err(error) => Err(ReadError {
-                line: line_after(&error.as_bytes()[..error.utf8_error().valid_up_to()]),
-                problem: Problem::NotUtf8,
-            }),
-        }
-    }
+/// The whole lines of a file that are being read.
+pub struct Source {
+    text: String,
+    /// Where they start in the file, and on which line.
+    offset: u64,
+    first_line: usize,
+    /// The last place in `text` whose line was asked for, and the line breaks before it.
+    counted: Cell<(usize, usize)>,
+    /// A warning at the first message that no model could be sent.
+    unknown_role: OnceCell<String>,
+}
 
-    /// The top-level values, however they are laid out, and a warning if the last line is torn.
-    pub fn values(&self) -> Result<(Vec<&str>, Option<String>), ReadError> {
-        let mut values = Vec::new();
-        let mut rest = self.0.trim_end();
-        loop {
+/// Calls `each` with every top-level value, however they are laid out. Returns the warnings.
+pub fn values(
+    input: &mut impl BufRead,
+    mut each: impl FnMut(&Source, &str) -> Result<(), ReadError>,
+) -> Result<Vec<String>, ReadError> {
+    let mut source = Source {
+        text: String::new(),
+        offset: 0,
+        first_line: 1,
+        counted: Cell::default(),
+        unknown_role: OnceCell::new(),
+    };
+    let mut is_first = true;
+    loop {
+        let is_end = source.read_more(input)?;
+        let mut rest = source.text.trim_end();
+        let stopped = loop {
             rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
             let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
             match stream.next() {
-                None => return Ok((values, None)),
-                Some(Ok(value)) => values.push(value.get()),
-                Some(Err(error))
-                    if !values.is_empty() && !rest.contains('\n') && is_cut_short(rest, &error) =>
-                {
-                    let warning = self.note(rest, "the last line is cut short and was left out");
-                    return Ok((values, Some(warning)));
-                }
-                Some(Err(error)) => return Err(self.syntax_error(rest, error)),
+                Some(Ok(value)) => each(&source, value.get())?,
+                other => break other.and_then(Result::err),
             }
-            rest = &rest[stream.byte_offset()..];
+            (rest, is_first) = (&rest[stream.byte_offset()..], false);
+        };
+        let is_last_line = !rest.contains('\n');
+        let torn = match stopped {
+            // What follows may complete the value, or show which line is to blame.
+            Some(error) if !is_end && (error.is_eof() || is_last_line) => None,
+            Some(error) if !is_first && is_last_line && is_cut_short(rest, &error) => {
+                Some(source.note(rest, "the last line is cut short and was left out"))
+            }
+            Some(error) => return Err(source.syntax_error(rest, error)),
+            None => None,
+        };
+        if is_end {
+            return Ok(source.unknown_role.take().into_iter().chain(torn).collect());
         }
+        let (done, line) = (source.start_of(rest), source.line(rest));
+        source.text.drain(..done);
+        (source.offset, source.first_line) = (source.offset + done as u64, line);
+        source.counted.take();
+    }
+}
+
+impl Source {
+    /// At least doubles the text, so that a long value is parsed few times. True at the file's end.
+    fn read_more(&mut self, input: &mut impl BufRead) -> Result<bool, ReadError> {
+        let mut bytes = std::mem::take(&mut self.text).into_bytes();
+        let mut read = || {
+            let wanted = bytes.len().max(WINDOW_BYTES) as u64;
+            input.take(wanted).read_to_end(&mut bytes)?;
+            input.read_until(b'\n', &mut bytes)?;
+            Ok(input.fill_buf()?.is_empty())
+        };
+        let is_end = read().map_err(Problem::Io);
+        let error = |before: &[u8], problem| ReadError {
+            line: self.first_line + line_breaks(before),
+            problem,
+        };
+        let is_end = is_end.map_err(|problem| error(&bytes, problem))?;
+        if is_end {
+            drop_unwritten(&mut bytes);
+        }
+        self.text = String::from_utf8(bytes).map_err(|bad| {
+            let valid = &bad.as_bytes()[..bad.utf8_error().valid_up_to()];
+            error(valid, Problem::NotUtf8)
+        })?;
+        Ok(is_end)
     }
 
     /// `error` is from parsing the value at the start of `rest`.
@@ -77,29 +120,58 @@ impl Source {
         }
     }
 
-    /// The message whose JSON is this slice of the file.
-    pub fn message(&self, format: Format, json: &str) -> Result<Message, ReadError> {
-        Message::within(format, &self.0, self.range(json)).map_err(|error| self.error(json, error))
+    /// Checks the message whose JSON is this slice of the text, and says where to find it again.
+    pub fn message(&self, json: &str) -> Result<Place, ReadError> {
+        if let Some(role) = message::check(json).map_err(|error| self.error(json, error))? {
+            self.unknown_role.get_or_init(|| {
+                let role = &role[..role.floor_char_boundary(40)];
+                let text = format!(
+                    "messages with an unknown role, such as {role:?}, are kept but never sent"
+                );
+                self.note(json, &text)
+            });
+        }
+        let offset = self.offset + self.start_of(json) as u64;
+        Ok(Place::in_file(json, offset, self.line(json)))
     }
 
-    /// An error at this slice of the file.
+    /// An error at this slice of the text.
     pub fn error(&self, at: &str, problem: impl Into<Problem>) -> ReadError {
         let (line, problem) = (self.line(at), problem.into());
         ReadError { line, problem }
     }
 
-    /// A warning at this slice of the file.
+    /// A warning at this slice of the text.
     pub fn note(&self, at: &str, text: &str) -> String {
         format!("line {}: {text}", self.line(at))
     }
 
-    fn line(&self, slice: &str) -> usize {
-        line_after(&self.0.as_bytes()[..self.range(slice).start])
+    /// The line that a slice of the text starts on. Asked in order, it counts each line once.
+    pub fn line(&self, slice: &str) -> usize {
+        let (start, (from, breaks)) = (self.start_of(slice), self.counted.get());
+        let between = line_breaks(&self.text.as_bytes()[from.min(start)..from.max(start)]);
+        let breaks = match from <= start {
+            true => breaks + between,
+            false => breaks - between,
+        };
+        self.counted.set((start, breaks));
+        self.first_line + breaks
     }
 
-    fn range(&self, slice: &str) -> Range<usize> {
-        let start = slice.as_ptr().addr() - self.0.as_ptr().addr();
-        start..start + slice.len()
+    fn start_of(&self, slice: &str) -> usize {
+        slice.as_ptr().addr() - self.text.as_ptr().addr()
+    }
+}
+
+/// A crash can stop a write inside a character, or leave zeros where the data was to go. What is
+/// left of that line is then found torn like any other.
+fn drop_unwritten(bytes: &mut Vec<u8>) {
+    let written = bytes.iter().rposition(|&byte| byte != 0);
+    bytes.truncate(written.map_or(0, |last| last + 1));
+    let last_chunk = bytes[bytes.len().saturating_sub(3)..].utf8_chunks().last();
+    let unfinished = last_chunk.map_or(0, |chunk| chunk.invalid().len());
+    if bytes.get(bytes.len() - unfinished) >= Some(&0xc2) {
+        bytes.truncate(bytes.len() - unfinished);
     }
 }
 
@@ -110,6 +182,6 @@ fn is_cut_short(json: &str, error: &serde_json::Error) -> bool {
     error.is_eof() || with_a_digit().is_some_and(|error| error.is_eof())
 }
 
-fn line_after(bytes: &[u8]) -> usize {
-    1 + memchr::memchr_iter(b'\n', bytes).count()
+fn line_breaks(bytes: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', bytes).count()
 }

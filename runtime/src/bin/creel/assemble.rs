@@ -27,7 +27,7 @@ pub struct Assemble {
 
 impl Assemble {
     pub async fn run(self, globals: &Globals) -> Result<Verdict> {
-        let transcript = input::transcript(&self.file)?;
+        let transcript = input::outline(&self.file)?;
         let runtime = globals.offline().await?;
         let workspace = self.workspace.read(runtime.config())?;
         let mut session = runtime.session("assemble", &self.engine.load(&runtime).await?)?;

@@ -1,37 +1,54 @@
 //! The arguments that several subcommands share: a transcript, an engine and a budget.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Cursor, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use creel::{Engine, Runtime, Transcript};
+use creel::{Engine, Outline, Runtime, Transcript};
 
 use crate::console::remark;
 
 /// When neither the command line nor a session's last request gives one.
 pub const DEFAULT_BUDGET: u32 = 200_000;
 
-/// Reads a transcript from a file, or from standard input for `-`, and prints its warnings.
-pub fn transcript(path: &Path) -> Result<Transcript> {
+/// Checks a transcript in a file, or on standard input for `-`, and prints its warnings.
+pub fn outline(path: &Path) -> Result<Outline> {
     creel::tokens::preload();
-    let piped = path == Path::new("-");
-    let name = match piped {
+    let read = || {
+        if path == Path::new("-") {
+            return from_stream(io::stdin());
+        }
+        let file = File::open(path)?;
+        match file.metadata()?.is_file() {
+            true => Ok(Outline::read(file)?),
+            false => from_stream(file),
+        }
+    };
+    let outline = read().with_context(|| name(path))?;
+    for warning in &outline.warnings {
+        remark(format_args!("warning: {}: {warning}", name(path)));
+    }
+    Ok(outline)
+}
+
+/// Like [`outline`], with every message in memory.
+pub fn transcript(path: &Path) -> Result<Transcript> {
+    outline(path)?.load().with_context(|| name(path))
+}
+
+/// A pipe cannot be read twice, so it is held.
+fn from_stream(mut stream: impl Read) -> Result<Outline> {
+    let mut bytes = Vec::new();
+    stream.read_to_end(&mut bytes)?;
+    Ok(Outline::read(Cursor::new(bytes))?)
+}
+
+fn name(path: &Path) -> String {
+    match path == Path::new("-") {
         true => "standard input".into(),
         false => path.display().to_string(),
-    };
-    let read = || {
-        let mut bytes = Vec::new();
-        match piped {
-            true => drop(std::io::stdin().read_to_end(&mut bytes)?),
-            false => bytes = std::fs::read(path)?,
-        }
-        anyhow::Ok(Transcript::read(bytes)?)
-    };
-    let transcript = read().with_context(|| name.clone())?;
-    for warning in &transcript.warnings {
-        remark(format_args!("warning: {name}: {warning}"));
     }
-    Ok(transcript)
 }
 
 #[derive(clap::Args)]

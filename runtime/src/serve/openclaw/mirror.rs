@@ -15,7 +15,7 @@ use crate::message::time_ms;
 use crate::serve::peer::Peer;
 use crate::serve::rpc::Error;
 use crate::transcript::Item;
-use crate::{Keyed, Log, Session, Transcript};
+use crate::{Keyed, Log, Outline, Session, Transcript};
 
 /// How many entries OpenClaw may step back, as it does after an aborted turn, without a rebuild.
 const TRAIL: usize = 12;
@@ -147,7 +147,7 @@ impl Mirror {
         }
         crate::blocking::blocking(|| {
             let old = session.log().clone();
-            session.mirror(Transcript::read(text.into_bytes())?)?;
+            session.mirror(Outline::read(std::io::Cursor::new(text))?)?;
             // A rewrite changes ids and results, and leaves most messages where they were.
             for seq in withheld {
                 let shape = |log: &Log| {

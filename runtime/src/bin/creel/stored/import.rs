@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use creel::text::printable_line;
 use creel::transcript::OpenClawStore;
-use creel::{Runtime, Transcript};
+use creel::{Outline, Runtime};
 
 use crate::console::{remark, say};
 use crate::{Verdict, input};
@@ -29,8 +29,9 @@ pub struct Import {
 impl Import {
     pub async fn run(self, runtime: &Runtime) -> Result<Verdict> {
         let file = || self.file.display().to_string();
+        creel::tokens::preload();
         let Some(store) = OpenClawStore::open(&self.file).with_context(file)? else {
-            let transcript = input::transcript(&self.file)?;
+            let transcript = input::outline(&self.file)?;
             ensure!(
                 self.from.is_none(),
                 "--from is only for OpenClaw's SQLite store"
@@ -74,7 +75,7 @@ impl Import {
     }
 }
 
-async fn add(runtime: &Runtime, name: &str, transcript: Transcript) -> Result<()> {
+async fn add(runtime: &Runtime, name: &str, transcript: Outline) -> Result<()> {
     // An import calls no hook, so any engine will do.
     let mut session = runtime.session(name, &runtime.engine("legacy").await?)?;
     let imported = session.import(transcript)?;

@@ -132,7 +132,7 @@ impl Terms {
 
     /// A file is compacted as `assemble` would compact it, in memory and with no model.
     async fn inspect_file(&self, file: &Path, globals: &Globals) -> Result<Inspection> {
-        let transcript = input::transcript(file)?;
+        let transcript = input::outline(file)?;
         let config = globals.config()?;
         let mut unpaid = config.clone();
         unpaid.models = Config::default().models;
