@@ -3,10 +3,12 @@
 //! Ordinary text counts exactly as tiktoken counts it, with special tokens as plain text. No text
 //! panics or stalls: an unbroken run of over 8 KiB is counted in pieces, which keeps time linear.
 
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use tiktoken_rs::{Rank, o200k_base_singleton};
 
-/// Text reaches the encoder in chunks of at least this many bytes.
-const CHUNK: usize = 512;
 /// The longest run that is encoded whole.
 const LONGEST_RUN: usize = 8192;
 /// More than the number of tokens that cutting a text can add at the cut.
@@ -25,10 +27,27 @@ pub fn count(text: &str) -> u32 {
 
 /// The number of tokens in a text, or None as soon as it passes `limit`.
 pub fn count_within(text: &str, limit: u32) -> Option<u32> {
-    chunks(text).try_fold(0u32, |sum, chunk| {
-        let tokens = o200k_base_singleton().count_ordinary(chunk) as u32;
-        sum.checked_add(tokens).filter(|&sum| sum <= limit)
+    words(text).try_fold(0u32, |sum, word| {
+        sum.checked_add(count_word(word))
+            .filter(|&sum| sum <= limit)
     })
+}
+
+/// Most words recur, and looking one up is several times faster than encoding it.
+fn count_word(word: &str) -> u32 {
+    // Each holds the top of a hash and then a count. The key is secret, so no text can poison it.
+    static KNOWN: [AtomicU64; 1 << 16] = [const { AtomicU64::new(0) }; 1 << 16];
+    static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+
+    let hash = KEY.hash_one(word);
+    let slot = &KNOWN[usize::from(hash as u16)];
+    let known = slot.load(Relaxed);
+    if known >> 16 == hash >> 16 {
+        return (known as u16).into();
+    }
+    let tokens = o200k_base_singleton().count_ordinary(word) as u16;
+    slot.store(hash >> 16 << 16 | u64::from(tokens), Relaxed);
+    tokens.into()
 }
 
 /// As much of the text's start as fits in `tokens`. The work follows `tokens`, not the text.
@@ -48,7 +67,36 @@ enum End {
 }
 
 impl End {
-    fn fit(self, text: &str, tokens: usize) -> &str {
+    fn fit(self, text: &str, mut tokens: usize) -> &str {
+        let mut rest = text;
+        while let Some((word, beyond)) = self.split_word(rest)
+            && let Some(left) = tokens.checked_sub(count_word(word) as usize)
+        {
+            (rest, tokens) = (beyond, left);
+        }
+        let whole_words = text.len() - rest.len();
+        self.bytes(text, whole_words + self.fit_encoded(rest, tokens).len())
+    }
+
+    /// The word at this end, and the rest. None if there is only one, or a run that is too long.
+    fn split_word(self, text: &str) -> Option<(&str, &str)> {
+        let near = self.bytes(text, LONGEST_RUN);
+        match self {
+            End::Head => {
+                let mut pairs = near.chars().zip(near.char_indices().skip(1));
+                let (_, (at, _)) = pairs.find(|&(a, (_, b))| always_splits(a, b))?;
+                Some(text.split_at(at))
+            }
+            End::Tail => {
+                let mut pairs = near.chars().rev().skip(1).zip(near.char_indices().rev());
+                let (_, (at, _)) = pairs.find(|&(a, (_, b))| always_splits(a, b))?;
+                let (rest, word) = text.split_at(text.len() - near.len() + at);
+                Some((word, rest))
+            }
+        }
+    }
+
+    fn fit_encoded(self, text: &str, tokens: usize) -> &str {
         if text.len() <= tokens || tokens == 0 {
             return self.bytes(text, tokens);
         }
@@ -84,26 +132,19 @@ impl End {
 }
 
 fn encode(text: &str) -> Vec<Rank> {
-    chunks(text)
-        .flat_map(|chunk| o200k_base_singleton().encode_ordinary(chunk))
+    words(text)
+        .flat_map(|word| o200k_base_singleton().encode_ordinary(word))
         .collect()
 }
 
-fn chunks(mut text: &str) -> impl Iterator<Item = &str> {
+/// The text in pieces that are each encoded alone.
+fn words(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let (chunk, rest) = text.split_at(chunk_end(text));
-        text = rest;
-        (!chunk.is_empty()).then_some(chunk)
+        let run = || text.split_at(text.floor_char_boundary(LONGEST_RUN));
+        let word;
+        (word, text) = End::Head.split_word(text).unwrap_or_else(run);
+        (!word.is_empty()).then_some(word)
     })
-}
-
-fn chunk_end(text: &str) -> usize {
-    let start = text.floor_char_boundary(CHUNK);
-    let end = text.floor_char_boundary(CHUNK + LONGEST_RUN);
-    let window = &text[start..end];
-    std::iter::zip(window.chars(), window.char_indices().skip(1))
-        .find(|&(before, (_, after))| always_splits(before, after))
-        .map_or(end, |(_, (at, _))| start + at)
 }
 
 /// Whether o200k's own pattern ends a word between these two, so that a cut there changes nothing.
