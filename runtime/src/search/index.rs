@@ -69,6 +69,8 @@ pub(crate) fn index(db: &Connection, row: i64, terms: &str) -> rusqlite::Result<
 
 /// Takes rows out. Their words stay in the file until their part of the index is [merged](merge).
 pub(crate) fn unindex(db: &Connection, rows: Range<i64>) -> rusqlite::Result<()> {
+    // Or FTS5 would rewrite its largest parts again for each tenth of a long session that goes.
+    db.execute_batch("INSERT INTO terms (terms, rank) VALUES ('deletemerge', 0)")?;
     let mut delete = db.prepare_cached("DELETE FROM terms WHERE rowid = ?")?;
     for row in rows {
         delete.execute([row])?;
