@@ -21,6 +21,7 @@ fn inspect_tells_what_an_engine_is_and_wants() {
     assert_eq!(facts["witVersion"], creel::sandbox::WIT_VERSION);
     assert_eq!(facts["ownsCompaction"], false);
     assert_eq!(facts["grants"], json!(["system-prompt", "tools"]));
+    assert_eq!(facts["tools"][0]["parameters"]["type"], "object");
 
     let text = home.run(&["inspect", "tidy.wasm"]).exits(0).stdout;
     let tool = facts["tools"][0]["name"].as_str().unwrap();

@@ -36,7 +36,7 @@ impl Tool {
     }
 
     /// What a model is told of it.
-    pub(crate) fn definition(&self) -> Value {
+    pub fn definition(&self) -> Value {
         json!({"name": self.name, "description": self.description, "parameters": self.schema()})
     }
 }

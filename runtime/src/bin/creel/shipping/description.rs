@@ -5,7 +5,7 @@
 use creel::sandbox::Guest;
 use creel::sandbox::wit::{Grant, Tool};
 use creel::text::printable_line;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -26,7 +26,12 @@ pub struct Description<'a> {
 struct EngineFacts<'a> {
     owns_compaction: bool,
     lossless: bool,
+    #[serde(serialize_with = "definitions")]
     tools: &'a [Tool],
+}
+
+fn definitions<S: Serializer>(tools: &[Tool], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(tools.iter().map(Tool::definition))
 }
 
 impl<'a> Description<'a> {
