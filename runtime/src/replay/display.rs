@@ -61,14 +61,15 @@ impl Display for Report {
         let kinds = self.findings.chunk_by(|a, b| kind(a) == kind(b));
         for (number, found) in kinds.enumerate() {
             let label = if number == 0 { "findings" } else { "" };
-            let first = &found[found.len() - 1].finding;
+            let example = &found[found.len() - 1].finding;
             // A hole in the transcript is one hole, in however many requests it shows.
-            let times = match first.fault {
+            let times = match example.fault {
                 Fault::Source => found.len() as u32,
-                Fault::Host if first.rule == Rule::StaleThinking => found.len() as u32,
+                Fault::Host if example.rule == Rule::StaleThinking => found.len() as u32,
                 Fault::Host | Fault::Engine => found.iter().map(|found| found.count).sum(),
             };
-            line(label, &format_args!("{times} × {first}"))?;
+            let likeness = if found.len() > 1 { "like this:" } else { "×" };
+            line(label, &format_args!("{times} {likeness} {example}"))?;
         }
         match self.quarantine {
             Some(_) => line(
