@@ -53,8 +53,8 @@ fn name(path: &Path) -> String {
 
 #[derive(clap::Args)]
 pub struct EngineArg {
-    /// A built-in name (legacy, lossless), an installed name or a .wasm file [default: the one in
-    /// the settings, else legacy]
+    /// A built-in name (legacy, lossless), an installed name or a .wasm file [default: the one that
+    /// a stored session last ran with, else the one in the settings, else legacy]
     #[arg(long, short, value_name = "ENGINE")]
     pub engine: Option<String>,
 }

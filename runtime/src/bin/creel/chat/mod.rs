@@ -69,6 +69,13 @@ impl Chat {
             Err(Error::NoSession(_)) => self.engine.load(&runtime).await?,
             _ => self.engine.load_for(&runtime, &self.session).await?,
         };
+        for grant in &engine.info().grants {
+            if !engine.terms().grants.contains(grant) {
+                notice(format_args!(
+                    "the engine runs without the `{grant}` grant that it wants"
+                ));
+            }
+        }
         let session = runtime.session(&self.session, &engine)?;
         Ok(Agent::new(session, self.budget)?)
     }
