@@ -75,6 +75,22 @@ export function sessions(world) {
     });
   }
 
+  test("importing the running gateway's store gives what the plugin copied", async () => {
+    const chat = new Chat(world, "imported");
+    await chat.say("", { steps: [chat.read(3000)] });
+    await chat.say();
+    await chat.idle();
+    const { name } = (await stored()).find((session) => session.name.startsWith(chat.key));
+    const store = gateway.home.path("state/agents/main/agent/openclaw-agent.sqlite");
+    await gateway.creel("import", store, "--from", chat.key, "--session", "import");
+    const imported = await gateway.creel("export", "import");
+    assert.match(imported, /Question 1.*Page 1.*Answer 2/s);
+    await gateway.until("the plugin has the last reply", async () =>
+      (await gateway.creel("export", name)).includes("Answer 2"),
+    );
+    assert.equal(imported, await gateway.creel("export", name));
+  });
+
   test("a session that is deleted in OpenClaw is erased in creel", async () => {
     const chat = new Chat(world, "deleted");
     await chat.say();
