@@ -8,9 +8,6 @@ use crate::corpus::{ABSENT_PATTERN, COMMON_WORD};
 use crate::table::{Samples, Table};
 use crate::{SESSION, Subject, repo, timed};
 
-/// Replay makes a request for every reply, so past this it only repeats what smaller sizes show.
-const LARGEST_REPLAY: u64 = 20 << 20;
-
 pub fn import(subject: &Subject, table: &mut Table) -> Result<()> {
     // Fills the compile cache, which a user pays for once.
     let sample = repo("samples/session.jsonl");
@@ -61,9 +58,7 @@ pub fn run(subject: &Subject, table: &mut Table) -> Result<()> {
         ("replay the file", &["replay", file, "--engine", "lossless"]),
     ];
     for (row, args) in commands {
-        if args[0] != "replay" || subject.file.metadata()?.len() <= LARGEST_REPLAY {
-            table.put(&format!("CLI: {row}"), time(subject, args)?.0);
-        }
+        table.put(&format!("CLI: {row}"), time(subject, args)?.0);
     }
     Ok(())
 }
