@@ -43,6 +43,7 @@ pub mod serve;
 pub mod session;
 mod store;
 pub mod summary;
+mod terms;
 pub mod text;
 pub mod tokens;
 pub mod transcript;

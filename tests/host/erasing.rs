@@ -124,3 +124,13 @@ fn the_command_leaves_no_word_of_messages_or_summaries() {
     let found = home.run(&["search", "kept", "mast", "--json"]).exits(0);
     assert_eq!(found.json()[0]["seq"], 0);
 }
+
+#[tokio::test]
+async fn a_preview_does_not_bring_a_forgotten_session_back() {
+    let home = Home::new();
+    let session = home.session("legacy", json!({})).await;
+    session.runtime().forget("chat").unwrap();
+    let preview = session.preview(1000).await;
+    assert!(matches!(preview, Err(creel::Error::NoSession(_))));
+    assert!(session.runtime().sessions().unwrap().is_empty());
+}

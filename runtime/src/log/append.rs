@@ -8,8 +8,8 @@ use super::linker::Linker;
 use super::{Log, Result};
 use crate::blocking::blocking;
 use crate::message::{Kind, Message, PartKind, Shape};
-use crate::search;
 use crate::store::{Body, NewRow, StoreError};
+use crate::terms;
 
 /// A message, with the embedder's own name for it.
 #[derive(Clone, Debug)]
@@ -78,7 +78,7 @@ impl Prepared {
         Ok(Self {
             shape: content.shape(),
             body: Body::pack(&source.message)?,
-            terms: search::terms(&content),
+            terms: terms::of(&content),
             source,
         })
     }

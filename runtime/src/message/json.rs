@@ -212,6 +212,14 @@ pub fn minify(json: &str) -> String {
     respell(json, Cow::Borrowed)
 }
 
+/// The JSON without line breaks: unchanged unless it was laid out over several lines.
+pub fn one_line(json: &str) -> Cow<'_, str> {
+    match memchr::memchr2(b'\n', b'\r', json.as_bytes()) {
+        Some(_) => minify(json).into(),
+        None => json.into(),
+    }
+}
+
 /// The JSON as a provider is sent it, whatever the layout and the escapes of the file that held it.
 pub fn canonical(json: &str) -> String {
     respell(json, |quoted| {

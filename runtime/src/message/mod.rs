@@ -107,10 +107,7 @@ impl Message {
 
     /// The JSON without line breaks: unchanged unless it was laid out over several lines.
     pub fn one_line(&self) -> Cow<'_, str> {
-        match memchr::memchr2(b'\n', b'\r', self.json().as_bytes()) {
-            Some(_) => json::minify(self.json()).into(),
-            None => self.json().into(),
-        }
+        json::one_line(self.json())
     }
 
     /// What a model reads in it. A field of the wrong type reads as absent.

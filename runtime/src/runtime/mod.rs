@@ -18,7 +18,7 @@ use crate::context::RenderCache;
 use crate::error::{Error, Result};
 use crate::install::Name;
 use crate::log::Log;
-use crate::session::Session;
+use crate::session::{Session, stored_head};
 use crate::store::{Checkpoint, SessionSummary, Store};
 use crate::summary::Summarizer;
 
@@ -108,8 +108,7 @@ impl Runtime {
     /// Reads a stored session without an engine.
     pub fn history(&self, session: &str) -> Result<History> {
         let store = &self.0.store;
-        let head = store.head(session)?;
-        let head = head.ok_or_else(|| Error::NoSession(session.into()))?;
+        let head = stored_head(store, session)?;
         let eras = store.eras(head.log)?.into_iter();
         let eras = eras.map(|era| Ok((Log::open(store, era.log)?, era.carried)));
         Ok(History {

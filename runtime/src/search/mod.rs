@@ -3,17 +3,13 @@
 //! Nothing outside the lineage affects an answer, no text of a query is ever index syntax, and a
 //! search that did not look at everything says where it stopped.
 
-mod index;
 mod question;
 mod ranked;
 mod reader;
-mod stem;
-mod text;
-mod words;
+mod snippet;
 
 use regex::RegexBuilder;
 
-pub(crate) use index::{Merge, SCHEMA, index, merge, terms, unindex};
 use question::Question;
 use reader::Reader;
 
@@ -72,7 +68,7 @@ fn by_pattern(reader: &Reader, pattern: &str, limit: usize) -> Result<Matches, S
         .map_err(|error| SearchError::Pattern(error.to_string()))?;
     let newest_first = (0..reader.log.len()).rev();
     Ok(reader.scan(newest_first, limit, |seq, text| {
-        let snippet = text::snippet(text, regex.find(text)?.range());
+        let snippet = snippet::around(text, regex.find(text)?.range());
         Some(Hit { seq, snippet })
     })?)
 }

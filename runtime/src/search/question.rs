@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::text::SNIPPET_BYTES;
-use super::{stem, words};
+use super::snippet::SNIPPET_BYTES;
+use crate::terms::{stem, words};
 
 /// Later terms are ignored. A query this long is a pasted paragraph.
 const MAX_TERMS: usize = 128;

@@ -7,10 +7,11 @@ use std::collections::{BinaryHeap, HashMap};
 
 use super::question::Question;
 use super::reader::Reader;
-use super::{index, text};
+use super::snippet;
 use crate::message::{Kind, PartKind};
 use crate::sandbox::wit::{Hit, Matches};
 use crate::store::Result;
+use crate::terms;
 
 /// The share of its score that a match lends to the message at each distance from it.
 const LOANS: [(i32, f32); 4] = [(1, 0.8), (-1, 0.6), (2, 0.6), (-2, 0.6)];
@@ -39,7 +40,7 @@ pub fn search(reader: &Reader, question: &Question, limit: usize) -> Result<Matc
         scores.with_loans(reader, question, limit)?
     };
     reader.scan(order.into_iter(), limit, |seq, text| {
-        let snippet = text::snippet(text, question.focus(text, &scores.rarity)?);
+        let snippet = snippet::around(text, question.focus(text, &scores.rarity)?);
         Some(Hit { seq, snippet })
     })
 }
@@ -53,17 +54,13 @@ impl Scores {
         for (position, term) in question.terms.iter().enumerate() {
             let mut postings = Vec::new();
             for segment in log.segments() {
-                let rows = segment.rows();
-                let seq = |row| segment.seqs.start as usize + (row - rows.start) as usize;
-                let collect = |row, weight| postings.push((seq(row), weight));
-                log.store()
-                    .read(|db| Ok(index::postings(db, term, &rows, collect)?))?;
+                postings.extend(log.store().postings(segment, term)?);
             }
             reader.charge(postings.len() * POSTING_COST);
             let idf = ((length as f32 + 1.0) / (postings.len() as f32 + 0.5)).ln();
             for (seq, weight) in postings {
-                own[seq] += idf * f32::from(weight);
-                required[seq] += u8::from(position < question.required);
+                own[seq as usize] += idf * f32::from(weight);
+                required[seq as usize] += u8::from(position < question.required);
             }
             rarity.push(idf);
         }
@@ -132,7 +129,7 @@ impl Scores {
         let score = &mut self.own[seq as usize];
         if let Some(text) = reader.text_if_skipping(seq)? {
             let mut weights = vec![0; self.rarity.len()];
-            index::weigh(&text, |term, weight| {
+            terms::weigh(&text, |term, weight| {
                 if let Some(position) = question.position(term) {
                     weights[position] = weight;
                 }

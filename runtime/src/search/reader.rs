@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::text;
 use crate::log::Log;
 use crate::message::{Message, Part, PartShape, tool_hash};
 use crate::sandbox::wit::{Hit, Matches};
 use crate::store::Result;
+use crate::terms::text;
 
 /// A search stops after this many bytes, which is about two million messages.
 const MAX_WORK: u64 = 2 << 30;

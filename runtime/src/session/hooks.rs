@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::compact::Announcer;
-use super::imports::{Effects, Imports};
+use super::host::{Effects, Imports};
 use super::{Request, Session, afresh};
 use crate::error::{Error, Result};
 use crate::guard::{Fault, Finding, Rule};

@@ -150,7 +150,10 @@ impl Session {
 impl Era {
     fn messages(&self, outline: &mut Outline) -> impl Iterator<Item = Result<Keyed>> + Send {
         let messages = outline.messages(self.items.clone());
-        messages.map(|message| message.map_err(Error::Transcript))
+        messages.map(|read| {
+            let (message, key) = read.map_err(Error::Transcript)?;
+            Ok(Keyed { message, key })
+        })
     }
 }
 

@@ -12,8 +12,8 @@ mod flush;
 mod health;
 mod history;
 mod hooks;
+mod host;
 mod import;
-mod imports;
 mod memo;
 mod overflow;
 mod pruning;
@@ -168,7 +168,11 @@ impl Session {
 
     /// Catches up with what other handles have written. Every other call begins with this.
     pub fn refresh(&mut self) -> Result<()> {
-        let head = head_or_create(self.store(), &self.name)?;
+        let head = match self.scratch {
+            // A preview must not bring a forgotten session back.
+            Some(_) => stored_head(self.store(), &self.name)?,
+            None => head_or_create(self.store(), &self.name)?,
+        };
         if head != self.head {
             self.load(head)?;
         }
@@ -243,9 +247,12 @@ fn head_or_create(store: &Store, name: &str) -> Result<Head> {
             None => Ok(()),
         }
     })?;
-    store
-        .head(name)?
-        .ok_or_else(|| Error::NoSession(name.into()))
+    stored_head(store, name)
+}
+
+pub(crate) fn stored_head(store: &Store, name: &str) -> Result<Head> {
+    let head = store.head(name)?;
+    head.ok_or_else(|| Error::NoSession(name.into()))
 }
 
 fn parse<T: serde::de::DeserializeOwned>(json: Option<&str>) -> Result<Option<T>, StoreError> {

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use rusqlite::params;
 
+use super::index::Merge;
 use super::logs::DERIVED;
 use super::{Durability, Result, SessionId, Store, Tx, all, first, row_id, schema};
 use crate::blocking::blocking;
-use crate::search::{self, Merge};
 
 const ROWS_AT_ONCE: u32 = 2_000;
 
@@ -50,7 +50,7 @@ impl Store {
     }
 
     fn rewrite_index(&self) -> Result<()> {
-        let step = |what| self.in_turn(|tx| Ok(search::merge(tx.0, what)?));
+        let step = |what| self.in_turn(|tx| tx.merge(what));
         // A merge that is under way may have copied some of the words already.
         while step(Merge::Pending)? {}
         step(Merge::Everything)?;
@@ -123,7 +123,7 @@ impl Tx<'_> {
         let (start, length): (u32, u32) = first(self.0, sql, [log])?.unwrap_or_default();
         let kept = length.saturating_sub(ROWS_AT_ONCE).max(start);
         let rows = row_id(log, kept)..row_id(log, length);
-        search::unindex(self.0, rows.clone())?;
+        self.unindex(rows.clone())?;
         for table in ["headers", "bodies"] {
             let sql = format!("DELETE FROM {table} WHERE row >= ? AND row < ?");
             self.run(&sql, [rows.start, rows.end])?;

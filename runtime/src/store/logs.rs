@@ -19,7 +19,7 @@ pub struct Segment {
 
 impl Segment {
     /// The ids of its rows, in the message tables and in the search index.
-    pub(crate) fn rows(&self) -> Range<i64> {
+    pub(super) fn rows(&self) -> Range<i64> {
         row_id(self.log, self.seqs.start)..row_id(self.log, self.seqs.end)
     }
 }
@@ -128,7 +128,7 @@ impl Tx<'_> {
             self.run("INSERT INTO headers VALUES (?, ?)", params![id, row.header])?;
             let body = params![id, row.key, row.body.0];
             self.run("INSERT INTO bodies VALUES (?, ?, ?)", body)?;
-            crate::search::index(self.0, id, row.terms)?;
+            self.index(id, row.terms)?;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ mod bodies;
 mod checkpoints;
 mod erase;
 mod error;
+mod index;
 mod logs;
 mod schema;
 mod sessions;
@@ -37,14 +38,17 @@ use crate::private;
 
 pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;
 
+/// Each holds two files open, and macOS gives a process 256.
+const READERS: usize = 16;
+
 /// A handle on one database, shared by all sessions of a runtime.
 #[derive(Clone)]
 pub(crate) struct Store(Arc<Connections>);
 
 struct Connections {
     writer: Mutex<Connection>,
-    /// Idle readers. In WAL mode they never wait for the writer.
-    readers: Mutex<Vec<Connection>>,
+    /// Opened as they are needed. In WAL mode they never wait for the writer.
+    readers: [Mutex<Option<Connection>>; READERS],
     /// None in memory, where the writer is the only connection.
     path: Option<PathBuf>,
 }
@@ -88,7 +92,7 @@ impl Store {
         schema::prepare(&mut writer)?;
         Ok(Self(Arc::new(Connections {
             writer: Mutex::new(writer),
-            readers: Mutex::default(),
+            readers: Default::default(),
             path,
         })))
     }
@@ -98,11 +102,13 @@ impl Store {
         let Some(path) = &self.0.path else {
             return query(&self.0.writer.lock());
         };
-        let idle = self.0.readers.lock().pop();
-        let reader = idle.map_or_else(|| schema::connect(path), Ok)?;
-        let result = query(&reader);
-        self.0.readers.lock().push(reader);
-        result
+        let readers = &self.0.readers;
+        let idle = readers.iter().find_map(Mutex::try_lock);
+        let mut reader = idle.unwrap_or_else(|| readers[fastrand::usize(..READERS)].lock());
+        match &*reader {
+            Some(open) => query(open),
+            None => query(reader.insert(schema::connect(path)?)),
+        }
     }
 
     /// Runs one transaction. `change` must not use the store again.

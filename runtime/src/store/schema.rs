@@ -45,7 +45,6 @@ pub(super) fn prepare(db: &mut Connection) -> Result<()> {
         // Another process may have won the race.
         if is_empty(&transaction)? {
             transaction.execute_batch(include_str!("schema.sql"))?;
-            transaction.execute_batch(crate::search::SCHEMA)?;
             transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
             transaction.pragma_update(None, "user_version", VERSION)?;
         }

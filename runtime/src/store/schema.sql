@@ -28,6 +28,12 @@ CREATE TABLE headers (row INTEGER PRIMARY KEY, header BLOB NOT NULL);
 CREATE TABLE bodies (row INTEGER PRIMARY KEY, key TEXT, body BLOB NOT NULL);
 CREATE INDEX bodies_by_key ON bodies (key) WHERE key IS NOT NULL;
 
+-- The search index, by row id.
+CREATE VIRTUAL TABLE terms USING fts5(
+    words, content = '', contentless_delete = 1, detail = none, tokenize = ascii
+);
+INSERT INTO terms (terms, rank) VALUES ('hashsize', 8388608);
+
 -- `at` is the length of the log when the row was written.
 CREATE TABLE checkpoints (
     log        INTEGER NOT NULL,

@@ -2,17 +2,15 @@
 //!
 //! It is only ever read, and a running gateway may go on writing to it.
 
-use std::io::{self, BufWriter, Read, Seek, Write};
+use std::io::{self, Read};
 use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags, Row};
 
-use super::{Outline, ReadError};
-use crate::message::{MAX_MESSAGE_BYTES, json};
+use super::{Outline, ReadError, Spool};
+use crate::message::MAX_MESSAGE_BYTES;
 
 const MAGIC: &[u8; 16] = b"SQLite format 3\0";
-/// A longer transcript is copied to a nameless temporary file, so the gateway's is not held open.
-const HELD_BYTES: usize = 16 << 20;
 
 /// One agent's sessions, as OpenClaw stores them.
 pub struct OpenClawStore(Connection);
@@ -29,9 +27,6 @@ pub enum DatabaseError {
     /// A compressed row does not unpack.
     #[error("row {0} is damaged: {1}")]
     Packed(usize, io::Error),
-    /// There is no room for a copy of a long transcript.
-    #[error("cannot copy the transcript to the temporary folder: {0}")]
-    Copy(#[from] io::Error),
     /// A row is no sound entry.
     #[error("row {}: {}", .0.line, .0.problem)]
     Entry(ReadError),
@@ -79,20 +74,15 @@ impl OpenClawStore {
                    ORDER BY seq";
         let mut statement = self.0.prepare(sql)?;
         let mut rows = statement.query([session])?;
-        let (mut lines, mut number) = (BufWriter::new(tempfile::spooled_tempfile(HELD_BYTES)), 0);
+        let mut spool = Spool::new();
         while let Some(row) = rows.next()? {
-            number += 1;
-            match entry(row, number)? {
-                entry if entry.contains('\n') => writeln!(lines, "{}", json::minify(&entry))?,
-                entry => writeln!(lines, "{entry}")?,
-            }
+            let entry = entry(row, spool.lines() + 1)?;
+            spool.push(&entry).map_err(DatabaseError::Entry)?;
         }
-        if number == 0 {
+        if spool.lines() == 0 {
             return Err(DatabaseError::NoSession(session.into()));
         }
-        lines.rewind()?;
-        let lines = lines.into_inner().map_err(io::Error::from)?;
-        Outline::read(lines).map_err(DatabaseError::Entry)
+        spool.read().map_err(DatabaseError::Entry)
     }
 }
 

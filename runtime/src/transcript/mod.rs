@@ -10,6 +10,7 @@ mod entries;
 mod outline;
 mod reader;
 mod source;
+mod spool;
 
 use std::borrow::Cow;
 use std::io::{self, Cursor};
@@ -17,6 +18,7 @@ use std::io::{self, Cursor};
 use crate::message::{Format, Message, MessageError};
 pub use database::{DatabaseError, OpenClawStore};
 pub use outline::Outline;
+pub(crate) use spool::Spool;
 
 /// A conversation as a file holds it. Of a tree of entries, only the active branch.
 #[derive(Clone, Debug, PartialEq)]
@@ -71,6 +73,9 @@ pub enum Problem {
     /// The system cannot read it.
     #[error(transparent)]
     Io(io::Error),
+    /// A long transcript that is no file has to be copied to one.
+    #[error("cannot copy it to the temporary folder: {0}")]
+    Copy(io::Error),
     /// It is no longer what it was when the file was checked.
     #[error("the file was rewritten while it was being read; try again")]
     Changed,

@@ -8,7 +8,6 @@ use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Item, Problem, ReadError, Transcript, reader};
-use crate::log::Keyed;
 use crate::message::{Format, Message};
 
 /// A [`Transcript`] that takes about 100 bytes of memory for each message, whatever its size.
@@ -68,21 +67,16 @@ impl Outline {
         })
     }
 
-    /// The messages among a range of the items, read as they are needed.
+    /// The messages among a range of the items, with their keys, read as they are needed.
     pub(crate) fn messages(
         &mut self,
         items: Range<usize>,
-    ) -> impl Iterator<Item = Result<Keyed, ReadError>> + Send {
+    ) -> impl Iterator<Item = Result<(Message, Option<String>), ReadError>> + Send {
         self.items[items].iter().filter_map(|item| {
             let Item::Message { message, key } = item else {
                 return None;
             };
-            let key = key.clone();
-            Some(
-                self.file
-                    .read(message)
-                    .map(|message| Keyed { message, key }),
-            )
+            Some(self.file.read(message).map(|read| (read, key.clone())))
         })
     }
 }

@@ -14,8 +14,8 @@ use crate::message::json::Object;
 use crate::message::time_ms;
 use crate::serve::peer::Peer;
 use crate::serve::rpc::Error;
-use crate::transcript::Item;
-use crate::{Keyed, Log, Outline, Session, Transcript};
+use crate::transcript::{Item, Spool};
+use crate::{Keyed, Log, Session, Transcript};
 
 /// How many entries OpenClaw may step back, as it does after an aborted turn, without a rebuild.
 const TRAIL: usize = 12;
@@ -123,7 +123,7 @@ impl Mirror {
         reader: &Reader<'_>,
         withheld: BTreeSet<u32>,
     ) -> Result<Option<Self>, Error> {
-        let (mut mirror, mut text, mut newest) = (Self::default(), String::new(), None);
+        let (mut mirror, mut spool, mut newest) = (Self::default(), Spool::new(), None);
         loop {
             let Read::Page(page) = reader.read(mirror.cursor.as_deref()).await? else {
                 return Ok(None);
@@ -135,19 +135,19 @@ impl Mirror {
                     .string("id")
                     .filter(|_| !is_aside(&entry))
                     .map(String::from);
-                text.extend([json.get(), "\n"]);
+                spool.push(json.get())?;
             }
             mirror.cursor = Some(page.cursor);
             if !page.more {
                 break;
             }
         }
-        if text.is_empty() {
-            text = HEADER.into();
+        if spool.lines() == 0 {
+            spool.push(HEADER)?;
         }
         crate::blocking::blocking(|| {
             let old = session.log().clone();
-            session.mirror(Outline::read(std::io::Cursor::new(text))?)?;
+            session.mirror(spool.read()?)?;
             // A rewrite changes ids and results, and leaves most messages where they were.
             for seq in withheld {
                 let shape = |log: &Log| {

@@ -1,0 +1,46 @@
+//! Collects entries that come from no file, so that they can be read like one.
+
+use std::io::{self, BufWriter, Seek, Write};
+
+use tempfile::SpooledTempFile;
+
+use super::{Outline, Problem, ReadError};
+use crate::message::json;
+
+/// More than this goes to a nameless temporary file.
+const HELD_BYTES: usize = 16 << 20;
+
+/// A session file in the making, with an entry on each line.
+pub(crate) struct Spool {
+    file: BufWriter<SpooledTempFile>,
+    lines: usize,
+}
+
+impl Spool {
+    pub fn new() -> Self {
+        let file = BufWriter::new(tempfile::spooled_tempfile(HELD_BYTES));
+        Self { file, lines: 0 }
+    }
+
+    pub fn lines(&self) -> usize {
+        self.lines
+    }
+
+    pub fn push(&mut self, entry: &str) -> Result<(), ReadError> {
+        self.lines += 1;
+        let written = writeln!(self.file, "{}", json::one_line(entry));
+        written.map_err(|cause| no_room(self.lines, cause))
+    }
+
+    pub fn read(mut self) -> Result<Outline, ReadError> {
+        // Seeking flushes.
+        let rewound = self.file.rewind();
+        rewound.map_err(|cause| no_room(self.lines, cause))?;
+        Outline::read(self.file.into_parts().0)
+    }
+}
+
+fn no_room(line: usize, cause: io::Error) -> ReadError {
+    let problem = Problem::Copy(cause);
+    ReadError { line, problem }
+}
