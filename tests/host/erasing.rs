@@ -56,11 +56,16 @@ async fn a_long_session_leaves_no_word_while_another_goes_on() {
     gone.append(openclaw(&[user(SECRET)])).unwrap();
     assert!(is_on_disk(&home));
 
+    // This leaves the index in one segment, whose next merge FTS5 puts behind any newer one.
+    let mut first = runtime.session("first", kept.engine()).unwrap();
+    first.append(openclaw(&[user("hello")])).unwrap();
+    runtime.forget("first").unwrap();
+
     let forgetting = std::thread::spawn(move || runtime.forget("gone").unwrap());
     let mut added = 0;
     while !forgetting.is_finished() {
         added += kept.append(openclaw(&[user("meanwhile")])).unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(2));
+        std::thread::sleep(std::time::Duration::from_millis(5));
     }
     assert_eq!(forgetting.join().unwrap(), ["gone"]);
     assert!(!is_on_disk(&home));
@@ -133,4 +138,22 @@ async fn a_preview_does_not_bring_a_forgotten_session_back() {
     let preview = session.preview(1000).await;
     assert!(matches!(preview, Err(creel::Error::NoSession(_))));
     assert!(session.runtime().sessions().unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn thousands_of_sessions_can_be_forgotten_in_a_row() {
+    let builder = Home::new().builder(json!({})).in_memory();
+    let runtime = builder.build().await.unwrap();
+    let engine = runtime.engine("legacy").await.unwrap();
+    let names = Vec::from_iter((0..2_100).map(|n| format!("chat{n}")));
+    for name in &names {
+        let mut session = runtime.session(name, &engine).unwrap();
+        session.append(openclaw(&[user(name)])).unwrap();
+    }
+    for name in &names[1..] {
+        runtime.forget(name).unwrap();
+    }
+    let mut left = runtime.session("chat0", &engine).unwrap();
+    left.append(openclaw(&[user("chat0 again")])).unwrap();
+    assert_eq!(hits(&left, "chat0").len(), 2);
 }

@@ -1,5 +1,5 @@
-//! Memories, tables and stacks that are wiped and used again, since mapping new ones is most of
-//! what a short call costs.
+//! Memories, tables and stacks that are used again, since mapping new ones is most of what a short
+//! call costs. Memories and tables are wiped after each call, and no guest can read a stack.
 //!
 //! Invariant: the pool only saves time. A call that it has no room for gets new mappings instead,
 //! so it adds no limit, and nobody waits for it.

@@ -1,13 +1,12 @@
 //! Erasing sessions, in steps so short that other sessions go on meanwhile.
 //!
 //! Invariant: a session vanishes in one commit. Its logs are then ownerless, which hides them from
-//! every reader, and stay listed until nothing of them is left, so that a crash only delays the rest.
+//! every reader, and stay listed until they are empty, so that a crash only delays the rest.
 
 use std::time::Duration;
 
 use rusqlite::params;
 
-use super::index::Merge;
 use super::logs::DERIVED;
 use super::{Durability, Result, SessionId, Store, Tx, all, first, row_id, schema};
 use crate::blocking::blocking;
@@ -21,57 +20,32 @@ impl Store {
     /// until that part of it is next rewritten.
     pub fn discard(&self, name: &str) -> Result<Vec<String>> {
         let (names, logs) = self.write(Durability::Synced, |tx| tx.disown(name))?;
-        blocking(|| self.empty_logs(&logs))?;
         self.delete_logs(&logs).map(|()| names)
     }
 
-    /// Like [`discard`](Self::discard), but leaves no word in any file, of these sessions or of
-    /// those whose erasure was cut short.
+    /// Like [`discard`](Self::discard), but leaves no word in any file, of these sessions or of any
+    /// that were erased before.
     pub fn forget(&self, name: &str) -> Result<Vec<String>> {
         let (names, _) = self.write(Durability::Synced, |tx| tx.disown(name))?;
         let sql = "SELECT id FROM logs WHERE session NOT IN (SELECT id FROM sessions)";
-        let logs = self.read(|db| all(db, sql, []))?;
-        if !logs.is_empty() {
-            blocking(|| {
-                self.empty_logs(&logs)?;
-                self.rewrite_index()?;
-                self.delete_logs(&logs)?;
-                self.empty_wal()
-            })?;
-        }
-        Ok(names)
-    }
-
-    fn empty_logs(&self, logs: &[(i64,)]) -> Result<()> {
-        for &(log,) in logs {
-            while self.in_turn(|tx| tx.delete_newest_rows(log))? {}
-        }
-        Ok(())
-    }
-
-    fn rewrite_index(&self) -> Result<()> {
-        let step = |what| self.in_turn(|tx| tx.merge(what));
-        // A merge that is under way may have copied some of the words already.
-        while step(Merge::Pending)? {}
-        step(Merge::Everything)?;
-        while step(Merge::Pending)? {}
-        Ok(())
+        self.delete_logs(&self.read(|db| all(db, sql, []))?)?;
+        self.in_steps(|tx| tx.purge_index())?;
+        blocking(|| self.empty_wal()).map(|()| names)
     }
 
     fn delete_logs(&self, logs: &[(i64,)]) -> Result<()> {
-        self.write(Durability::Synced, |tx| {
-            let delete = |&log| tx.run("DELETE FROM logs WHERE id = ?", log).map(drop);
-            logs.iter().try_for_each(delete)
-        })
+        let delete = |&(log,)| self.in_steps(|tx| tx.delete_newest_rows(log));
+        logs.iter().try_for_each(delete)
     }
 
-    /// One step of a long job, which says whether there is more. If so, other writers go first.
-    fn in_turn(&self, step: impl FnOnce(&Tx) -> Result<bool>) -> Result<bool> {
-        let is_unfinished = self.write(Durability::Derived, step)?;
-        if is_unfinished {
-            std::thread::sleep(schema::LOCK_POLL * 2);
-        }
-        Ok(is_unfinished)
+    /// Repeats a step while it says that there is more, and lets other writers in between.
+    fn in_steps(&self, step: impl Fn(&Tx) -> Result<bool>) -> Result<()> {
+        blocking(|| {
+            while self.write(Durability::Derived, &step)? {
+                std::thread::sleep(schema::LOCK_POLL * 2);
+            }
+            Ok(())
+        })
     }
 
     /// Writers wait meanwhile, so it does not wait long for a reader that stands in the way.
@@ -117,7 +91,7 @@ impl Tx<'_> {
         Ok((names, logs))
     }
 
-    /// True if the log has more.
+    /// The log goes with its last rows. True if it has more.
     fn delete_newest_rows(&self, log: i64) -> Result<bool> {
         let sql = "SELECT start, length FROM logs WHERE id = ?";
         let (start, length): (u32, u32) = first(self.0, sql, [log])?.unwrap_or_default();
@@ -128,8 +102,13 @@ impl Tx<'_> {
             let sql = format!("DELETE FROM {table} WHERE row >= ? AND row < ?");
             self.run(&sql, [rows.start, rows.end])?;
         }
-        let sql = "UPDATE logs SET length = ? WHERE id = ?";
-        self.run(sql, params![kept, log])?;
+        match kept > start {
+            true => self.run(
+                "UPDATE logs SET length = ? WHERE id = ?",
+                params![kept, log],
+            )?,
+            false => self.run("DELETE FROM logs WHERE id = ?", [log])?,
+        };
         Ok(kept > start)
     }
 }

@@ -7,19 +7,16 @@ use std::ops::Range;
 
 use rusqlite::params;
 
-use super::{Result, Segment, Store, Tx, all};
+use super::{Result, Segment, Store, Tx, all, first};
 use crate::terms;
 
 /// How much of the index one step of merging writes.
 const MERGE_PAGES: i32 = 256;
 
-/// What a step of merging works on.
-pub(super) enum Merge {
-    /// A merge that is under way or due.
-    Pending,
-    /// A new merge of the whole index, which is pending after this step.
-    Everything,
-}
+/// FTS5 lists a segment's deleted rows in pages of its own, whose ids start here.
+const FIRST_TOMBSTONE_PAGE: i64 = 1 << 53;
+/// No message has this row id.
+const SPARE_ROW: i64 = 0;
 
 impl Store {
     /// The messages of a segment that hold a term, each with the term's weight there.
@@ -54,15 +51,24 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// Does one short step of merging. False if there was nothing to do.
-    pub(super) fn merge(&self, what: Merge) -> Result<bool> {
-        let pages = match what {
-            Merge::Pending => MERGE_PAGES,
-            Merge::Everything => -MERGE_PAGES,
-        };
+    /// One short step towards an index without the words of deleted rows. False once it is one.
+    pub(super) fn purge_index(&self) -> Result<bool> {
+        let sql = "SELECT id FROM terms_data WHERE id >= ?";
+        if first::<(i64,)>(self.0, sql, [FIRST_TOMBSTONE_PAGE])?.is_none() {
+            return Ok(false);
+        }
         let before = self.0.total_changes();
-        self.command("merge", pages)?;
-        Ok(self.0.total_changes() - before >= 2)
+        self.command("merge", MERGE_PAGES)?;
+        // So few changes mean that no merge is under way, or that newer segments have stalled it.
+        if self.0.total_changes() - before < 2 {
+            // A second segment. One that is merged alone rises a level each time, and FTS5 cannot
+            // read an index of 2,000 levels.
+            self.index(SPARE_ROW, "spare")?;
+            self.unindex(SPARE_ROW..SPARE_ROW + 1)?;
+            // A negative number starts a merge of everything.
+            self.command("merge", -MERGE_PAGES)?;
+        }
+        Ok(true)
     }
 
     fn command(&self, name: &str, value: i32) -> Result<()> {

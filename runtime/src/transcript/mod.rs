@@ -74,7 +74,7 @@ pub enum Problem {
     #[error(transparent)]
     Io(io::Error),
     /// A long transcript that is no file has to be copied to one.
-    #[error("cannot copy it to the temporary folder: {0}")]
+    #[error("cannot copy it to the temporary folder {:?}: {}", std::env::temp_dir(), .0)]
     Copy(io::Error),
     /// It is no longer what it was when the file was checked.
     #[error("the file was rewritten while it was being read; try again")]

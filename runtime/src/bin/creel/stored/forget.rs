@@ -1,12 +1,11 @@
 //! `creel forget`: erases a session.
 
-use std::io::Write;
-
 use anyhow::Result;
 use creel::Runtime;
 use creel::text::printable_line;
 
 use crate::Verdict;
+use crate::console::say;
 
 /// Erase a session for good, with its index, summaries, engine state and forked subagents
 #[derive(clap::Args)]
@@ -19,7 +18,7 @@ pub struct Forget {
 impl Forget {
     pub fn run(self, runtime: &Runtime) -> Result<Verdict> {
         for name in runtime.forget(&self.session)? {
-            writeln!(anstream::stdout(), "{}: forgotten", printable_line(&name))?;
+            say(format_args!("{}: forgotten", printable_line(&name)))?;
         }
         Ok(Verdict::Fine)
     }

@@ -29,7 +29,6 @@ pub struct Import {
 impl Import {
     pub async fn run(self, runtime: &Runtime) -> Result<Verdict> {
         let file = || self.file.display().to_string();
-        creel::tokens::preload();
         let Some(store) = OpenClawStore::open(&self.file).with_context(file)? else {
             let transcript = input::outline(&self.file)?;
             ensure!(
@@ -43,6 +42,7 @@ impl Import {
             add(runtime, name, transcript).await?;
             return Ok(Verdict::Fine);
         };
+        creel::tokens::preload();
         for key in self.chosen(&store).with_context(file)? {
             let place = || format!("{}, session {key}", file());
             let transcript = store.read(&key).with_context(place)?;
