@@ -157,3 +157,24 @@ async fn thousands_of_sessions_can_be_forgotten_in_a_row() {
     left.append(openclaw(&[user("chat0 again")])).unwrap();
     assert_eq!(hits(&left, "chat0").len(), 2);
 }
+
+#[tokio::test]
+async fn sessions_that_are_forgotten_at_once_leave_no_word_either() {
+    let (home, mut rng) = (Home::new(), fastrand::Rng::with_seed(2));
+    let mut kept = home.session("legacy", json!({})).await;
+    chatter(&mut kept, &mut rng, 500);
+    for _ in 0..5 {
+        let names = ["a", "b", "c"];
+        for name in names {
+            let mut session = kept.runtime().session(name, kept.engine()).unwrap();
+            session.append(openclaw(&[user(SECRET)])).unwrap();
+        }
+        let (runtime, start) = (kept.runtime(), std::sync::Barrier::new(names.len()));
+        std::thread::scope(|scope| {
+            for name in &names {
+                scope.spawn(|| (start.wait(), runtime.forget(name).unwrap()));
+            }
+        });
+        assert!(!is_on_disk(&home));
+    }
+}

@@ -3,7 +3,7 @@
 //! Invariant: a session vanishes in one commit. Its logs are then ownerless, which hides them from
 //! every reader, and stay listed until they are empty, so that a crash only delays the rest.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::params;
 
@@ -12,6 +12,8 @@ use super::{Durability, Result, SessionId, Store, Tx, all, first, row_id, schema
 use crate::blocking::blocking;
 
 const ROWS_AT_ONCE: u32 = 2_000;
+const CHECKPOINT_TRY: Duration = Duration::from_millis(50);
+const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Store {
     /// Erases a session, and the forks that read its messages. Returns their names.
@@ -48,18 +50,23 @@ impl Store {
         })
     }
 
-    /// Writers wait meanwhile, so it does not wait long for a reader that stands in the way.
+    /// Any reader or other checkpoint can stand in the way. Writers wait during a try, so there are
+    /// many short ones.
     fn empty_wal(&self) -> Result<()> {
         let Some(path) = &self.0.path else {
             return Ok(());
         };
-        let db = schema::connect(path)?;
-        db.busy_timeout(Duration::from_secs(1))?;
-        if first(&db, "PRAGMA wal_checkpoint(TRUNCATE)", [])? != Some((false,)) {
-            tracing::warn!(
-                "another program is reading the store, so its write-ahead log keeps copies of \
-                 the erased pages until the last one closes it"
-            );
+        let (db, started) = (schema::connect(path)?, Instant::now());
+        db.busy_timeout(CHECKPOINT_TRY)?;
+        while first(&db, "PRAGMA wal_checkpoint(TRUNCATE)", [])? != Some((false,)) {
+            if started.elapsed() > CHECKPOINT_PATIENCE {
+                tracing::warn!(
+                    "another program is reading the store, so its write-ahead log keeps copies of \
+                     the erased pages until the last one closes it"
+                );
+                break;
+            }
+            std::thread::sleep(CHECKPOINT_TRY / 5);
         }
         Ok(())
     }
