@@ -19,8 +19,6 @@ use table::Table;
 
 const BUDGET: u32 = 200_000;
 const SESSION: &str = "bench";
-/// OpenClaw takes minutes to write a transcript even of this length.
-const LARGEST_IN_PLUGIN: u32 = 100_000;
 
 #[derive(Parser)]
 struct Options {
@@ -134,11 +132,7 @@ async fn main() -> Result<()> {
     println!("{table}");
 
     if wants(Part::Plugin) {
-        let sizes = options
-            .sizes
-            .iter()
-            .filter(|&&size| size <= LARGEST_IN_PLUGIN);
-        let sizes = sizes.map(u32::to_string);
+        let sizes = options.sizes.iter().map(u32::to_string);
         let mut plugin = Command::new(repo("openclaw-plugin/bench.sh"));
         plugin
             .args(sizes)
