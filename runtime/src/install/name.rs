@@ -18,6 +18,11 @@ impl Name {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// How the state key of everything that is ever installed under it begins.
+    pub(crate) fn state_prefix(&self) -> String {
+        format!("{self}#")
+    }
 }
 
 impl FromStr for Name {

@@ -73,7 +73,7 @@ impl Record {
 
     /// What its state is kept under. Nothing else that ever holds the name has the same key.
     pub fn state_key(&self, name: &Name) -> String {
-        format!("{name}#{}", self.installation)
+        format!("{}{}", name.state_prefix(), self.installation)
     }
 
     pub(super) fn decode(json: &[u8], path: &Path) -> Result<Self, InstallError> {

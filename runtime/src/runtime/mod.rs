@@ -131,7 +131,7 @@ impl Runtime {
 
     /// Erases what any engine installed under this name stored, in every session.
     pub fn forget_engine(&self, name: &Name) -> Result<()> {
-        Ok(self.0.store.forget_engine(&format!("{name}#"))?)
+        Ok(self.0.store.forget_engine(&name.state_prefix())?)
     }
 
     pub(crate) fn emit(&self, event: &Event) {
