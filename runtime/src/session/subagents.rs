@@ -41,7 +41,7 @@ impl Session {
     /// Undoes a spawn whose subagent never ran.
     pub fn cancel_spawn(&mut self, child: &str) -> Result<()> {
         self.check_subagent(child)?;
-        Ok(self.store().discard(child).map(drop)?)
+        Ok(self.store().discard(child)?)
     }
 
     /// Tells the engine that a subagent is over, and erases the child's session. One that merely
@@ -52,7 +52,7 @@ impl Session {
         match reason {
             EndReason::Completed => {}
             EndReason::Deleted => drop(self.runtime.forget(child)?),
-            EndReason::Swept | EndReason::Released => drop(self.store().discard(child)?),
+            EndReason::Swept | EndReason::Released => self.store().discard(child)?,
         }
         Ok(())
     }

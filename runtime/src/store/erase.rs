@@ -16,17 +16,17 @@ const CHECKPOINT_TRY: Duration = Duration::from_millis(50);
 const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Store {
-    /// Erases a session, and the forks that read its messages. Returns their names.
+    /// Erases a session, and the forks that read its messages.
     ///
     /// Its time follows their size alone, since their words stay in the search index, unreachable,
     /// until that part of it is next rewritten.
-    pub fn discard(&self, name: &str) -> Result<Vec<String>> {
-        let (names, logs) = self.write(Durability::Synced, |tx| tx.disown(name))?;
-        self.delete_logs(&logs).map(|()| names)
+    pub fn discard(&self, name: &str) -> Result<()> {
+        let (_, logs) = self.write(Durability::Synced, |tx| tx.disown(name))?;
+        self.delete_logs(&logs)
     }
 
     /// Like [`discard`](Self::discard), but leaves no word in any file, of these sessions or of any
-    /// that were erased before.
+    /// that were erased before. Returns these sessions' names.
     pub fn forget(&self, name: &str) -> Result<Vec<String>> {
         let (names, _) = self.write(Durability::Synced, |tx| tx.disown(name))?;
         let sql = "SELECT id FROM logs WHERE session NOT IN (SELECT id FROM sessions)";
