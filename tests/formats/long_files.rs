@@ -61,6 +61,13 @@ fn a_cut_line_is_named_wherever_it_falls() {
     }
 }
 
+#[test]
+fn a_file_is_read_from_its_start_wherever_its_handle_stands() {
+    let (mut file, log) = (tempfile::tempfile().unwrap(), [user("one"), user("two")]);
+    file.write_all(jsonl(&log).as_bytes()).unwrap();
+    assert_eq!(values(&Outline::read(file).unwrap().load().unwrap()), log);
+}
+
 #[tokio::test]
 async fn a_file_may_grow_during_an_import_and_a_rewrite_stops_it() {
     let (home, log) = (Home::new(), messages(&mut fastrand::Rng::with_seed(1)));

@@ -46,6 +46,10 @@ impl Outline {
     /// Checks a whole file, from its start. It may grow afterwards, but what was read must stay.
     pub fn read(file: impl Read + Seek + Send + 'static) -> Result<Self, ReadError> {
         let mut file = File::new(Format::OpenClaw, file);
+        file.input.rewind().map_err(|cause| ReadError {
+            line: 1,
+            problem: Problem::Io(cause),
+        })?;
         let found = reader::read(&mut file.input)?;
         file.format = found.format;
         Ok(Self {

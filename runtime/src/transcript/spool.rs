@@ -1,6 +1,6 @@
 //! Collects entries that come from no file, so that they can be read like one.
 
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, BufWriter, Write};
 
 use tempfile::SpooledTempFile;
 
@@ -32,11 +32,9 @@ impl Spool {
         written.map_err(|cause| no_room(self.lines, cause))
     }
 
-    pub fn read(mut self) -> Result<Outline, ReadError> {
-        // Seeking flushes.
-        let rewound = self.file.rewind();
-        rewound.map_err(|cause| no_room(self.lines, cause))?;
-        Outline::read(self.file.into_parts().0)
+    pub fn read(self) -> Result<Outline, ReadError> {
+        let flushed = self.file.into_inner();
+        Outline::read(flushed.map_err(|cause| no_room(self.lines, cause.into()))?)
     }
 }
 
