@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use creel::sandbox::{Call, Guest, Limits, NoSession, Sandbox, Terms};
-use creel::{Transcript, runtime::BUILT_IN};
+use creel::sandbox::{Call, Guest, Limits, NoSession, Policy, Sandbox};
+use creel::{BUILT_IN, Transcript};
 
 use crate::corpus::Corpus;
 use crate::table::{Samples, Table};
@@ -18,7 +18,7 @@ pub async fn run(subject: &Subject, table: &mut Table) -> Result<()> {
     let Guest::Engine(legacy) = sandbox.load_builtin(BUILT_IN[0].1).await? else {
         bail!("legacy is not an engine");
     };
-    let terms = Arc::new(Terms::new("floor"));
+    let policy = Arc::new(Policy::new("floor"));
     let db = rusqlite::Connection::open(subject.home.join("floor.db"))?;
     db.execute_batch(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
@@ -37,7 +37,7 @@ pub async fn run(subject: &Subject, table: &mut Table) -> Result<()> {
             tiktoken_rs::o200k_base_singleton().count_ordinary(&turn)
         );
         timed!(commit, db.execute("INSERT INTO turns VALUES (?)", [&turn])?);
-        timed!(empty, legacy.dispose(call(&terms)).await.result?);
+        timed!(empty, legacy.dispose(call(&policy)).await.result?);
     }
     table.put("floor: one empty guest call", empty.median());
     table.put("floor: tiktoken-rs on a turn", count.median());
@@ -66,10 +66,10 @@ async fn by_value(subject: &Subject, sandbox: &Sandbox) -> Result<String> {
     let Guest::Engine(guest) = sandbox.load(&bytes, &limits).await? else {
         bail!("the baseline guest is not an engine");
     };
-    let terms = Arc::new(Terms {
+    let policy = Arc::new(Policy {
         limits,
         grants: guest.info.grants.clone(),
-        ..Terms::new("usual")
+        ..Policy::new("usual")
     });
 
     let transcript = Transcript::read(std::fs::read(&subject.file)?)?;
@@ -81,16 +81,16 @@ async fn by_value(subject: &Subject, sandbox: &Sandbox) -> Result<String> {
     for _ in 0..3 {
         let answer = timed!(
             samples,
-            guest.call_tool(call(&terms), "assemble", &history).await
+            guest.call_tool(call(&policy), "assemble", &history).await
         );
         answer.result?.map_err(anyhow::Error::msg)?;
     }
     Ok(samples.median())
 }
 
-fn call(terms: &Arc<Terms>) -> Call {
+fn call(policy: &Arc<Policy>) -> Call {
     Call {
-        terms: terms.clone(),
+        policy: policy.clone(),
         host: Arc::new(NoSession),
     }
 }

@@ -23,41 +23,6 @@
 //! ```
 
 pub mod agent;
-mod blocking;
-mod clock;
-pub mod config;
-pub mod conform;
-mod context;
-mod error;
-pub mod guard;
-pub mod install;
-pub mod log;
-pub mod message;
-pub mod model;
-pub mod private;
-pub mod replay;
-pub mod runtime;
-pub mod sandbox;
-pub mod search;
-pub mod serve;
-pub mod session;
-mod store;
-pub mod summary;
-mod terms;
-pub mod text;
-pub mod tokens;
-pub mod transcript;
-pub mod views;
-pub mod window;
 
-pub use config::Config;
-pub use context::Context;
-pub use creel_identifiers as identifiers;
-pub use error::{Error, Result};
-pub use guard::{Fault, Finding, Rule};
-pub use log::{Keyed, Log};
-pub use message::{Format, Message};
-pub use runtime::{Engine, Event, Runtime};
-pub use session::{Compaction, Recovery, Request, Session};
-pub use store::{Checkpoint, SessionSummary, StoreError};
-pub use transcript::{Outline, Transcript};
+#[doc(inline)]
+pub use creel_host::*;

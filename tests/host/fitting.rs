@@ -1,7 +1,7 @@
 //! What the host does with a plan that is over budget.
 
+use creel::Compacting;
 use creel::Request;
-use creel::session::Compacting;
 use serde_json::json;
 
 use crate::support::Home;
@@ -50,7 +50,7 @@ async fn the_cut_moves_in_big_steps_and_only_forwards() {
             .await
             .unwrap();
         starts.extend(context.layout.entries.iter().find_map(|entry| match entry {
-            creel::guard::Entry::Message { seq, .. } => Some(*seq),
+            creel::Entry::Message { seq, .. } => Some(*seq),
             _ => None,
         }));
     }

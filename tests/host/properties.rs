@@ -189,7 +189,7 @@ fn for_all<S: Strategy>(strategy: S, property: impl Fn(Session, Format, S::Value
     let Ok(creel::sandbox::Guest::Engine(guest)) = legacy else {
         panic!("legacy is an engine")
     };
-    let mut terms = creel::sandbox::Terms::new("any");
+    let mut terms = creel::sandbox::Policy::new("any");
     terms.grants = creel::sandbox::wit::Grant::ALL.into();
     let engine = creel::Engine::new(guest, terms);
 

@@ -1,7 +1,7 @@
 //! Signed thinking is sent only after the prefix that it was written under.
 
+use creel::Compacting;
 use creel::sandbox::wit::Trigger;
-use creel::session::Compacting;
 use creel::{Context, Request};
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! Every plan fits, covers the log and keeps the request, whatever the shape of the conversation.
 
-use creel::guard::Entry;
+use creel::Entry;
 use creel::sandbox::wit::Trigger;
 use creel::{Compaction, Request};
 use serde_json::{Value, json};

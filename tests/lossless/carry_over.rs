@@ -1,7 +1,7 @@
 //! What the carry-over figure counts.
 
-use creel::replay::carry_over::CarryOver;
 use creel::{Format, Message};
+use creel_embedders::replay::carry_over::CarryOver;
 use serde_json::{Value, json};
 
 use crate::support::messages::{calls, result, user};

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use creel::guard::Entry;
+use creel::Entry;
 use creel::message::Edit;
 use creel::model::{Completion, Model, ModelError, Reply};
 use creel::{Context, Message, Session};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use creel::sandbox::wit::{IdentifierPolicy, Passage, SummarizeRequest, Voice};
-use creel::sandbox::{Call, Guest, NoSession, ProviderGuest, Sandbox, Terms};
+use creel::sandbox::{Call, Guest, NoSession, Policy, ProviderGuest, Sandbox};
 use creel::{identifiers, tokens};
 
 use crate::support::cache;
@@ -24,7 +24,7 @@ impl Extractive {
     /// The summary, which must be within its target.
     async fn summarize(&self, request: &SummarizeRequest) -> String {
         let call = Call {
-            terms: Arc::new(Terms::new("extractive")),
+            policy: Arc::new(Policy::new("extractive")),
             host: Arc::new(NoSession),
         };
         let summary = self.0.summarize(call, request).await.result.unwrap();

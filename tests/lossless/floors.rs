@@ -1,6 +1,6 @@
 //! What the engine never gives up for a lower bill, and the prefix that it keeps still.
 
-use creel::guard::Entry;
+use creel::Entry;
 use serde_json::json;
 
 use super::chat::{Chat, is_untouched, notes, sent, verbatim};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use creel::guard::Entry;
+use creel::Entry;
 use creel::{Format, Message, tokens};
 use serde_json::{Value, json};
 
@@ -57,7 +57,7 @@ async fn recover(chat: &mut Chat, cap: u32) -> BTreeMap<u32, String> {
                 recovered.extend(expand_raw(chat, *seq, *seq, cap).await);
             }
             Entry::Message { seq, .. } => drop(recovered.insert(*seq, shown.json().into())),
-            Entry::MissingResult { .. } => {}
+            _ => {}
         }
     }
     recovered

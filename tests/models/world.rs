@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use creel::runtime::Builder;
+use creel::Builder;
 use creel::sandbox::wit::Trigger;
 use creel::{Compaction, Config, Context, Rule, Runtime, Session};
 use parking_lot::Mutex;

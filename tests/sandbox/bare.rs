@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use creel::sandbox::wit::{Grant, IdentifierPolicy, Plan, SummarizeRequest, Turn};
 use creel::sandbox::{
-    Call, Cause, EngineGuest, Failure, Guest, Hook, Limits, LoadError, NoSession, Outcome, Sandbox,
-    Terms,
+    Call, Cause, EngineGuest, Failure, Guest, Hook, Limits, LoadError, NoSession, Outcome, Policy,
+    Sandbox,
 };
 use serde_json::json;
 
@@ -27,19 +27,19 @@ pub fn limit(name: &str, value: u64) -> Limits {
     serde_json::from_value(json!({ name: value })).unwrap()
 }
 
-/// Terms with every grant, under which the scripted guests follow this script.
-pub fn terms(script: &str, limits: Limits) -> Terms {
-    Terms {
+/// Policy with every grant, under which the scripted guests follow this script.
+pub fn policy(script: &str, limits: Limits) -> Policy {
+    Policy {
         limits,
         grants: Grant::ALL.into(),
         config: json!({ "script": script }).to_string().into(),
-        ..Terms::new("scripted")
+        ..Policy::new("scripted")
     }
 }
 
-pub fn alone(terms: Terms) -> Call {
+pub fn alone(policy: Policy) -> Call {
     Call {
-        terms: Arc::new(terms),
+        policy: Arc::new(policy),
         host: Arc::new(NoSession),
     }
 }
@@ -52,7 +52,7 @@ pub fn turn() -> Turn {
     }
 }
 
-/// The scripted engine, which takes its script from its terms.
+/// The scripted engine, which takes its script from its policy.
 pub async fn engine() -> EngineGuest {
     match load(&guests::engine(""), &Limits::default()).await.unwrap() {
         Guest::Engine(engine) => engine,
@@ -60,12 +60,12 @@ pub async fn engine() -> EngineGuest {
     }
 }
 
-pub async fn assemble(terms: Terms) -> Outcome<Plan> {
-    engine().await.assemble(alone(terms), &turn()).await
+pub async fn assemble(policy: Policy) -> Outcome<Plan> {
+    engine().await.assemble(alone(policy), &turn()).await
 }
 
-pub async fn summarize(provider: &[u8], terms: Terms) -> Outcome<String> {
-    let Guest::Provider(provider) = load(provider, &terms.limits).await.unwrap() else {
+pub async fn summarize(provider: &[u8], policy: Policy) -> Outcome<String> {
+    let Guest::Provider(provider) = load(provider, &policy.limits).await.unwrap() else {
         panic!("it is an engine");
     };
     let request = SummarizeRequest {
@@ -75,7 +75,7 @@ pub async fn summarize(provider: &[u8], terms: Terms) -> Outcome<String> {
         identifiers: IdentifierPolicy::Off,
         target_tokens: 100,
     };
-    provider.summarize(alone(terms), &request).await
+    provider.summarize(alone(policy), &request).await
 }
 
 /// Asserts that a call was stopped at a limit, and says which, at what value and in which hook.

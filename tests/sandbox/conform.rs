@@ -1,8 +1,8 @@
 //! The conformance kit passes sound guests, and each of its checks catches a fault.
 
 use creel::config::EngineSettings;
-use creel::conform::{self, CHECKS, Case, Level, Options, Status};
 use creel::sandbox::Limits;
+use creel_embedders::conform::{self, CHECKS, Case, Level, Options, Status};
 use serde_json::{Value, json};
 
 use super::bare::load;

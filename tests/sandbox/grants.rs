@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use creel::sandbox::wit::{CompletionRequest, Grant, ModelError, SummaryRequest};
-use creel::sandbox::{Call, Cause, Host, Limits, Terms};
+use creel::sandbox::{Call, Cause, Host, Limits, Policy};
 use futures::future::BoxFuture;
 
-use super::bare::{alone, assemble, engine, limit, terms, turn};
+use super::bare::{alone, assemble, engine, limit, policy, turn};
 
-fn without(grant: Grant, script: &str) -> Terms {
-    let mut terms = terms(script, Limits::default());
-    terms.grants.retain(|it| *it != grant);
-    terms
+fn without(grant: Grant, script: &str) -> Policy {
+    let mut policy = policy(script, Limits::default());
+    policy.grants.retain(|it| *it != grant);
+    policy
 }
 
 /// Counts the writes and the model requests that reach it.
@@ -47,10 +47,10 @@ impl Host for Counter {
 }
 
 /// Runs `assemble`, `after-turn` and `call-tool`. Gives their complaints, and what reached the host.
-async fn reach(terms: Terms) -> (String, u32) {
+async fn reach(policy: Policy) -> (String, u32) {
     let (engine, counter) = (engine().await, Arc::new(Counter::default()));
     let call = Call {
-        terms: Arc::new(terms),
+        policy: Arc::new(policy),
         host: counter.clone(),
     };
     let tool = engine
@@ -82,7 +82,7 @@ async fn reach(terms: Terms) -> (String, u32) {
 async fn a_free_model_call_needs_its_grant() {
     let script = "after-turn:complete=1";
     assert_eq!(
-        reach(terms(script, Limits::default())).await,
+        reach(policy(script, Limits::default())).await,
         (String::new(), 1)
     );
     let (complaint, reached) = reach(without(Grant::Complete, script)).await;
@@ -95,7 +95,7 @@ async fn a_free_model_call_needs_its_grant() {
 
 #[tokio::test]
 async fn a_system_prompt_addition_needs_its_grant() {
-    let plan = assemble(terms("addition=3", Limits::default()))
+    let plan = assemble(policy("addition=3", Limits::default()))
         .await
         .result;
     assert_eq!(plan.unwrap().system_prompt_addition.unwrap(), "xxx");
@@ -111,8 +111,8 @@ async fn a_system_prompt_addition_needs_its_grant() {
 #[tokio::test]
 async fn a_tool_needs_its_grant() {
     let engine = engine().await;
-    let run = async |terms| engine.call_tool(alone(terms), "find", "{}").await.result;
-    let answer = run(terms("answer=3", Limits::default())).await;
+    let run = async |policy| engine.call_tool(alone(policy), "find", "{}").await.result;
+    let answer = run(policy("answer=3", Limits::default())).await;
     assert_eq!(answer.unwrap().unwrap(), "xxx");
     let refused = run(without(Grant::Tools, "answer=3")).await.unwrap_err();
     assert!(refused.to_string().contains("needs the `tools` grant"));
@@ -121,7 +121,7 @@ async fn a_tool_needs_its_grant() {
 #[tokio::test]
 async fn assemble_and_tools_can_neither_write_nor_reach_a_model() {
     for action in ["store=1", "forget", "summarize", "complete=1", "prepare=1"] {
-        let run = async |hook| reach(terms(&format!("{hook}:{action}"), Limits::default())).await;
+        let run = async |hook| reach(policy(&format!("{hook}:{action}"), Limits::default())).await;
         assert_eq!(run("after-turn").await, (String::new(), 1), "{action}");
         for hook in ["assemble", "call-tool"] {
             let (complaint, reached) = run(hook).await;
@@ -137,6 +137,6 @@ async fn assemble_and_tools_can_neither_write_nor_reach_a_model() {
 
 #[tokio::test]
 async fn a_guest_cannot_queue_summaries_without_end() {
-    let terms = terms("after-turn:prepare=500", limit("modelCalls", 7));
-    assert_eq!(reach(terms).await, (String::new(), 7));
+    let policy = policy("after-turn:prepare=500", limit("modelCalls", 7));
+    assert_eq!(reach(policy).await, (String::new(), 7));
 }

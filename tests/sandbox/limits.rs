@@ -4,27 +4,27 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use creel::sandbox::wit::{CompletionRequest, ModelError, Range};
-use creel::sandbox::{Call, Cause, Hook, Host, Limits, Terms};
+use creel::sandbox::{Call, Cause, Hook, Host, Limits, Policy};
 use futures::future::BoxFuture;
 
 use super::bare::{
-    alone, assemble, assert_stopped, engine, limit, load, refusal, summarize, terms,
+    alone, assemble, assert_stopped, engine, limit, load, policy, refusal, summarize,
 };
 use super::wat::{Wat, binary, repeat};
 use crate::guests;
 
 async fn check_engine(name: &str, value: u64, allowed: &str, refused: &str) {
-    let outcome = assemble(terms(allowed, limit(name, value))).await;
+    let outcome = assemble(policy(allowed, limit(name, value))).await;
     outcome.result.unwrap();
-    let outcome = assemble(terms(refused, limit(name, value))).await;
+    let outcome = assemble(policy(refused, limit(name, value))).await;
     assert_stopped(outcome.result, Hook::Assemble, name, value);
 }
 
 /// Runs one provider under two values of a limit.
 async fn check_wat(wat: Wat<'_>, name: &str, allowed: u64, refused: u64) {
-    let outcome = summarize(&wat.bytes(), terms("", limit(name, allowed))).await;
+    let outcome = summarize(&wat.bytes(), policy("", limit(name, allowed))).await;
     outcome.result.unwrap();
-    let outcome = summarize(&wat.bytes(), terms("", limit(name, refused))).await;
+    let outcome = summarize(&wat.bytes(), policy("", limit(name, refused))).await;
     assert_stopped(outcome.result, Hook::Summarize, name, refused);
 }
 
@@ -35,7 +35,7 @@ async fn fuel_stops_a_spinning_guest() {
 
 #[tokio::test]
 async fn equal_calls_burn_equal_fuel_and_more_work_burns_more() {
-    let fuel = async |script| assemble(terms(script, Limits::default())).await.usage.fuel;
+    let fuel = async |script| assemble(policy(script, Limits::default())).await.usage.fuel;
     assert_eq!(fuel("burn=3000000").await, fuel("burn=3000000").await);
     assert!(fuel("burn=3000000").await > fuel("burn=1000000").await + 2_000_000);
 }
@@ -64,7 +64,7 @@ async fn a_guest_that_eats_memory_is_told_so_and_stays_within_the_limit() {
         "allocate=9000000",
     )
     .await;
-    let outcome = assemble(terms("eat-memory", Limits::default())).await;
+    let outcome = assemble(policy("eat-memory", Limits::default())).await;
     assert_stopped(outcome.result, Hook::Assemble, "memoryBytes", 256 << 20);
     assert!((200 << 20..=256 << 20).contains(&outcome.usage.memory_bytes));
 }
@@ -173,7 +173,7 @@ async fn an_answer_that_points_outside_memory_is_a_crash() {
         ..Wat::default()
     }
     .bytes();
-    let outcome = summarize(&bytes, Terms::new("wat")).await;
+    let outcome = summarize(&bytes, Policy::new("wat")).await;
     assert!(matches!(outcome.result.unwrap_err().cause, Cause::Trap(_)));
 }
 
@@ -198,7 +198,7 @@ async fn code_that_runs_outside_a_hook_is_limited_too() {
         assert_eq!(refusal, "`info` passed the `fuel` limit of 100000");
     }
     let realloc = binary(&plain.replace("(i32.const 4096)", "(loop (br 0)) (i32.const 0)"));
-    let outcome = summarize(&realloc, terms("", limits)).await;
+    let outcome = summarize(&realloc, policy("", limits)).await;
     assert_stopped(outcome.result, Hook::Summarize, "fuel", 100_000);
 }
 
@@ -208,7 +208,7 @@ async fn wall_time_stops_a_guest_with_endless_fuel_even_on_one_thread() {
         fuel: u64::MAX,
         ..limit("wallTimeMs", 50)
     };
-    let outcome = assemble(terms("spin", limits)).await;
+    let outcome = assemble(policy("spin", limits)).await;
     assert_stopped(outcome.result, Hook::Assemble, "wallTimeMs", 50);
     assert!(outcome.usage.wall_time >= Duration::from_millis(50));
 }
@@ -237,7 +237,7 @@ async fn a_plans_size_is_limited() {
 async fn the_answers_of_tools_and_providers_are_limited() {
     let engine = engine().await;
     let tool = async |script| {
-        let call = alone(terms(script, limit("toolOutputBytes", 1000)));
+        let call = alone(policy(script, limit("toolOutputBytes", 1000)));
         engine.call_tool(call, "find", "{}").await.result
     };
     assert_eq!(tool("answer=1000").await.unwrap().unwrap().len(), 1000);
@@ -250,7 +250,7 @@ async fn the_answers_of_tools_and_providers_are_limited() {
 
     let provider = guests::provider("");
     let summary =
-        async |script| summarize(&provider, terms(script, limit("noteBytes", 1000))).await;
+        async |script| summarize(&provider, policy(script, limit("noteBytes", 1000))).await;
     assert_eq!(summary("answer=1000").await.result.unwrap().len(), 1000);
     assert_stopped(
         summary("answer=1001").await.result,
@@ -279,13 +279,13 @@ impl Host for Slow {
 async fn waiting_on_a_model_counts_against_the_deadline_and_not_wall_time() {
     let engine = engine().await;
     let wait = async |script, answer_ms, wait_ms| {
-        let terms = Arc::new(Terms {
+        let policy = Arc::new(Policy {
             model_wait: Duration::from_millis(wait_ms),
-            ..terms(script, limit("wallTimeMs", 1500))
+            ..policy(script, limit("wallTimeMs", 1500))
         });
         let host = Arc::new(Slow(Duration::from_millis(answer_ms)));
         let nothing = Range { start: 0, end: 0 };
-        engine.ingest(Call { terms, host }, nothing).await.result
+        engine.ingest(Call { policy, host }, nothing).await.result
     };
     wait("ingest:complete=1", 1600, 60_000).await.unwrap();
 
@@ -299,7 +299,7 @@ async fn waiting_on_a_model_counts_against_the_deadline_and_not_wall_time() {
 
 #[tokio::test]
 async fn a_crash_shows_its_message_and_place() {
-    let failure = assemble(terms("trap", Limits::default())).await.result;
+    let failure = assemble(policy("trap", Limits::default())).await.result;
     let text = failure.unwrap_err().to_string();
     assert!(
         text.starts_with("`assemble` crashed: panicked at "),
@@ -313,13 +313,13 @@ async fn a_crash_shows_its_message_and_place() {
 
 #[tokio::test]
 async fn a_guests_words_cannot_steer_a_terminal_or_pass_for_ours() {
-    let error = assemble(terms("shout", Limits::default())).await.result;
+    let error = assemble(policy("shout", Limits::default())).await.result;
     let wat = Wat {
         inner: r#"(func $f (@name "\1b[2Jdoomed") unreachable)"#,
         body: "(call $f)",
         ..Wat::default()
     };
-    let trap = summarize(&wat.bytes(), Terms::new("wat")).await.result;
+    let trap = summarize(&wat.bytes(), Policy::new("wat")).await.result;
     let (error, trap) = (
         error.unwrap_err().to_string(),
         trap.unwrap_err().to_string(),

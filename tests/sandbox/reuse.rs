@@ -7,7 +7,7 @@ use creel::sandbox::{Call, Cause, Host, Limits};
 use futures::future::{BoxFuture, join_all};
 use tokio::sync::Barrier;
 
-use super::bare::{engine, limit, summarize, terms};
+use super::bare::{engine, limit, policy, summarize};
 use super::wat::{Wat, repeat};
 
 #[tokio::test]
@@ -37,7 +37,7 @@ async fn nothing_that_a_call_wrote_is_there_for_the_next() {
     };
     let bytes = wat.bytes();
     for _ in 0..4 {
-        let outcome = summarize(&bytes, terms("", Limits::default())).await;
+        let outcome = summarize(&bytes, policy("", Limits::default())).await;
         outcome.result.unwrap();
     }
 }
@@ -49,7 +49,7 @@ async fn a_table_may_grow_to_a_raised_limit() {
         body: "(if (table.grow (ref.null func) (i32.const 300000)) (then unreachable))",
         ..Wat::default()
     };
-    let raised = terms("", limit("tableElements", 300_000));
+    let raised = policy("", limit("tableElements", 300_000));
     summarize(&wat.bytes(), raised).await.result.unwrap();
 }
 
@@ -72,7 +72,7 @@ impl Host for Crowd {
 async fn a_hundred_calls_can_be_under_way_at_once() {
     let engine = engine().await;
     let call = Call {
-        terms: Arc::new(terms("dispose:complete=1", Limits::default())),
+        policy: Arc::new(policy("dispose:complete=1", Limits::default())),
         host: Arc::new(Crowd(Barrier::new(100))),
     };
     for outcome in join_all((0..100).map(|_| engine.dispose(call.clone()))).await {

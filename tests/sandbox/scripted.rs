@@ -1,6 +1,6 @@
 //! The scripted engine as an operator would set it up: a file, and settings that name it.
 
-use creel::runtime::Builder;
+use creel::Builder;
 use creel::{Context, Runtime, Session};
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use creel::sandbox::{Hook, Limits, Outcome};
 
-use super::bare::{assert_stopped, limit, summarize, terms};
+use super::bare::{assert_stopped, limit, policy, summarize};
 use super::wat::{Wat, repeat};
 
 /// A WASI function that a provider imports as `$f`. Its signature may name `$descriptor`.
@@ -35,7 +35,7 @@ impl Import<'_> {
             inner: &format!(r#"(import "test" "f" (func $f {core}))"#),
             body,
         };
-        summarize(&wat.bytes(), terms("", limits)).await
+        summarize(&wat.bytes(), policy("", limits)).await
     }
 }
 
@@ -125,7 +125,7 @@ async fn not_a_number_has_the_same_bits_on_every_machine() {
         ..Wat::default()
     }
     .bytes();
-    summarize(&bytes, terms("", Limits::default()))
+    summarize(&bytes, policy("", Limits::default()))
         .await
         .result
         .unwrap();
@@ -181,20 +181,20 @@ fn sleeper(body: &str) -> Vec<u8> {
 #[tokio::test]
 async fn sleep_counts_as_wall_time() {
     let sleep = |nanos: u64| sleeper(&format!("(call $block (call $timer (i64.const {nanos})))"));
-    let nap = summarize(&sleep(1_000_000), terms("", Limits::default())).await;
+    let nap = summarize(&sleep(1_000_000), policy("", Limits::default())).await;
     nap.result.unwrap();
-    let forever = summarize(&sleep(1 << 60), terms("", limit("wallTimeMs", 1000))).await;
+    let forever = summarize(&sleep(1 << 60), policy("", limit("wallTimeMs", 1000))).await;
     assert_stopped(forever.result, Hook::Summarize, "wallTimeMs", 1000);
 }
 
 #[tokio::test]
 async fn handles_to_the_hosts_resources_are_counted() {
     let hoarder = sleeper(&repeat(100, "(drop (call $timer (i64.const 1)))"));
-    summarize(&hoarder, terms("", Limits::default()))
+    summarize(&hoarder, policy("", Limits::default()))
         .await
         .result
         .unwrap();
-    let outcome = summarize(&hoarder, terms("", limit("handles", 150))).await;
+    let outcome = summarize(&hoarder, policy("", limit("handles", 150))).await;
     assert_stopped(outcome.result, Hook::Summarize, "handles", 150);
 }
 
@@ -228,7 +228,7 @@ fn printer(body: &str) -> Vec<u8> {
 #[tokio::test]
 async fn a_flood_of_output_is_dropped_and_its_end_explains_a_crash() {
     let flood = repeat(200, "(call $print (i32.const 8192) (i32.const 65536))");
-    summarize(&printer(&flood), terms("", Limits::default()))
+    summarize(&printer(&flood), policy("", Limits::default()))
         .await
         .result
         .unwrap();
@@ -236,11 +236,11 @@ async fn a_flood_of_output_is_dropped_and_its_end_explains_a_crash() {
     let crash = printer(&format!(
         "{flood} (call $print (i32.const 512) (i32.const 20)) unreachable"
     ));
-    let outcome = summarize(&crash, terms("", Limits::default())).await;
+    let outcome = summarize(&crash, policy("", Limits::default())).await;
     let text = outcome.result.unwrap_err().to_string();
     assert!(text.contains("main.py:7 failed") && !text.contains('\x1b'));
     assert!(text.chars().count() < 2500);
 
-    let charged = summarize(&printer(&flood), terms("", limit("hostWork", 1 << 20))).await;
+    let charged = summarize(&printer(&flood), policy("", limit("hostWork", 1 << 20))).await;
     assert_stopped(charged.result, Hook::Summarize, "hostWork", 1 << 20);
 }

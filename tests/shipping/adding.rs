@@ -67,7 +67,7 @@ async fn an_engine_runs_with_just_the_grants_that_it_wanted_and_was_given() {
     ] {
         add(&home, WITH_MORE, flags, "").exits(0);
         let session = home.session("tidy", settings.clone()).await;
-        assert_eq!(json!(session.engine().terms().grants), grants);
+        assert_eq!(json!(session.engine().policy().grants), grants);
     }
 }
 

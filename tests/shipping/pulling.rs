@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 
-use creel::install::Source;
+use creel_embedders::registry::Source;
 use parking_lot::Mutex;
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -192,7 +192,7 @@ fn a_manifest_cannot_send_the_download_to_another_host() {
 #[test]
 fn only_loopback_goes_without_tls() {
     let is_plain = |host: &str| {
-        let remote: creel::install::Remote = format!("{host}/tidy:1").parse().unwrap();
+        let remote: creel_embedders::registry::Remote = format!("{host}/tidy:1").parse().unwrap();
         remote.is_loopback()
     };
     assert!(

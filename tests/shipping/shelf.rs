@@ -2,7 +2,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use creel::install::{Name, Record, Shelf};
+use creel::install::{InstallFolder, Name, Record};
 use sha2::{Digest, Sha256};
 
 use super::{PLAIN, WITH_TOOLS, add, listed, refuses};
@@ -83,9 +83,9 @@ fn a_damaged_record_hides_no_other_and_can_be_removed() {
 #[test]
 fn a_reader_sees_one_whole_version_while_others_upgrade() {
     let home = installed();
-    let shelf = Shelf::new(&home.path("home"));
+    let installed = InstallFolder::new(&home.path("home"));
     let name: Name = "tidy".parse().unwrap();
-    let first = shelf.record(&name).unwrap().unwrap();
+    let first = installed.record(&name).unwrap().unwrap();
     let put = |version: u8| {
         let sha256 = hex::encode(Sha256::digest([version]));
         let record = Record {
@@ -93,13 +93,13 @@ fn a_reader_sees_one_whole_version_while_others_upgrade() {
             installation: version.to_string(),
             ..first.clone()
         };
-        shelf.put(&name, &record, &[version]).unwrap();
+        installed.put(&name, &record, &[version]).unwrap();
     };
     put(0);
     std::thread::scope(|scope| {
         let writers = [1..10, 10..20].map(|versions| scope.spawn(|| versions.for_each(put)));
         while !writers.iter().all(|writer| writer.is_finished()) {
-            let found = shelf.get("tidy").unwrap().unwrap();
+            let found = installed.get("tidy").unwrap().unwrap();
             assert_eq!(found.state_key, format!("tidy#{}", found.bytes[0]));
         }
     });

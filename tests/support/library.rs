@@ -1,6 +1,6 @@
 //! The library, as an embedder holds it.
 
-use creel::runtime::Builder;
+use creel::Builder;
 use creel::{Config, Context, Format, Message, Runtime, Session};
 use serde_json::{Value, json};
 

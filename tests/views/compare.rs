@@ -1,4 +1,4 @@
-use creel::views::figures::exact;
+use creel_embedders::views::figures::exact;
 use serde_json::Value;
 
 use super::row;

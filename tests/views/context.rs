@@ -1,4 +1,4 @@
-use creel::views::Inspection;
+use creel_embedders::views::Inspection;
 use serde_json::{Value, json};
 
 use super::{row, window};

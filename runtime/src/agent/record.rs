@@ -2,11 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::clock::now_ms;
 use crate::config::ModelSpec;
 use crate::message::MessageError;
 use crate::model::{Reply, ToolCall};
 use crate::{Format, Message};
+use creel_support::clock::now_ms;
 
 pub(super) fn request(format: Format, text: &str) -> Message {
     Message::user(format, text, Some(now_ms()))

@@ -1,9 +1,9 @@
 //! One model of the session's chain: gets a reply from it, whatever its window turns out to be.
 
 use super::{AgentError, OnUpdate, Update};
+use crate::Compacting;
 use crate::config::ModelSpec;
 use crate::model::{Chat, HttpModel, ModelError, Overflow, Reply};
-use crate::session::Compacting;
 use crate::window::Window;
 use crate::{Compaction, Context, Recovery, Session};
 

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use creel::Compacting;
 use creel::Finding;
-use creel::session::Compacting;
 
 use crate::console::say_json;
 use crate::input::{self, BudgetArg, EngineArg};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::Result;
-use creel::runtime::{Builder, Guests};
+use creel::{Builder, Guests};
 use creel::{Config, Runtime};
 
 use crate::console::remark;

@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use creel::replay::Report;
 use creel::{Context, Engine, Request, Runtime, Transcript};
+use creel_embedders::replay::Report;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::console::{print, say_json};
@@ -83,7 +83,7 @@ pub async fn run(
             "{msg} {wide_bar} {pos}/{len} requests, {eta} left",
         )?)
         .with_message(creel::text::printable_line(engine.name()));
-    let report = creel::replay::run(runtime, engine, transcript, request, |context| {
+    let report = creel_embedders::replay::run(runtime, engine, transcript, request, |context| {
         progress.inc(1);
         observer(context)
     })

@@ -8,8 +8,8 @@ use std::io::{ErrorKind, IsTerminal, Write};
 use anyhow::{Context, Result, bail, ensure};
 use creel::agent::{Agent, AgentError, Outcome};
 use creel::text::printable_line;
-use creel::views::Inspection;
 use creel::{Compaction, Error, Event, Finding};
+use creel_embedders::views::Inspection;
 use tokio::signal::ctrl_c;
 
 use crate::console::unless_unread;
@@ -70,7 +70,7 @@ impl Chat {
             _ => self.engine.load_for(&runtime, &self.session).await?,
         };
         for grant in &engine.info().grants {
-            if !engine.terms().grants.contains(grant) {
+            if !engine.policy().grants.contains(grant) {
                 notice(format_args!(
                     "the engine runs without the `{grant}` grant that it wants"
                 ));

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use creel::config::EngineSettings;
-use creel::conform::{self, CHECKS, Case, Options, Report, Saved};
 use creel::sandbox::Guest;
+use creel_embedders::conform::{self, CHECKS, Case, Options, Report, Saved};
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
@@ -146,7 +146,7 @@ fn save_failures(report: &mut Report, args: &Args, globals: &Globals) -> Result<
         let write = || {
             fs::create_dir_all(&args.save)?;
             let mut options = fs::File::options();
-            creel::private::open(&file, options.write(true).create(true))?
+            creel_support::private::open(&file, options.write(true).create(true))?
                 .write_all(text.as_bytes())
         };
         write().with_context(|| format!("cannot save the failing conversation in {file:?}"))?;

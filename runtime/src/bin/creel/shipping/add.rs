@@ -6,10 +6,11 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 
 use anyhow::{Context, bail, ensure};
-use creel::install::{Name, Record, Source};
-use creel::runtime::Guests;
+use creel::Guests;
+use creel::install::{Name, Record};
 use creel::sandbox::wit::Grant;
 use creel::sandbox::{Guest, Limits};
+use creel_embedders::registry::Source;
 
 use super::description::{Description, kind, listed};
 use crate::checks::conforms;
@@ -58,7 +59,7 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
         None => (description.id.parse()).context("choose a name for it with --name")?,
     };
 
-    let old = guests.shelf().record(&name)?;
+    let old = guests.installed().record(&name)?;
     let mut record = Record::new(&guest, source.to_string());
     if let Some(old) = &old {
         // Sessions and settings that use the name could use it no longer.
@@ -69,7 +70,7 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
             kind(old.provider)
         );
         // Any component can claim any id, so the name alone makes nothing an upgrade.
-        if !old.came_from(&source) && !args.upgrade {
+        if !source.gave(old) && !args.upgrade {
             bail!(
                 "{name} is already installed from {}. If this is another version of it, pass \
                  --upgrade; otherwise choose another --name, or run `creel remove {name}`",
@@ -87,7 +88,7 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
     }
 
     settle_grants(&args, &name, &mut record, old.as_ref())?;
-    guests.shelf().put(&name, &record, &bytes)?;
+    guests.installed().put(&name, &record, &bytes)?;
     let done = if old.is_some() {
         "Upgraded"
     } else {

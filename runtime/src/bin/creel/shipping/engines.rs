@@ -1,10 +1,10 @@
 //! `creel engines`: lists the built-in and installed components.
 
+use creel::BUILT_IN;
 use creel::install::Record;
-use creel::runtime::BUILT_IN;
 use creel::sandbox::wit::Grant;
 use creel::text::printable_line;
-use creel::views::listing;
+use creel_embedders::views::listing;
 use serde::Serialize;
 
 use super::description::{kind, listed};
@@ -50,9 +50,9 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
         let guest = guests.load(&guests.find(name)?).await?;
         rows.push(Row::new(name, Record::new(&guest, "built-in".into())));
     }
-    for name in guests.shelf().list()? {
+    for name in guests.installed().list()? {
         // One bad record must not hide the others.
-        match guests.shelf().record(&name) {
+        match guests.installed().record(&name) {
             Ok(record) => rows.extend(record.map(|record| Row::new(name.as_str(), record))),
             Err(error) => tracing::warn!("{}", printable_line(&error.to_string())),
         }

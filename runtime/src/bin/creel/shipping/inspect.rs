@@ -1,8 +1,8 @@
 //! `creel inspect`: shows what a component is and what it wants, without installing it.
 
 use anyhow::Context;
-use creel::install::Source;
 use creel::sandbox::Limits;
+use creel_embedders::registry::Source;
 
 use super::add::fetch;
 use super::description::Description;

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
-use creel::install::{Name, Template};
+use creel::install::Name;
 use creel::text::printable_line;
+use creel_embedders::scaffold::Template;
 
 use crate::Verdict;
 use crate::console::say;

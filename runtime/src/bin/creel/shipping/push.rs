@@ -1,7 +1,7 @@
 //! `creel push`: publishes a component in an OCI registry.
 
 use anyhow::Context;
-use creel::install::Remote;
+use creel_embedders::registry::Remote;
 
 use super::description::Description;
 use crate::console::say;

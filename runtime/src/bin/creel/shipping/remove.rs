@@ -2,7 +2,7 @@
 
 use anyhow::{Context, ensure};
 use creel::Runtime;
-use creel::install::{Name, Shelf};
+use creel::install::{InstallFolder, Name};
 
 use crate::Verdict;
 use crate::console::say;
@@ -16,9 +16,9 @@ pub struct Args {
 }
 
 pub async fn run(Args { name }: Args) -> anyhow::Result<Verdict> {
-    let shelf = Shelf::new(&creel::runtime::home()?);
+    let installed = InstallFolder::new(&creel::home()?);
     ensure!(
-        shelf.remove(&name)?,
+        installed.remove(&name)?,
         "{name} is not installed; `creel engines` lists what is"
     );
     // Not the operator's settings: they may name the provider that has just gone.

@@ -70,7 +70,7 @@ async fn examine(globals: &Globals, checks: &mut Vec<Check>) -> Result<()> {
 
     let builder = Runtime::builder().config(config);
     let stored = builder.clone().build().await?.sessions()?.len();
-    let home = creel::runtime::home()?;
+    let home = creel::home()?;
     checks.push(Check::Fine(format!(
         "store: {stored} sessions in {}",
         home.display()
@@ -96,7 +96,7 @@ async fn try_engine(runtime: &Runtime, engine: &Engine) -> Result<Vec<Check>> {
     let withheld = info
         .grants
         .iter()
-        .filter(|grant| !engine.terms().grants.contains(grant));
+        .filter(|grant| !engine.policy().grants.contains(grant));
     checks.extend(withheld.map(|grant| {
         Check::Warning(format!(
             "{name} wants the {grant} grant and does not have it"

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use creel::Config;
-use creel::session::DISPATCHER;
+use creel::DISPATCHER;
 use serde_json::Value;
 
 use super::doctor::Check;

@@ -16,6 +16,6 @@ pub struct Args {}
 pub async fn run(globals: &Globals) -> anyhow::Result<Verdict> {
     creel::tokens::preload();
     let input = BufReader::with_capacity(READ_BYTES, io::stdin());
-    creel::serve::serve(globals.builder()?, input, io::stdout()).await?;
+    creel_embedders::serve::serve(globals.builder()?, input, io::stdout()).await?;
     Ok(Verdict::Fine)
 }

@@ -5,9 +5,9 @@ use std::io::{BufWriter, Write};
 use std::ops::Range;
 
 use anyhow::{Context, Result};
-use creel::guard::{Author, Entry};
 use creel::message::Kind;
 use creel::sandbox::wit::Step;
+use creel::{Author, Entry};
 use creel::{Log, Runtime, Session};
 
 use crate::Verdict;

@@ -1,8 +1,8 @@
 //! `creel sessions`: what the store holds.
 
 use anyhow::Result;
-use creel::views::listing;
 use creel::{Runtime, SessionSummary};
+use creel_embedders::views::listing;
 
 use crate::Verdict;
 use crate::console::{print, remark, say_json};

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use creel::replay::Report;
-use creel::views::Scores;
+use creel_embedders::replay::Report;
+use creel_embedders::views::Scores;
 
 use super::{HtmlArg, Surround, WorkspaceArg};
 use crate::console::{print, say_json};

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use creel::session::Compacting;
+use creel::Compacting;
 use creel::text::printable_line;
-use creel::views::Inspection;
 use creel::window::Window;
 use creel::{Config, Error, Request, Session};
+use creel_embedders::views::Inspection;
 
 use super::{WorkspaceArg, title};
 use crate::console::{print, say, say_json};
@@ -53,12 +53,12 @@ struct Target {
     /// A transcript file (- is standard input), or else the name of a stored session
     target: PathBuf,
     #[command(flatten)]
-    terms: Terms,
+    policy: Policy,
 }
 
 /// What to estimate under.
 #[derive(clap::Args)]
-pub(super) struct Terms {
+pub(super) struct Policy {
     #[command(flatten)]
     engine: EngineArg,
     /// The size of the window, such as 32k [default: the last run's, else the model's, else 200k]
@@ -92,11 +92,11 @@ impl Context {
 
 impl Target {
     async fn inspect(&self, globals: &Globals) -> Result<Inspection> {
-        let Self { target, terms } = self;
+        let Self { target, policy } = self;
         if target == Path::new("-") || (target.exists() && !target.is_dir()) {
-            return terms.inspect_file(target, globals).await;
+            return policy.inspect_file(target, globals).await;
         }
-        match terms
+        match policy
             .inspect_session(&target.to_string_lossy(), globals)
             .await
         {
@@ -111,7 +111,7 @@ impl Target {
     }
 }
 
-impl Terms {
+impl Policy {
     pub async fn inspect_session(&self, name: &str, globals: &Globals) -> Result<Inspection> {
         let runtime = globals.runtime().await?;
         let session = runtime.session(name, &self.engine.load_for(&runtime, name).await?)?;

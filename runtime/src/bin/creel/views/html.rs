@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use creel::Context;
-use creel::replay::Report;
-use creel::views::Page;
+use creel_embedders::replay::Report;
+use creel_embedders::views::Page;
 
 use super::title;
 use crate::output::Output;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::context::Terms;
+use super::context::Policy;
 use crate::console::print;
 use crate::{Globals, Verdict};
 
@@ -13,12 +13,12 @@ pub struct Status {
     /// A stored session
     session: String,
     #[command(flatten)]
-    terms: Terms,
+    policy: Policy,
 }
 
 impl Status {
     pub async fn run(self, globals: &Globals) -> Result<Verdict> {
-        let seen = self.terms.inspect_session(&self.session, globals).await?;
+        let seen = self.policy.inspect_session(&self.session, globals).await?;
         print(seen.status())?;
         Ok(Verdict::faulty_if(seen.blames_engine()))
     }

@@ -1,0 +1,171 @@
+//! Puts the roles in an order that the provider accepts.
+//!
+//! A note, a folded call or a gap can put two messages of one side together. A filler then goes
+//! between them, so that neither has to be changed.
+
+use super::group::{Group, Position};
+use super::layout::Entry;
+use super::profile::{Roles, SystemPlace};
+use super::requirements::Requirements;
+use super::row::Row;
+use super::wrapper::{FOLDED_CALLS_TOKENS, REPLY_FILLER, USER_FILLER, instruction_tokens};
+use crate::message::{Kind, PartKind};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    SystemPrompt,
+    /// A system message after the conversation has begun.
+    System,
+    User,
+    /// A reply without calls, which ends the assistant's turn.
+    Reply,
+    /// A reply with calls.
+    Calls,
+    /// A later piece of a reply.
+    MoreOfReply,
+    Results,
+}
+
+struct Arranger {
+    rules: Requirements,
+    entries: Vec<Entry>,
+    /// The side of the last entry.
+    previous: Side,
+    /// Whether the user has spoken since the assistant last ended a turn.
+    awaits_reply: bool,
+    /// Whether the layout has departed from the log since either side last spoke.
+    departed: bool,
+}
+
+/// The entries of the groups, with fillers where they are needed. The log has `in_log` groups.
+pub(super) fn arrange(groups: Vec<Group>, rules: Requirements, in_log: u32) -> Vec<Entry> {
+    let mut arranger = Arranger {
+        rules,
+        entries: Vec::with_capacity(groups.len() * 2),
+        previous: Side::SystemPrompt,
+        awaits_reply: false,
+        departed: false,
+    };
+    let mut position = Position::default();
+    let mut groups = groups
+        .into_iter()
+        .filter(|group| !group.rows.is_empty())
+        .peekable();
+    while let Some(group) = groups.next() {
+        let reply_follows = match groups.peek() {
+            Some(next) => next.rows[0].kind() == Some(Kind::Assistant),
+            None => rules.answering,
+        };
+        let has_calls = group.has(PartKind::Call);
+        for (nth, row) in group.rows.into_iter().enumerate() {
+            arranger.departed |= position.departs_at(&row);
+            match side(&row, nth, has_calls) {
+                Side::System if !arranger.takes_system(reply_follows) => {
+                    arranger.add_instruction(&row)
+                }
+                side => arranger.add(side, row.entry),
+            }
+        }
+    }
+    arranger.departed |= position.groups < in_log;
+    arranger.finish()
+}
+
+fn side(row: &Row, nth: usize, has_calls: bool) -> Side {
+    match row.kind() {
+        Some(Kind::Pinned) if row.header.as_ref().is_some_and(|it| it.is_system_prompt()) => {
+            Side::SystemPrompt
+        }
+        Some(Kind::Pinned) => Side::System,
+        Some(Kind::Assistant) if nth > 0 => Side::MoreOfReply,
+        Some(Kind::Assistant) if has_calls => Side::Calls,
+        Some(Kind::Assistant) => Side::Reply,
+        Some(Kind::Results) if row.has(PartKind::Result) => Side::Results,
+        _ if matches!(row.entry, Entry::MissingResult { .. }) => Side::Results,
+        _ => Side::User,
+    }
+}
+
+impl Arranger {
+    fn add(&mut self, side: Side, entry: Entry) {
+        if let (
+            Some(Entry::Folded { calls, tokens }),
+            Entry::Folded {
+                calls: more,
+                tokens: cost,
+            },
+        ) = (self.entries.last_mut(), &entry)
+        {
+            calls.extend(more);
+            *tokens = tokens.saturating_add(cost - FOLDED_CALLS_TOKENS);
+            return;
+        }
+        if self.departed || self.rules.profile.roles == Roles::Alternate {
+            self.prepare_for(side);
+        }
+        let is_from_log = matches!(entry, Entry::Message { .. });
+        self.push(side, entry);
+        if matches!(side, Side::User | Side::Reply) {
+            self.departed = !is_from_log;
+        }
+    }
+
+    fn add_instruction(&mut self, row: &Row) {
+        if let Some(header) = &row.header {
+            let (seq, tokens) = (header.seq, instruction_tokens(&header.shape));
+            self.departed = true;
+            self.add(Side::User, Entry::Instruction { seq, tokens });
+        }
+    }
+
+    /// Adds a filler if `side` may not come next.
+    fn prepare_for(&mut self, side: Side) {
+        let alternate = self.rules.profile.roles != Roles::Free;
+        let has_cue = self.awaits_reply || (!alternate && self.previous == Side::Results);
+        match side {
+            Side::User if alternate && self.awaits_reply => self.fill(Side::Reply),
+            Side::Reply | Side::Calls if !has_cue => self.fill(Side::User),
+            _ => {}
+        }
+    }
+
+    fn takes_system(&self, reply_follows: bool) -> bool {
+        match self.rules.profile.system {
+            SystemPlace::Anywhere => true,
+            SystemPlace::AfterUser => self.previous == Side::User,
+            SystemPlace::BeforeReply => {
+                reply_follows && matches!(self.previous, Side::User | Side::Results)
+            }
+            SystemPlace::First => false,
+        }
+    }
+
+    /// Makes way for what comes after the context: the model's reply, or the pending prompt.
+    fn finish(mut self) -> Vec<Entry> {
+        if self.departed {
+            self.prepare_for(if self.rules.answering {
+                Side::Reply
+            } else {
+                Side::User
+            });
+        }
+        self.entries
+    }
+
+    fn fill(&mut self, side: Side) {
+        let is_reply = side == Side::Reply;
+        let tokens = if is_reply { REPLY_FILLER } else { USER_FILLER }.cost();
+        self.push(side, Entry::Filler { is_reply, tokens });
+    }
+
+    fn push(&mut self, side: Side, entry: Entry) {
+        self.entries.push(entry);
+        match side {
+            Side::MoreOfReply => return,
+            Side::User => self.awaits_reply = true,
+            Side::Reply => self.awaits_reply = false,
+            _ => {}
+        }
+        self.previous = side;
+    }
+}

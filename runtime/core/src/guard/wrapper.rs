@@ -1,0 +1,130 @@
+//! The labels that tell a model whose text it is reading.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::layout::{CallOutcome, FoldedCall};
+use crate::message::{Edit, MESSAGE_OVERHEAD, Shape};
+use crate::text::printable_line;
+use crate::{secrets, tokens};
+
+/// Matches what a model could take for the start of one of our tags, though it is written with
+/// look-alike characters or has invisible ones inside.
+static IMITATION: LazyLock<Regex> = LazyLock::new(|| {
+    let unseen = r"\p{Cf}\p{Cc}\p{M}\p{Default_Ignorable_Code_Point}";
+    let letters = ["[cｃсϲᴄ]", "[rｒгʀ]", "[eｅеᴇ]", "[eｅеᴇ]", "[lｌӏʟ]"];
+    let name = letters.join(&format!("[{unseen}]*"));
+    let pattern = format!(r"(?i)[<＜﹤‹〈⟨]([\s/／∕⁄\\{unseen}]*{name})");
+    Regex::new(&pattern).expect("a valid pattern")
+});
+
+/// Fixed words of the host's. Their tokens are known ahead, so the guard need not count them.
+#[derive(Clone, Copy)]
+pub struct Fixed {
+    pub text: &'static str,
+    pub tokens: u32,
+}
+
+pub const NOTICE: Fixed = Fixed {
+    text: "<creel-notice>Older messages were left out to fit the context window.</creel-notice>",
+    tokens: 22,
+};
+pub const USER_FILLER: Fixed = Fixed {
+    text: "<creel-notice>The conversation continues.</creel-notice>",
+    tokens: 15,
+};
+pub const REPLY_FILLER: Fixed = Fixed {
+    text: "Noted.",
+    tokens: 3,
+};
+
+/// What a notice of folded calls costs without its lines.
+pub const FOLDED_CALLS_TOKENS: u32 = MESSAGE_OVERHEAD + 22;
+/// What a system message costs more as a notice, at most.
+const INSTRUCTION_TOKENS: u32 = 24;
+
+impl Fixed {
+    /// What it costs as a message.
+    pub const fn cost(self) -> u32 {
+        self.tokens + MESSAGE_OVERHEAD
+    }
+}
+
+/// Engine text with nothing in it that could close or imitate one of the host's tags.
+pub fn escape_tags(text: &str) -> Cow<'_, str> {
+    IMITATION.replace_all(text, "&lt;$1")
+}
+
+pub(super) fn note(text: &str, covers: Option<&Range<u32>>) -> String {
+    let covers = covers.map_or_else(String::new, |range| {
+        format!(r#" messages="{}-{}""#, range.start, range.end - 1)
+    });
+    wrap("creel-note", &covers, text)
+}
+
+pub(super) fn replacement(text: &str, seq: u32) -> String {
+    wrap("creel-replacement", &format!(r#" message="{seq}""#), text)
+}
+
+fn wrap(tag: &str, attributes: &str, text: &str) -> String {
+    let text = secrets::mask(text);
+    let text = escape_tags(&text);
+    format!("<{tag} by=\"the context engine, not the user\"{attributes}>\n{text}\n</{tag}>")
+}
+
+pub fn folded_calls(lines: &str) -> String {
+    format!("<creel-notice>Tool calls made here, too long to show:\n{lines}</creel-notice>")
+}
+
+/// One line of a notice of folded calls, with at most `brief_tokens` of the call's brief.
+pub fn folded_call(call: &FoldedCall, brief: &str, brief_tokens: u32) -> String {
+    let outcome = match call.outcome {
+        CallOutcome::Succeeded => "succeeded",
+        CallOutcome::Failed => "failed",
+        CallOutcome::Unknown => "no result",
+    };
+    let brief = printable_line(brief);
+    let brief = escape_tags(&brief);
+    format!(
+        "message {}: {} ({outcome})\n",
+        call.seq,
+        tokens::head(&brief, brief_tokens)
+    )
+}
+
+/// The most that such a line costs.
+pub fn folded_call_tokens(seq: u32, brief_tokens: u32) -> u32 {
+    // The tokenizer takes digits three at a time.
+    let number = seq.checked_ilog10().unwrap_or(0) / 3 + 1;
+    brief_tokens + number + 9
+}
+
+/// A system message as a notice that costs at most `tokens`.
+pub fn instruction(text: &str, tokens: u32) -> String {
+    let wrap =
+        |text: &str| format!("<creel-notice>A system message said:\n{text}\n</creel-notice>");
+    let room = tokens.saturating_sub(MESSAGE_OVERHEAD + tokens::count(&wrap("")) + 2);
+    wrap(tokens::head(&escape_tags(text), room))
+}
+
+/// The most that a system message costs as a notice.
+pub fn instruction_tokens(shape: &Shape) -> u32 {
+    let line_breaks = shape.parts.len() as u32;
+    (shape.tokens(&Edit::default())).saturating_add(INSTRUCTION_TOKENS + line_breaks)
+}
+
+#[test]
+fn fixed_words_cost_what_the_guard_charges_for_them() {
+    let fixed = [NOTICE, USER_FILLER, REPLY_FILLER];
+    assert_eq!(
+        fixed.map(|it| tokens::count(it.text)),
+        fixed.map(|it| it.tokens)
+    );
+    assert_eq!(
+        tokens::count(&folded_calls("")) + MESSAGE_OVERHEAD,
+        FOLDED_CALLS_TOKENS
+    );
+}

@@ -1,0 +1,231 @@
+//! What a message costs, whole or edited, known without its text.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Content, Kind, Part};
+use crate::tokens;
+
+/// What a provider adds around each message, in tokens.
+pub const MESSAGE_OVERHEAD: u32 = 4;
+/// What an image or another attachment is taken to cost, in tokens. OpenClaw assumes the same.
+pub const IMAGE_TOKENS: u32 = 2000;
+/// The cost of a whole [`Message::missing_result`](super::Message::missing_result), at most.
+pub const MISSING_RESULT_TOKENS: u32 = MESSAGE_OVERHEAD + 12;
+/// The smallest clip: room for a marker and a few words.
+pub const MIN_CLIP: u32 = 32;
+/// The cost of any one marker, at most.
+pub(super) const MARKER_TOKENS: u32 = 18;
+
+/// How to send less of a message. The default changes nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Edit {
+    /// Only these parts, in this order.
+    pub parts: Option<Vec<u16>>,
+    /// Cuts each result to this many tokens, and leaves out images. A call is never changed.
+    pub clip: Option<u32>,
+    /// Has `clip` cut text too. Only the host does this, when nothing else makes a reply fit.
+    pub clips_text: bool,
+    /// Goes in the first text or result, or before the calls if there is neither. Other text and
+    /// images go, further results become a marker, and calls and thinking stay.
+    pub replace: Option<Counted>,
+}
+
+/// A text with its token count.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Counted {
+    /// The text as it will be sent.
+    pub text: Arc<str>,
+    /// Its tokens.
+    pub tokens: u32,
+}
+
+impl Counted {
+    /// Counts a text.
+    pub fn new(text: impl Into<Arc<str>>) -> Self {
+        let text = text.into();
+        let tokens = tokens::count(&text);
+        Self { text, tokens }
+    }
+}
+
+/// A message without its text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shape {
+    /// What it is.
+    pub kind: Kind,
+    /// When it was written, in milliseconds since 1970, if it says.
+    pub time_ms: Option<u64>,
+    /// Whether the user kept it from the model. No engine may see it.
+    pub withheld: bool,
+    /// One for each of [`Content::parts`].
+    pub parts: Vec<PartShape>,
+}
+
+/// A [`Part`] without its text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PartShape {
+    /// What it holds.
+    pub kind: PartKind,
+    /// The tokens in its text or arguments.
+    pub tokens: u32,
+    /// The tokens in a call's name.
+    pub name_tokens: u32,
+    /// For a call, the tokens that its [`Part::brief`] may take.
+    pub brief_tokens: u32,
+    /// Its size as JSON.
+    pub bytes: u32,
+    /// Whether it is a result that reports a failure.
+    pub is_error: bool,
+    /// Whether it is a result which says that its tool is still running.
+    pub running: bool,
+    /// How many images it is or holds.
+    pub images: u16,
+    /// For a call or a result, a hash of the call id.
+    pub id: u64,
+    /// For a call, the [`tool_hash`] of its name.
+    pub tool: u32,
+}
+
+/// Which [`Part`] a part is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum PartKind {
+    /// Text.
+    Text,
+    /// An image or another attachment.
+    Image,
+    /// Reasoning that can follow any history.
+    Thinking,
+    /// Reasoning that is valid only after the history that it was written under.
+    SignedThinking,
+    /// A tool call.
+    Call,
+    /// A tool result.
+    Result,
+    /// What a shell command of the user's printed.
+    Output,
+    /// A call to one of the provider's own tools.
+    ServerCall,
+    /// The result of one, which stands in a reply.
+    ServerResult,
+    /// A block of an unknown type.
+    Other,
+}
+
+/// A tool's name as [`PartShape::tool`] holds it.
+pub fn tool_hash(name: &str) -> u32 {
+    xxh3_64(name.as_bytes()) as u32
+}
+
+impl Content {
+    /// Counts its tokens.
+    pub fn shape(&self) -> Shape {
+        Shape {
+            kind: self.kind,
+            time_ms: self.time_ms,
+            withheld: self.withheld,
+            parts: self.parts.iter().map(PartShape::of).collect(),
+        }
+    }
+}
+
+impl Shape {
+    /// The message's cost after an edit, overhead included: exact if nothing is cut, and otherwise
+    /// a little over what the rewritten message counts.
+    pub fn tokens(&self, edit: &Edit) -> u32 {
+        match &edit.parts {
+            Some(kept) => total(
+                kept.iter()
+                    .filter_map(|&at| self.parts.get(usize::from(at))),
+                edit,
+            ),
+            None => total(self.parts.iter(), edit),
+        }
+    }
+
+    /// Whether this clip changes the message.
+    pub fn is_cut_by(&self, clip: u32) -> bool {
+        let too_long = |part: &PartShape| part.kind.clips() && part.tokens > clip.max(MIN_CLIP);
+        self.parts
+            .iter()
+            .any(|part| part.images > 0 || too_long(part))
+    }
+}
+
+fn total<'a>(parts: impl Iterator<Item = &'a PartShape>, edit: &Edit) -> u32 {
+    let Some(replacement) = &edit.replace else {
+        let costs = parts.map(|part| match (part.kind, edit.clip) {
+            (PartKind::Text, Some(clip)) if edit.clips_text => part.tokens.min(clip.max(MIN_CLIP)),
+            _ => part.cost(edit.clip),
+        });
+        return costs.fold(MESSAGE_OVERHEAD, u32::saturating_add);
+    };
+    let mut placed = false;
+    let costs = parts.map(|part| {
+        let is_further = placed;
+        placed |= matches!(part.kind, PartKind::Text | PartKind::Result);
+        match part.kind {
+            PartKind::Result if is_further => MARKER_TOKENS,
+            PartKind::Text | PartKind::Result | PartKind::Image | PartKind::Output => 0,
+            _ => part.cost(edit.clip),
+        }
+    });
+    let base = replacement.tokens.saturating_add(MESSAGE_OVERHEAD);
+    costs.fold(base, u32::saturating_add)
+}
+
+impl PartShape {
+    fn of(part: &Part) -> Self {
+        let (kind, id, name, images) = match part {
+            Part::Text(_) => (PartKind::Text, None, None, 0),
+            Part::Image => (PartKind::Image, None, None, 1),
+            Part::Thinking { signed: true, .. } => (PartKind::SignedThinking, None, None, 0),
+            Part::Thinking { .. } => (PartKind::Thinking, None, None, 0),
+            Part::Call { id, name, .. } => (PartKind::Call, Some(id), Some(name), 0),
+            Part::Result { id, images, .. } => (PartKind::Result, Some(id), None, *images),
+            Part::Output(_) => (PartKind::Output, None, None, 0),
+            Part::Other(_) => (PartKind::Other, None, None, 0),
+        };
+        let tokens = tokens::count(part.text());
+        let name_tokens = name.map_or(0, |name| tokens::count(name));
+        Self {
+            kind,
+            tokens,
+            name_tokens,
+            brief_tokens: match name {
+                None => 0,
+                // Most calls are short and seldom folded, so a bound saves writing their brief.
+                Some(_) if tokens <= MIN_CLIP => name_tokens + tokens + 4,
+                Some(_) => tokens::count(&part.brief()),
+            },
+            bytes: part.text().len() as u32,
+            is_error: matches!(part, Part::Result { is_error: true, .. }),
+            running: false,
+            images,
+            id: id.map_or(0, |id| xxh3_64(id.as_bytes())),
+            tool: name.map_or(0, |name| tool_hash(name)),
+        }
+    }
+
+    /// The part's cost in tokens, whole or at most under a clip.
+    pub fn cost(&self, clip: Option<u32>) -> u32 {
+        let body = match clip {
+            Some(clip) if self.kind.clips() => {
+                let marker = if self.images > 0 { MARKER_TOKENS } else { 0 };
+                self.tokens.saturating_add(marker).min(clip.max(MIN_CLIP))
+            }
+            _ => self
+                .tokens
+                .saturating_add(u32::from(self.images) * IMAGE_TOKENS),
+        };
+        body.saturating_add(self.name_tokens)
+    }
+}
+
+impl PartKind {
+    fn clips(self) -> bool {
+        matches!(self, Self::Image | Self::Result | Self::Output)
+    }
+}

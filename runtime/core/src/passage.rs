@@ -1,0 +1,63 @@
+//! Messages as plain text, for engines and summarisers.
+
+use serde::{Deserialize, Serialize};
+
+use crate::message::{Kind, Message, Part};
+
+/// One part of a message as plain text, the same whatever format the message came in.
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub struct Passage {
+    /// The message that it comes from, if one.
+    pub seq: Option<u32>,
+    /// Whose words they are.
+    pub voice: Voice,
+    /// The words.
+    pub text: String,
+}
+
+/// Whose words a passage holds.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub enum Voice {
+    /// The user's text.
+    User,
+    /// The assistant's text.
+    Assistant,
+    /// The assistant's reasoning.
+    Thinking,
+    /// A tool call: its name, a space, and its arguments as JSON.
+    Call,
+    /// A tool's output.
+    Output,
+    /// A failed tool's output.
+    Failure,
+    /// Anything else that a model is shown, such as a system message or a shell command.
+    Context,
+    /// An earlier summary.
+    Summary,
+}
+
+/// The text of a message, whose clip markers name `seq`.
+pub fn passages(seq: u32, message: &Message, clip: Option<u32>) -> Vec<Passage> {
+    let content = message.content();
+    let speaker = match content.kind {
+        Kind::User | Kind::Results => Voice::User,
+        Kind::Assistant | Kind::Failed => Voice::Assistant,
+        Kind::Context | Kind::Pinned | Kind::Hidden => Voice::Context,
+    };
+    let passage = |part: &Part| Passage {
+        seq: Some(seq),
+        voice: match part {
+            Part::Thinking { .. } => Voice::Thinking,
+            Part::Call { .. } => Voice::Call,
+            Part::Result { is_error: true, .. } => Voice::Failure,
+            Part::Result { .. } => Voice::Output,
+            Part::Other(_) | Part::Output(_) => Voice::Context,
+            Part::Text(_) | Part::Image => speaker,
+        },
+        text: part.clipped_text(seq, clip).into_owned(),
+    };
+    let passages = content.parts.iter().map(passage);
+    passages
+        .filter(|passage| !passage.text.is_empty())
+        .collect()
+}

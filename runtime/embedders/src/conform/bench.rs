@@ -1,0 +1,169 @@
+//! The guest under test, and the sessions that it is tried in.
+
+use std::time::Duration;
+
+use super::problem::{Stop, Trial, judge};
+use creel::Context;
+use creel::Error;
+use creel::config::{Config, EngineSettings};
+use creel::message::{Kind, Message};
+use creel::sandbox::wit::{EngineInfo, Trigger};
+use creel::sandbox::{EngineGuest, Guest, Policy, ProviderGuest};
+use creel::{Builder, Engine, Runtime};
+use creel::{Compacting, Compaction, Request, Session};
+
+const SESSION: &str = "conformance";
+
+#[derive(Clone)]
+pub struct Bench {
+    builder: Builder,
+    guest: Guest,
+    pub policy: Policy,
+}
+
+impl Bench {
+    pub fn new(builder: Builder, guest: &Guest, name: &str, settings: &EngineSettings) -> Self {
+        let policy = Policy {
+            limits: settings.limits.clone(),
+            grants: guest.grants().into(),
+            config: serde_json::json!(settings.config).to_string().into(),
+            ..Policy::new(name)
+        };
+        Self {
+            builder: builder.in_memory(),
+            guest: guest.clone(),
+            policy,
+        }
+    }
+
+    /// The same bench, on which nobody waits longer than this for a model.
+    pub fn with_deadline(&self, deadline: Duration) -> Self {
+        let mut bench = self.clone();
+        bench.policy.model_wait = deadline;
+        bench
+    }
+
+    pub fn info(&self) -> Trial<&EngineInfo> {
+        Ok(&self.engine()?.info)
+    }
+
+    pub fn provider(&self) -> Trial<&ProviderGuest> {
+        match &self.guest {
+            Guest::Provider(provider) => Ok(provider),
+            Guest::Engine(_) => Err(Stop::Skip("it is not a provider")),
+        }
+    }
+
+    fn engine(&self) -> Trial<&EngineGuest> {
+        match &self.guest {
+            Guest::Engine(engine) => Ok(engine),
+            Guest::Provider(_) => Err(Stop::Skip("it is not an engine")),
+        }
+    }
+
+    /// A runtime with an empty store, so that no trial can colour another.
+    pub async fn runtime(&self) -> Trial<Runtime> {
+        let mut config = Config::default();
+        config.compaction.timeout = self.policy.model_wait;
+        Ok(self.builder.clone().config(config).build().await?)
+    }
+
+    /// An empty session with the engine.
+    pub async fn start(&self, budget: u32) -> Trial<Run> {
+        let engine = Engine::new(self.engine()?.clone(), self.policy.clone());
+        let session = self.runtime().await?.session(SESSION, &engine)?;
+        Ok(Run { session, budget })
+    }
+}
+
+/// A session in which every call is judged.
+pub struct Run {
+    pub session: Session,
+    pub budget: u32,
+}
+
+impl Run {
+    /// Lives through messages as an agent would, and gives each context that the model was sent.
+    pub async fn live(&mut self, messages: &[Message]) -> Trial<Vec<Context>> {
+        let mut contexts = Vec::new();
+        let mut rest = messages;
+        while let Some(reply) = rest.iter().position(Message::is_assistant) {
+            self.load(&rest[..reply])?;
+            contexts.extend(self.send(Request::new(self.budget)).await?);
+            let is_result = |message: &&Message| message.content().kind == Kind::Results;
+            let end = reply + 1 + rest[reply + 1..].iter().take_while(is_result).count();
+            self.load(&rest[reply..end])?;
+            self.end_turn().await?;
+            rest = &rest[end..];
+        }
+        self.load(rest)?;
+        contexts.extend(self.ask().await?);
+        Ok(contexts)
+    }
+
+    /// Adds messages with no request in between.
+    pub fn load(&mut self, messages: &[Message]) -> Trial {
+        self.session.append(messages.iter().cloned())?;
+        Ok(())
+    }
+
+    /// Makes the next request, compacting if that is due. None if no plan could fit the budget.
+    pub async fn ask(&mut self) -> Trial<Option<Context>> {
+        self.send(self.next_request()?).await
+    }
+
+    /// Like [`ask`](Self::ask), but never compacts.
+    pub async fn look(&mut self) -> Trial<Option<Context>> {
+        let request = self.next_request()?.compacting(Compacting::Never);
+        self.send(request).await
+    }
+
+    pub async fn end_turn(&mut self) -> Trial {
+        self.session.after_turn(self.budget).await?;
+        self.session.settle().await?;
+        self.judge()
+    }
+
+    /// Compacts as a person would ask.
+    pub async fn compact(&mut self) -> Trial<Compaction> {
+        let (request, focus) = (self.next_request()?, Some("Keep the decisions."));
+        let outcome = self
+            .session
+            .compact(request, Trigger::Manual, focus)
+            .await?;
+        self.judge().map(|()| outcome)
+    }
+
+    /// Closes the session and opens it again.
+    pub async fn restart(&mut self) -> Trial {
+        judge(&self.session.close().await?)?;
+        self.session = self
+            .session
+            .runtime()
+            .session(SESSION, self.session.engine())?;
+        Ok(())
+    }
+
+    /// Judges the calls since the last context.
+    pub fn judge(&mut self) -> Trial {
+        judge(&self.session.take_findings())
+    }
+
+    /// Answers the log if it ends on something to answer, and else brings a prompt of its own.
+    fn next_request(&self) -> Trial<Request> {
+        let (log, request) = (self.session.log(), Request::new(self.budget));
+        let last = log.len().checked_sub(1).map(|seq| log.message(seq));
+        Ok(match last.transpose()? {
+            Some(last) if !last.is_assistant() => request,
+            _ => request.prompt("What should we do next?"),
+        })
+    }
+
+    async fn send(&mut self, request: Request) -> Trial<Option<Context>> {
+        match self.session.assemble(request).await {
+            Ok(context) => judge(&context.findings).map(|()| Some(context)),
+            Err(Error::BudgetTooSmall { .. }) => self.judge().map(|()| None),
+            Err(error) => Err(error.into()),
+        }
+    }
+}

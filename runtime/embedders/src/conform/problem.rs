@@ -1,0 +1,125 @@
+//! What a trial can find, and why it matters.
+
+use serde::Serialize;
+
+use creel::Error;
+use creel::StoreError;
+use creel::sandbox::Failure;
+use creel::text::printable;
+use creel::{Finding, Rule};
+
+/// What a guest did wrong. Its text is safe to print.
+#[derive(Clone, Debug, Serialize)]
+pub struct Problem {
+    /// The guard's rule, or a name that the check gives.
+    pub rule: String,
+    /// What happened.
+    pub detail: String,
+    /// Why it matters.
+    pub why: &'static str,
+    /// The host would have had to step in, which fails any check.
+    #[serde(skip)]
+    pub(super) breaks_rule: bool,
+}
+
+/// Why a trial ended early.
+pub enum Stop {
+    Problem(Problem),
+    /// The check does not apply to this guest, for this reason.
+    Skip(&'static str),
+    Error(Box<Error>),
+}
+
+pub type Trial<T = ()> = Result<T, Stop>;
+
+/// A problem of the check's own, which the check's row in the table explains.
+pub fn problem(rule: &str, detail: impl AsRef<str>) -> Stop {
+    Stop::Problem(Problem {
+        rule: rule.into(),
+        detail: printable(detail.as_ref()).into_owned(),
+        why: "",
+        breaks_rule: false,
+    })
+}
+
+/// Stops at the first finding that is the engine's fault.
+pub fn judge(findings: &[Finding]) -> Trial {
+    let blamed = findings.iter().find(|finding| finding.blames_engine());
+    blamed.map_or(Ok(()), |finding| Err(finding.into()))
+}
+
+impl From<&Finding> for Stop {
+    fn from(finding: &Finding) -> Self {
+        let place = finding.seq.map(|seq| format!("at message {seq}"));
+        let detail: Vec<_> = place.into_iter().chain(finding.detail.clone()).collect();
+        broken(finding.rule, detail.join(": "))
+    }
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        broken(Rule::FailedCall, failure.to_string())
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Engine(finding) => (&finding).into(),
+            error => Self::Error(error.into()),
+        }
+    }
+}
+
+impl From<StoreError> for Stop {
+    fn from(error: StoreError) -> Self {
+        Error::from(error).into()
+    }
+}
+
+fn broken(rule: Rule, detail: String) -> Stop {
+    Stop::Problem(Problem {
+        rule: rule.to_string(),
+        detail,
+        why: why(rule),
+        breaks_rule: true,
+    })
+}
+
+fn why(rule: Rule) -> &'static str {
+    match rule {
+        Rule::OrphanResult
+        | Rule::UnansweredCall
+        | Rule::MisplacedResult
+        | Rule::DuplicateResult
+        | Rule::FailedTurn => {
+            "Providers refuse a request whose calls and results do not pair up. Cut only where a \
+             header's `starts-group` is true."
+        }
+        Rule::BadReference => {
+            "Steps must ascend, without overlap, inside the log, or the whole plan is refused."
+        }
+        Rule::LostRequest => {
+            "The model cannot answer a request that it does not see. Keep the last header's \
+             `request`."
+        }
+        Rule::OverBudget => {
+            "An engine that owns compaction must fit the budget, or the host drops history \
+             blindly. `measure` gives the host's count."
+        }
+        Rule::StaleThinking => "Providers refuse signed thinking after a prefix that has changed.",
+        Rule::FalseCompaction => {
+            "A caller that believes `done` sends the same oversized request again and again."
+        }
+        Rule::NoCompaction => {
+            "Nothing else compacts for this engine, so the session stays over its budget."
+        }
+        Rule::LostHistory => {
+            "People choose a lossless engine so that every message is kept or covered by a note."
+        }
+        Rule::FailedCall | Rule::FailedSummary => {
+            "The host has to do without the guest, and sets it aside when that repeats."
+        }
+        _ => "A provider would refuse the request as it was planned.",
+    }
+}

@@ -1,0 +1,128 @@
+//! Sessions that start, go on, stop, start again and branch.
+
+use std::sync::Arc;
+
+use crate::conform::Case;
+use crate::conform::bench::{Bench, Run};
+use crate::conform::problem::{Problem, Stop, Trial, problem};
+use creel::Context;
+use creel::message::Message;
+use creel::sandbox::wit::{EndReason, Plan, SpawnMode};
+
+/// No plan was judged, which is no pass.
+pub const NOTHING_FITS: Stop = Stop::Skip("no request fits the budget, whatever the plan");
+
+/// Lives the conversation, request by request.
+pub async fn live(bench: &Bench, case: &Case) -> Trial {
+    let mut run = bench.start(case.budget).await?;
+    let contexts = run.live(&case.messages).await?;
+    run.restart().await?;
+    // The bench's own closing prompt does not count.
+    let answered = contexts.iter().any(|it| it.request.prompt.is_none());
+    match !answered && !case.messages.is_empty() {
+        true => Err(NOTHING_FITS),
+        false => Ok(()),
+    }
+}
+
+/// Hands the engine the whole conversation at once.
+pub async fn join(bench: &Bench, case: &Case) -> Trial {
+    let mut run = bench.start(case.budget).await?;
+    run.load(&case.messages)?;
+    run.ask().await?;
+    run.end_turn().await
+}
+
+pub async fn every_hook(bench: &Bench, case: &Case) -> Trial {
+    let mut run = bench.start(case.budget).await?;
+    run.live(&case.messages).await?;
+    run.end_turn().await?;
+    run.compact().await?;
+    run.ask().await?;
+    run.restart().await
+}
+
+pub async fn without_grants(bench: &Bench, case: &Case) -> Trial {
+    let mut bench = bench.clone();
+    if std::mem::take(&mut bench.policy.grants).is_empty() {
+        return Err(Stop::Skip("it asks for no grants"));
+    }
+    match every_hook(&bench, case).await {
+        Err(Stop::Problem(Problem { rule, detail, .. })) => Err(problem(&rule, detail)),
+        other => other,
+    }
+}
+
+pub async fn restart(bench: &Bench, case: &Case) -> Trial {
+    let mut run = bench.start(case.budget).await?;
+    run.live(&case.messages).await?;
+    let before = run.look().await?;
+    run.restart().await?;
+    same_plan(before, run.look().await?, "after the session was reopened")
+}
+
+pub async fn batching(bench: &Bench, case: &Case) -> Trial {
+    let mut at_once = bench.start(case.budget).await?;
+    at_once.load(&case.messages)?;
+    let mut singly = bench.start(case.budget).await?;
+    for message in case.messages.chunks(1) {
+        singly.load(message)?;
+        singly.look().await?;
+    }
+    let when = "when messages were ingested one at a time";
+    same_plan(at_once.look().await?, singly.look().await?, when)
+}
+
+/// The sandbox fixes time and chance, which leaves the spelling of the JSON to tell two runs apart.
+pub async fn same_plans(bench: &Bench, case: &Case) -> Trial {
+    let respell = |message: &Message| {
+        let json = message.json().replacen('{', "{ ", 1);
+        Message::trusted(message.format(), json.into())
+    };
+    let respelled: Vec<_> = case.messages.iter().map(respell).collect();
+    let first = bench.start(case.budget).await?.live(&case.messages).await?;
+    let second = bench.start(case.budget).await?.live(&respelled).await?;
+    let when = "on a second run, with a space added to each message's JSON";
+    (first.into_iter().zip(second)).try_for_each(|(a, b)| same_plan(Some(a), Some(b), when))
+}
+
+pub async fn fork(bench: &Bench, case: &Case) -> Trial {
+    subagent(bench, case, SpawnMode::Fork, EndReason::Completed).await
+}
+
+pub async fn isolated(bench: &Bench, case: &Case) -> Trial {
+    subagent(bench, case, SpawnMode::Isolated, EndReason::Deleted).await
+}
+
+/// The parent lives half of the conversation, and then both it and a subagent live the rest.
+async fn subagent(bench: &Bench, case: &Case, mode: SpawnMode, reason: EndReason) -> Trial {
+    let (first, second) = case.messages.split_at(case.messages.len() / 2);
+    let mut parent = bench.start(case.budget).await?;
+    parent.live(first).await?;
+    let mut child = Run {
+        session: parent.session.spawn("child", mode).await?,
+        budget: case.budget,
+    };
+    child.live(second).await?;
+    parent.session.end_subagent("child", reason).await?;
+    parent.live(second).await.map(drop)
+}
+
+fn same_plan(first: Option<Context>, second: Option<Context>, when: &str) -> Trial {
+    let plan = |context: Option<Context>| context?.plan;
+    let (first, second) = (plan(first), plan(second));
+    if first == second {
+        return Ok(());
+    }
+    let steps = |plan: Option<Arc<Plan>>| plan.map_or_else(Vec::new, |it| it.steps.clone());
+    let (first, second) = (steps(first), steps(second));
+    let shared = first
+        .iter()
+        .zip(&second)
+        .take_while(|(a, b)| a == b)
+        .count();
+    Err(problem(
+        "changed-plan",
+        format!("the plan differed from step {shared} on, {when}"),
+    ))
+}

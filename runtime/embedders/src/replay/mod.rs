@@ -1,0 +1,107 @@
+//! Lives a recorded conversation again, to see what an engine would have sent and cost.
+//!
+//! Invariant: it drives a session through the public calls alone, as an agent would.
+
+pub mod carry_over;
+mod display;
+mod report;
+
+pub use report::{Recurring, Report};
+
+use carry_over::CarryOver;
+use creel::Context;
+use creel::Error;
+use creel::Keyed;
+use creel::message::{Kind, Part};
+use creel::transcript::{Item, Transcript};
+use creel::{Engine, Runtime};
+use creel::{Request, Session};
+use report::Tally;
+
+/// Makes one request before each assistant message, and shows each context to `observer`.
+///
+/// Recorded compactions are ignored and resets are honoured. It adds a session to `runtime`, which
+/// should keep its sessions in memory.
+pub async fn run<E: From<Error>>(
+    runtime: &Runtime,
+    engine: &Engine,
+    transcript: &Transcript,
+    request: &Request,
+    mut observer: impl FnMut(&Context) -> Result<(), E>,
+) -> Result<Report, E> {
+    let name = format!("replay-{}", runtime.sessions()?.len() + 1);
+    let mut replay = Replay {
+        session: runtime.session(&name, engine)?,
+        request: request.clone(),
+        unsent: Vec::new(),
+        in_turn: false,
+    };
+    let (mut tally, mut carry_over) = (Tally::start(), CarryOver::default());
+    for item in &transcript.items {
+        let message = match item {
+            Item::Message { message, .. } => message,
+            Item::Compaction { .. } => continue,
+            Item::Reset { kept } => {
+                replay.append()?;
+                replay.session.reset_keeping(*kept)?;
+                replay.in_turn = false;
+                carry_over.forget();
+                continue;
+            }
+        };
+        let content = message.content();
+        let is_reply = message.is_assistant();
+        if is_reply || !matches!(content.kind, Kind::Results | Kind::Hidden) {
+            replay.end_turn().await?;
+        }
+        if is_reply {
+            let context = replay.ask(content.time_ms).await?;
+            if content
+                .parts
+                .iter()
+                .any(|part| matches!(part, Part::Call { .. }))
+            {
+                let sent = context.messages().map_err(Error::from)?;
+                carry_over.score(&sent, context.addition(), &content);
+            }
+            observer(&context)?;
+            tally.add(context);
+        }
+        carry_over.see(&content);
+        replay.unsent.push(message.clone().into());
+    }
+    replay.append()?;
+    replay.session.settle().await?;
+    tally.note(replay.session.close().await?);
+    Ok(tally.report(&replay.session, request.budget, &carry_over))
+}
+
+struct Replay {
+    session: Session,
+    request: Request,
+    unsent: Vec<Keyed>,
+    /// A reply has been given, and the engine has not been told that its turn is over.
+    in_turn: bool,
+}
+
+impl Replay {
+    fn append(&mut self) -> Result<(), Error> {
+        self.session.append(self.unsent.drain(..)).map(drop)
+    }
+
+    async fn end_turn(&mut self) -> Result<(), Error> {
+        if std::mem::take(&mut self.in_turn) {
+            self.append()?;
+            self.session.after_turn(self.request.clone()).await?;
+        }
+        Ok(())
+    }
+
+    async fn ask(&mut self, time_ms: Option<u64>) -> Result<Context, Error> {
+        self.append()?;
+        self.in_turn = true;
+        // The conversation's own clock, so that a cache lapses where it really did.
+        self.request.time_ms = time_ms.or(self.request.time_ms).or(Some(0));
+        self.session.assemble(self.request.clone()).await
+    }
+}

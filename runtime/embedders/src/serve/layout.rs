@@ -1,0 +1,113 @@
+//! A context as runs of what the client holds already, so that history crosses the pipe once.
+
+use std::collections::HashSet;
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::rpc::{Answer, Error, answer};
+use creel::Entry;
+use creel::message::Edit;
+use creel::{Context, Finding};
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Item {
+    /// The client's own messages, from the first number up to the second.
+    Run(usize, usize),
+    /// One of ours. An id always stands for the same message, so the client can keep it.
+    Rendered {
+        id: u64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        message: Option<Box<RawValue>>,
+    },
+}
+
+/// A layout in the making.
+pub struct Items<'a> {
+    context: &'a Context,
+    have: HashSet<u64>,
+    items: Vec<Item>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Laid<'a> {
+    layout: Vec<Item>,
+    system_prompt_addition: Option<&'a str>,
+    tokens: u32,
+    findings: &'a [Finding],
+}
+
+/// The layout for a client that holds the log, by `seq`, and the messages with the ids in `have`.
+pub fn over_the_log(context: &Context, have: &[u64]) -> Answer {
+    let mut items = Items::new(context, have);
+    for entry in &context.layout.entries {
+        match entry {
+            Entry::Message { seq, .. } if !is_edited(entry) => {
+                items.run(*seq as usize..*seq as usize + 1);
+            }
+            _ => items.render(entry)?,
+        }
+    }
+    items.finish()
+}
+
+pub fn is_edited(entry: &Entry) -> bool {
+    matches!(entry, Entry::Message { edit, .. } if *edit != Edit::default())
+}
+
+impl<'a> Items<'a> {
+    pub fn new(context: &'a Context, have: &[u64]) -> Self {
+        Self {
+            context,
+            have: have.iter().copied().collect(),
+            items: Vec::new(),
+        }
+    }
+
+    pub fn run(&mut self, range: Range<usize>) {
+        match self.items.last_mut() {
+            _ if range.is_empty() => {}
+            Some(Item::Run(_, end)) if *end == range.start => *end = range.end,
+            _ => self.items.push(Item::Run(range.start, range.end)),
+        }
+    }
+
+    pub fn render(&mut self, entry: &Entry) -> Result<(), Error> {
+        let id = self.id(entry);
+        let message = match self.have.contains(&id) {
+            true => None,
+            false => Some(RawValue::from_string(
+                self.context.render(entry)?.one_line().into(),
+            )?),
+        };
+        self.items.push(Item::Rendered { id, message });
+        Ok(())
+    }
+
+    pub fn finish(self) -> Answer {
+        answer(Laid {
+            layout: self.items,
+            system_prompt_addition: self.context.addition(),
+            tokens: self.context.tokens(),
+            findings: &self.context.findings,
+        })
+    }
+
+    /// 53 bits, which any language's JSON numbers hold exactly.
+    fn id(&self, entry: &Entry) -> u64 {
+        let (log, mut hasher) = (self.context.log(), Xxh3Default::new());
+        std::mem::discriminant(entry).hash(&mut hasher);
+        match entry {
+            Entry::Message { seq, edit, .. } => (log.row_id(*seq), edit).hash(&mut hasher),
+            Entry::MissingResult { seq, part, .. } => (log.row_id(*seq), part).hash(&mut hasher),
+            Entry::Note { text, .. } => text.hash(&mut hasher),
+            other => (log.id(), other).hash(&mut hasher),
+        }
+        hasher.finish() >> 11
+    }
+}

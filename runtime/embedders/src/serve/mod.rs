@@ -1,0 +1,199 @@
+//! The runtime as a JSON-RPC 2.0 server on a pair of pipes. `docs/json-rpc.md` is the protocol.
+//!
+//! Invariants: calls on one session run in the order they arrived, and sessions run side by side;
+//! every call is answered once; no line, however bad, ends the server or grows it without bound.
+
+mod calls;
+mod lanes;
+mod layout;
+mod methods;
+mod model;
+mod openclaw;
+mod peer;
+mod rpc;
+mod wire;
+
+use std::io::{self, BufRead, Write};
+use std::sync::Arc;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
+
+use calls::{Calls, Ticket};
+use creel::Builder;
+use creel::message::json::Object;
+use lanes::Lanes;
+use methods::Service;
+use peer::{Peer, Responses};
+use rpc::{Code, Envelope, Error, answer};
+use wire::{Call, ServerCall};
+
+/// How much may wait to be answered, in bytes of calls.
+const BACKLOG_BYTES: u32 = 256 << 20;
+/// What even the smallest call counts as.
+const CALL_BYTES: u32 = 16 << 10;
+
+/// Serves one client until its input ends and its calls are answered. The runtime is built when
+/// the client calls `initialize`, from `builder` and what the client adds.
+pub async fn serve(
+    builder: Builder,
+    mut input: impl BufRead + Send + 'static,
+    output: impl Write + Send + 'static,
+) -> io::Result<()> {
+    let mut server = Server {
+        builder,
+        peer: Peer::new(output),
+        calls: Calls::default(),
+        backlog: Arc::new(Semaphore::new(BACKLOG_BYTES as usize)),
+        lanes: None,
+    };
+    let reading = tokio::task::spawn_blocking(move || {
+        let outcome = server.read(&mut input);
+        (server, outcome)
+    });
+    let (server, outcome) = reading.await?;
+    server.peer.hang_up();
+    if let Some(lanes) = &server.lanes {
+        lanes.drain().await;
+    }
+    drop(server.backlog.acquire_many(BACKLOG_BYTES).await);
+    outcome
+}
+
+/// The reading side, which has a thread to itself.
+struct Server {
+    builder: Builder,
+    peer: Arc<Peer>,
+    calls: Calls,
+    backlog: Arc<Semaphore>,
+    /// None before `initialize`.
+    lanes: Option<Lanes>,
+}
+
+impl Server {
+    fn read(&mut self, input: &mut impl BufRead) -> io::Result<()> {
+        while let Some(line) = rpc::read_line(input)? {
+            if let Err(error) = line.and_then(|line| self.take_line(&line)) {
+                let responses = Responses::new(&self.peer, false);
+                self.refuse(&responses, Some(&Value::Null), error);
+            }
+        }
+        Ok(())
+    }
+
+    fn take_line(&mut self, line: &str) -> Result<(), Error> {
+        let line = line.trim_start_matches('\u{feff}').trim();
+        if line.is_empty() {
+            return Ok(());
+        }
+        if !line.starts_with('[') {
+            self.take_text(line, &Responses::new(&self.peer, false));
+            return Ok(());
+        }
+        let batch: Vec<&RawValue> = rpc::parse(line)?;
+        let most = (BACKLOG_BYTES / CALL_BYTES) as usize;
+        if !(1..=most).contains(&batch.len()) {
+            return Err(Code::InvalidRequest.because(format!("a batch holds 1 to {most} calls")));
+        }
+        let responses = Responses::new(&self.peer, true);
+        for message in batch {
+            self.take_text(message.get(), &responses);
+        }
+        Ok(())
+    }
+
+    fn take_text(&mut self, json: &str, responses: &Arc<Responses>) {
+        match rpc::parse(json) {
+            Ok(envelope) => self.take(envelope, responses),
+            Err(error) => {
+                let id = Object::lenient(json).get("id").map(serde_json::from_str);
+                let id: Value = id.and_then(Result::ok).unwrap_or_default();
+                self.refuse(responses, Some(&id), error);
+            }
+        }
+    }
+
+    fn take(&mut self, envelope: Envelope, responses: &Arc<Responses>) {
+        let Envelope { id, params, .. } = envelope;
+        let invalid = |reason| Code::InvalidRequest.because(reason);
+        let taken = match (envelope.method, envelope.result, envelope.error, &id) {
+            _ if envelope.jsonrpc.as_deref() != Some("2.0") => {
+                Err(invalid(r#"jsonrpc must be "2.0""#))
+            }
+            (Some(method), ..) => self.take_call(&method, params, id.clone(), responses),
+            (None, Some(result), None, Some(id)) => return self.peer.deliver(id, Ok(result)),
+            (None, _, Some(error), Some(id)) => return self.peer.deliver(id, Err(error)),
+            _ => Err(invalid("a request needs a method")),
+        };
+        if let Err(error) = taken {
+            let is_malformed = error.code == Code::InvalidRequest as i32;
+            let id = id.or(is_malformed.then_some(Value::Null));
+            self.refuse(responses, id.as_ref(), error);
+        }
+    }
+
+    fn take_call(
+        &mut self,
+        method: &str,
+        params: Option<&RawValue>,
+        id: Option<Value>,
+        responses: &Arc<Responses>,
+    ) -> Result<(), Error> {
+        let params = params.map_or("{}", RawValue::get);
+        let call = Call::parse(method, params)?;
+        let open = |id| {
+            let busy =
+                || Code::Busy.because("too many calls are waiting; read their answers first");
+            self.reserve(responses, params.len()).ok_or_else(busy)?;
+            self.calls.open(id, responses)
+        };
+        let lanes = || {
+            let early = || Code::NotInitialized.because("call initialize first");
+            self.lanes.as_ref().ok_or_else(early)
+        };
+        match call {
+            Call::Session(session, call) => lanes()?.submit(session, open(id)?, call),
+            Call::Server(ServerCall::Summarize(params)) => {
+                let (service, ticket) = (lanes()?.service(), open(id)?);
+                tokio::spawn(async move { ticket.run(service.summarize(params)).await });
+            }
+            Call::Server(ServerCall::Initialize(params)) => {
+                let ticket = open(id)?;
+                self.initialize(params, ticket);
+            }
+            // This must get through when the backlog is full.
+            Call::Server(ServerCall::Cancel { id: target }) => {
+                self.reserve(responses, 0);
+                responses.add(id.as_ref(), answer(self.calls.cancel(&target)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Reading waits meanwhile, so a client may send its next calls right behind this one.
+    fn initialize(&mut self, params: wire::Initialize, ticket: Ticket) {
+        Handle::current().block_on(ticket.run(async {
+            if self.lanes.is_some() {
+                return Err(Code::InvalidRequest.because("initialize has been called already"));
+            }
+            let service = Service::new(self.builder.clone(), &self.peer, params).await?;
+            let greeting = service.greeting();
+            self.lanes = Some(Lanes::new(service));
+            greeting
+        }));
+    }
+
+    fn refuse(&self, responses: &Responses, id: Option<&Value>, error: Error) {
+        self.reserve(responses, 0);
+        responses.add(id, Err(error));
+    }
+
+    /// Takes a share of the backlog, which also keeps the server from ending before the answer.
+    fn reserve(&self, responses: &Responses, bytes: usize) -> Option<()> {
+        let share = (bytes as u32).max(CALL_BYTES);
+        responses.hold(self.backlog.clone().try_acquire_many_owned(share).ok()?);
+        Some(())
+    }
+}

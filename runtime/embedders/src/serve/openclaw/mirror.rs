@@ -1,0 +1,265 @@
+//! Keeps a session's log equal to the active branch of OpenClaw's transcript.
+//!
+//! The transcript has the last word, and the log can always be rebuilt from it. New entries are
+//! followed one by one while they continue the branch or step back a little. Anything else, such
+//! as a rewrite, reads the transcript again from its start.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::serve::peer::Peer;
+use crate::serve::rpc::Error;
+use creel::message::json::Object;
+use creel::message::time_ms;
+use creel::transcript::{Item, Spool};
+use creel::{Keyed, Log, Session, Transcript};
+
+/// How many entries OpenClaw may step back, as it does after an aborted turn, without a rebuild.
+const TRAIL: usize = 12;
+/// Makes any run of entries a transcript.
+const HEADER: &str = "{\"type\":\"session\"}\n";
+
+/// Asks the plugin for the transcript of the session that one call is about.
+pub struct Reader<'a> {
+    peer: &'a Peer,
+    call: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Read {
+    Page(Page),
+    /// OpenClaw has no such transcript.
+    Missing,
+    /// The cursor is no longer good.
+    Stale,
+    /// The cursor is inside the running turn, which this call may not read.
+    Fenced,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    entries: Vec<Box<RawValue>>,
+    cursor: String,
+    more: bool,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(peer: &'a Peer, call: Value) -> Self {
+        Self { peer, call }
+    }
+
+    async fn read(&self, cursor: Option<&str>) -> Result<Read, Error> {
+        let mut params = json!({"call": self.call});
+        if let Some(cursor) = cursor {
+            params["cursor"] = cursor.into();
+        }
+        self.peer.request("openclaw.read", params).await
+    }
+}
+
+/// How far the log mirrors the transcript. It is kept as the session's bookmark.
+#[derive(Default, Deserialize, Serialize)]
+pub struct Mirror {
+    cursor: Option<String>,
+    /// The length of the log at the cursor.
+    length: u32,
+    /// The newest entries of the active branch: each id, and the length of the log after it.
+    trail: Vec<(String, u32)>,
+    /// When OpenClaw last compacted.
+    pub compacted_ms: Option<u64>,
+    /// Groups that OpenClaw keeps from the model, remembered for when its tail has moved past them.
+    pub withheld: BTreeSet<u32>,
+    /// Whether the log already holds some of the turn that is running.
+    #[serde(skip)]
+    pub in_turn: bool,
+}
+
+impl Mirror {
+    /// Brings the log up to date. None if there is no transcript, and then the log must not be used.
+    pub async fn catch_up(
+        session: &mut Session,
+        reader: &Reader<'_>,
+    ) -> Result<Option<Self>, Error> {
+        session.refresh()?;
+        let saved = session.bookmark().map(serde_json::from_str::<Self>);
+        let saved = saved.and_then(Result::ok);
+        let Some(mut mirror) = saved.filter(|saved| saved.length == session.log().len()) else {
+            return Self::rebuild(session, reader, BTreeSet::new()).await;
+        };
+        loop {
+            let page = match reader.read(mirror.cursor.as_deref()).await? {
+                Read::Page(page) => page,
+                Read::Missing => return Ok(None),
+                Read::Stale => return Self::rebuild(session, reader, mirror.withheld).await,
+                Read::Fenced => {
+                    mirror.in_turn = true;
+                    return Ok(Some(mirror));
+                }
+            };
+            if !page.entries.is_empty() {
+                if !mirror.follow(session, &page.entries)? {
+                    return Self::rebuild(session, reader, mirror.withheld).await;
+                }
+                mirror.cursor = Some(page.cursor);
+                mirror.save(session)?;
+            }
+            if !page.more {
+                return Ok(Some(mirror));
+            }
+        }
+    }
+
+    pub fn save(&self, session: &mut Session) -> Result<(), Error> {
+        session.set_bookmark(serde_json::to_string(self)?);
+        Ok(session.save()?)
+    }
+
+    async fn rebuild(
+        session: &mut Session,
+        reader: &Reader<'_>,
+        withheld: BTreeSet<u32>,
+    ) -> Result<Option<Self>, Error> {
+        let (mut mirror, mut spool, mut newest) = (Self::default(), Spool::new(), None);
+        loop {
+            let Read::Page(page) = reader.read(mirror.cursor.as_deref()).await? else {
+                return Ok(None);
+            };
+            for json in &page.entries {
+                let entry = Object::lenient(json.get());
+                mirror.note_compaction(&entry);
+                newest = entry
+                    .string("id")
+                    .filter(|_| !is_aside(&entry))
+                    .map(String::from);
+                spool.push(json.get())?;
+            }
+            mirror.cursor = Some(page.cursor);
+            if !page.more {
+                break;
+            }
+        }
+        if spool.lines() == 0 {
+            spool.push(HEADER)?;
+        }
+        creel_support::blocking::blocking(|| {
+            let old = session.log().clone();
+            session.mirror(spool.read()?)?;
+            // A rewrite changes ids and results, and leaves most messages where they were.
+            for seq in withheld {
+                let shape = |log: &Log| {
+                    log.headers(seq..seq.saturating_add(1))
+                        .map(|mut found| found.pop().map(|header| header.shape.clone()))
+                };
+                if shape(&old)? == shape(session.log())? {
+                    mirror.withheld.insert(seq);
+                }
+            }
+            mirror.length = session.log().len();
+            mirror.trail.extend(newest.map(|id| (id, mirror.length)));
+            mirror.save(session)?;
+            Ok(Some(mirror))
+        })
+    }
+
+    /// Applies new entries. False at one that cannot be placed without the whole transcript.
+    fn follow(&mut self, session: &mut Session, entries: &[Box<RawValue>]) -> Result<bool, Error> {
+        let mut pending = Vec::new();
+        for json in entries {
+            let entry = Object::lenient(json.get());
+            if entry.is("type", "session") {
+                continue;
+            }
+            let Some(length) = self.step_back(&entry) else {
+                return Ok(false);
+            };
+            if length < self.length {
+                self.flush(session, &mut pending)?;
+                session.rewind(length)?;
+                self.length = length;
+                self.withheld.retain(|&seq| seq < length);
+            }
+            let alone = Transcript::read([HEADER, json.get()].concat().into_bytes())?;
+            for item in alone.items {
+                if let Item::Message { message, key } = item {
+                    pending.push(Keyed { message, key });
+                    self.length += 1;
+                    continue;
+                }
+                self.flush(session, &mut pending)?;
+                let Some(first_kept) = self.first_kept(session, &entry)? else {
+                    return Ok(false);
+                };
+                if let Item::Compaction { summary, .. } = item {
+                    session.record_checkpoint(summary, first_kept)?;
+                    self.note_compaction(&entry);
+                } else {
+                    self.length -= first_kept;
+                    session.reset_keeping(self.length)?;
+                    self.trail.clear();
+                    self.withheld.clear();
+                }
+            }
+            self.trail
+                .extend(entry.string("id").map(|id| (id.into(), self.length)));
+            self.trail.drain(..self.trail.len().saturating_sub(TRAIL));
+        }
+        self.flush(session, &mut pending)?;
+        Ok(true)
+    }
+
+    /// Ends the trail at the entry's parent, and gives the length of the log there.
+    fn step_back(&mut self, entry: &Object) -> Option<u32> {
+        let link = if entry.is("type", "leaf") {
+            "targetId"
+        } else {
+            "parentId"
+        };
+        if is_aside(entry) {
+            return None;
+        }
+        let Some(parent) = entry.string(link) else {
+            return (self.length == 0).then_some(0);
+        };
+        let at = self.trail.iter().rposition(|(id, _)| *id == parent)?;
+        self.trail.truncate(at + 1);
+        Some(self.trail[at].1)
+    }
+
+    /// The first message that a compaction or a reset keeps.
+    fn first_kept(&self, session: &Session, entry: &Object) -> Result<Option<u32>, Error> {
+        let Some(first) = entry.string("firstKeptEntryId") else {
+            return Ok(Some(self.length));
+        };
+        let between_messages = self.trail.iter().find(|(id, _)| *id == first);
+        let seq = session.log().find_key(&first)?;
+        Ok(seq.or(between_messages.map(|&(_, length)| length)))
+    }
+
+    fn note_compaction(&mut self, entry: &Object) {
+        if entry.is("type", "compaction") {
+            self.compacted_ms = self
+                .compacted_ms
+                .max(entry.get("timestamp").and_then(time_ms));
+        }
+    }
+
+    fn flush(&self, session: &mut Session, pending: &mut Vec<Keyed>) -> Result<(), Error> {
+        if !pending.is_empty() {
+            session.sync(self.length - pending.len() as u32, pending)?;
+            pending.clear();
+        }
+        Ok(())
+    }
+}
+
+/// Whether the entry is written, or has later ones written, beside the active branch.
+fn is_aside(entry: &Object) -> bool {
+    let elsewhere = entry
+        .member("appendParentId")
+        .is_some_and(|parent| Some(parent) != entry.member("targetId"));
+    entry.is("appendMode", "side") || elsewhere
+}

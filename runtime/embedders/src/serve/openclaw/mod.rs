@@ -1,0 +1,158 @@
+//! The decisions behind the OpenClaw plugin, which only carries them out.
+//!
+//! Invariant: a call first brings the log in line with the transcript that it was made for, so it
+//! can show nothing of any other conversation.
+
+mod align;
+mod compose;
+mod mirror;
+mod report;
+
+use serde::Deserialize;
+
+pub use mirror::Reader;
+pub use report::report;
+
+use super::rpc::{Answer, Code, Error, answer};
+use super::wire::Outcome;
+use align::{Held, Role};
+use creel::default_reserve;
+use creel::model::Overflow;
+use creel::sandbox::wit::Trigger;
+use creel::{Recovery, Request, Session};
+use mirror::Mirror;
+
+/// What OpenClaw assumes of a model whose window it does not know.
+const DEFAULT_WINDOW: u32 = 200_000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Assemble {
+    /// The messages that OpenClaw holds.
+    history: Vec<Held>,
+    budget: Option<u32>,
+    /// What OpenClaw took off the window for the reply.
+    reserve: Option<u32>,
+    prompt: Option<String>,
+    /// Whether the user has capped the turns that the model may see.
+    limited: bool,
+    have: Vec<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Compact {
+    trigger: Option<String>,
+    window: Option<u32>,
+    /// The prompt's size by the provider's count.
+    tokens: Option<u32>,
+    instructions: Option<String>,
+    /// Whether creel planned the turn's last request.
+    planned: bool,
+}
+
+/// The context, as runs of OpenClaw's messages. Null if its history should be sent as it is.
+pub async fn assemble(session: &mut Session, reader: &Reader<'_>, params: Assemble) -> Answer {
+    let Some(mut mirror) = Mirror::catch_up(session, reader).await? else {
+        return answer(());
+    };
+    // A compaction inside the running turn is behind the fence, and the log would undo it.
+    let is_unseen = |held: &Held| held.0 == Role::CompactionSummary && held.1 > mirror.compacted_ms;
+    if params.history.iter().any(is_unseen) {
+        return answer(());
+    }
+    let Some(alignment) = align::align(session.log(), &params.history)? else {
+        return answer(());
+    };
+
+    let mut budget = params.budget.unwrap_or(budget_within(DEFAULT_WINDOW));
+    if !session.engine().info().owns_compaction {
+        // OpenClaw compacts when it sees the budget passed, so fitting must not get there first.
+        budget = budget.saturating_add(params.reserve.unwrap_or(0) / 2);
+    }
+    let request = Request {
+        // On a retry the prompt only says to go on, and the real request is in the log.
+        prompt: (!mirror.in_turn).then(|| params.prompt.unwrap_or_default()),
+        ..Request::new(budget)
+    };
+    let context = session.assemble(request).await?;
+
+    let withheld = compose::withheld(&context, &alignment, &mirror.withheld);
+    if withheld != mirror.withheld {
+        mirror.withheld = withheld;
+        mirror.save(session)?;
+    }
+    compose::layout(
+        &context,
+        &alignment,
+        &mirror.withheld,
+        params.limited,
+        &params.have,
+    )
+}
+
+pub async fn compact(
+    session: &mut Session,
+    reader: &Reader<'_>,
+    params: Compact,
+) -> Result<Outcome, Error> {
+    if Mirror::catch_up(session, reader).await?.is_none() {
+        return Ok(Outcome::Delegated);
+    }
+    let most = budget_within(params.window.unwrap_or(DEFAULT_WINDOW));
+    let last = session.last_budget();
+    let budget = last.unwrap_or(most).min(most);
+    let trigger = match params.trigger.as_deref() {
+        Some("overflow") if params.planned && last.is_some() => {
+            return recover(session, &params).await;
+        }
+        // What overflowed was OpenClaw's own history, and creel's plan is the remedy.
+        Some("overflow") if session.engine().info().owns_compaction => {
+            let after = session.assemble(budget).await?.tokens();
+            let before = params.tokens.unwrap_or(after);
+            return Ok(Outcome::Done { before, after });
+        }
+        Some("overflow") => Trigger::Overflow,
+        Some("manual") | None => Trigger::Manual,
+        Some(_) => Trigger::Threshold,
+    };
+    let compaction = session.compact(budget, trigger, params.instructions.as_deref());
+    Ok(compaction.await?.into())
+}
+
+pub async fn after_turn(session: &mut Session, reader: &Reader<'_>) -> Result<(), Error> {
+    if Mirror::catch_up(session, reader).await?.is_some()
+        && let Some(budget) = session.last_budget()
+    {
+        session.after_turn(budget).await?;
+    }
+    Ok(())
+}
+
+/// Catches up, for a call that has nothing to fall back on.
+pub async fn require_transcript(session: &mut Session, reader: &Reader<'_>) -> Result<(), Error> {
+    let missing = || Code::Failed.because("OpenClaw keeps no transcript of this session");
+    Mirror::catch_up(session, reader)
+        .await?
+        .map(drop)
+        .ok_or_else(missing)
+}
+
+async fn recover(session: &mut Session, params: &Compact) -> Result<Outcome, Error> {
+    let overflow = Overflow {
+        tokens: params.tokens,
+        limit: params.window,
+    };
+    Ok(match session.recover(overflow).await? {
+        Recovery::Retry(context) => Outcome::Done {
+            before: params.tokens.unwrap_or(context.planned_tokens),
+            after: context.tokens(),
+        },
+        Recovery::Delegated => Outcome::Delegated,
+        Recovery::Exhausted(reason) => Outcome::NotCompacted { reason },
+    })
+}
+
+fn budget_within(window: u32) -> u32 {
+    window - default_reserve(window)
+}

@@ -1,0 +1,252 @@
+//! The calls as they are spelled on the wire. Inner types may change; these may not.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::openclaw;
+use super::rpc::{Code, Error};
+use creel::message::json::{Object, mend, quote};
+use creel::message::{Format, Message};
+use creel::sandbox::wit;
+use creel::{Compaction, Engine, Request};
+
+/// Raised when a client that works today would break.
+pub const PROTOCOL: u32 = 1;
+
+pub enum Call {
+    Server(ServerCall),
+    Session(String, SessionCall),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub enum ServerCall {
+    Initialize(Initialize),
+    Summarize(Summarize),
+    Cancel { id: Value },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Initialize {
+    pub config: Option<Box<RawValue>>,
+    pub engine: Option<String>,
+    pub client_model: bool,
+    pub client_compacts: bool,
+    pub events: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Summarize {
+    pub messages: Vec<Box<RawValue>>,
+    pub format: Option<Format>,
+    pub previous: Option<String>,
+    pub instructions: Option<String>,
+    pub target_tokens: Option<u32>,
+}
+
+/// Each also has `session`, which is taken off first.
+#[derive(Deserialize)]
+#[serde(
+    rename_all = "camelCase",
+    rename_all_fields = "camelCase",
+    deny_unknown_fields
+)]
+pub enum SessionCall {
+    Open {
+        engine: String,
+    },
+    Append(Append),
+    Assemble(Assemble),
+    AfterTurn {
+        budget: Option<u32>,
+        prompt_tokens: Option<u32>,
+    },
+    Compact {
+        budget: u32,
+        instructions: Option<String>,
+    },
+    Recover {
+        error: String,
+        status: Option<u16>,
+    },
+    Checkpoint {
+        summary: String,
+        first_kept: u32,
+    },
+    CallTool(ToolCall),
+    Read {
+        start: u32,
+        end: u32,
+    },
+    Rewind {
+        length: u32,
+    },
+    Reset {},
+    Spawn {
+        child: String,
+        mode: SpawnMode,
+    },
+    EndSubagent {
+        child: String,
+        reason: EndReason,
+    },
+    Status {},
+    Close {},
+    Forget {},
+    #[serde(rename = "openclaw.assemble")]
+    OpenClawAssemble(openclaw::Assemble),
+    #[serde(rename = "openclaw.compact")]
+    OpenClawCompact(openclaw::Compact),
+    #[serde(rename = "openclaw.afterTurn")]
+    OpenClawAfterTurn {},
+    #[serde(rename = "openclaw.callTool")]
+    OpenClawCallTool(ToolCall),
+    #[serde(rename = "openclaw.report")]
+    OpenClawReport {},
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Append {
+    pub messages: Vec<Box<RawValue>>,
+    pub format: Option<Format>,
+    pub keys: Option<Vec<Option<String>>>,
+    pub from: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Assemble {
+    budget: u32,
+    #[serde(default)]
+    reserved: u32,
+    prompt: Option<String>,
+    #[serde(default)]
+    pub layout: bool,
+    #[serde(default)]
+    pub have: Vec<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ToolCall {
+    pub name: String,
+    pub arguments: Box<RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", remote = "wit::SpawnMode")]
+enum SpawnModeName {
+    Isolated,
+    Fork,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", remote = "wit::EndReason")]
+enum EndReasonName {
+    Completed,
+    Deleted,
+    Swept,
+    Released,
+}
+
+#[derive(Deserialize)]
+pub struct SpawnMode(#[serde(with = "SpawnModeName")] pub wit::SpawnMode);
+
+#[derive(Deserialize)]
+pub struct EndReason(#[serde(with = "EndReasonName")] pub wit::EndReason);
+
+/// What came of `compact`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase", tag = "outcome")]
+pub enum Outcome {
+    Done { before: u32, after: u32 },
+    NotCompacted { reason: String },
+    Delegated,
+}
+
+impl Call {
+    pub fn parse(method: &str, params: &str) -> Result<Self, Error> {
+        let by_name = |_| Code::InvalidParams.because("params must be an object");
+        let mut params = Object::parse(params).map_err(by_name)?;
+        if matches!(method, "initialize" | "summarize" | "cancel") {
+            return variant(method, &params).map(Self::Server);
+        }
+        let session = params.string("session").map(String::from);
+        params.remove("session");
+        let call = variant(method, &params)?;
+        let unnamed = || Code::InvalidParams.because("session must be a name");
+        let session = session
+            .filter(|name| !name.is_empty())
+            .ok_or_else(unnamed)?;
+        Ok(Self::Session(session, call))
+    }
+}
+
+/// The variant that a method names.
+fn variant<T: DeserializeOwned>(method: &str, params: &Object) -> Result<T, Error> {
+    let tagged = format!("{{{}:{params}}}", quote(method));
+    // Half an emoji in a prompt is no reason to refuse it. Messages are stored as they came.
+    let tagged = if params.get("messages").is_some() {
+        tagged.as_str().into()
+    } else {
+        mend(&tagged)
+    };
+    let mut json = serde_json::Deserializer::from_str(&tagged);
+    match serde_path_to_error::deserialize(&mut json) {
+        Ok(call) => Ok(call),
+        Err(error) if error.path().iter().len() == 0 => {
+            Err(Code::UnknownMethod.because(format!("there is no method {method:.100}")))
+        }
+        Err(error) => {
+            // The position would be in our text, not the client's.
+            let text = error.to_string();
+            let cause = text
+                .rsplit_once(" at line ")
+                .map_or(&*text, |(cause, _)| cause);
+            Err(Code::InvalidParams.because(cause))
+        }
+    }
+}
+
+impl Assemble {
+    pub fn request(&self) -> Request {
+        Request {
+            prompt: self.prompt.clone(),
+            ..Request::new(self.budget).reserved(self.reserved)
+        }
+    }
+}
+
+impl From<Compaction> for Outcome {
+    fn from(compaction: Compaction) -> Self {
+        match compaction {
+            Compaction::Done { before, after } => Self::Done { before, after },
+            Compaction::NotCompacted(reason) => Self::NotCompacted { reason },
+            Compaction::Delegated => Self::Delegated,
+        }
+    }
+}
+
+pub fn messages(raw: &[Box<RawValue>], format: Option<Format>) -> Result<Vec<Message>, Error> {
+    let format = format.unwrap_or(Format::OpenClaw);
+    let checked = raw.iter().enumerate().map(|(index, json)| {
+        Message::new(format, json.get())
+            .map_err(|error| Code::InvalidParams.because(format!("messages[{index}]: {error}")))
+    });
+    checked.collect()
+}
+
+pub fn engine(engine: &Engine) -> Value {
+    json!({
+        "name": engine.name(),
+        "version": engine.info().version,
+        "digest": engine.digest(),
+        "ownsCompaction": engine.info().owns_compaction,
+        "tools": engine.tools().iter().map(wit::Tool::definition).collect::<Value>(),
+    })
+}

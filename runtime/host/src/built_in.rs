@@ -1,0 +1,10 @@
+//! The components that are part of this library.
+
+macro_rules! built_in {
+    ($($name:literal),*) => {
+        [$(($name, include_bytes!(concat!("../../../guest-engines/prebuilt/", $name, ".wasm")))),*]
+    };
+}
+
+/// The components inside this library, by name.
+pub const BUILT_IN: [(&str, &[u8]); 3] = built_in!("legacy", "lossless", "extractive");

@@ -1,0 +1,143 @@
+//! Turning messages into rows: the slow part first, outside any lock.
+
+use std::iter::Peekable;
+
+use rayon::prelude::*;
+
+use super::{Log, Result};
+use crate::message::{Kind, Message, PartKind};
+use crate::store::{Body, NewRow, StoreError};
+use crate::terms;
+use creel_core::linker::{Linker, Unlinked};
+use creel_support::blocking::blocking;
+
+/// A message, with the embedder's own name for it.
+#[derive(Clone, Debug)]
+pub struct Keyed {
+    /// The message.
+    pub message: Message,
+    /// Makes appending it idempotent: a key that the log has is not appended again.
+    pub key: Option<String>,
+}
+
+impl From<Message> for Keyed {
+    fn from(message: Message) -> Self {
+        Self { message, key: None }
+    }
+}
+
+impl Keyed {
+    pub(crate) fn is_pinned(&self) -> bool {
+        self.message.content().kind == Kind::Pinned
+    }
+
+    /// Whether both are one message, however each was spaced when it was saved.
+    fn is_same(&self, other: &Self) -> bool {
+        let keys = self.key.as_ref().zip(other.key.as_ref());
+        keys.is_none_or(|(ours, theirs)| ours == theirs) && self.message.is_same(&other.message)
+    }
+}
+
+/// A message that has been parsed, counted and compressed.
+pub(crate) struct Prepared {
+    pub source: Keyed,
+    unlinked: Unlinked,
+    body: Body,
+    terms: String,
+}
+
+/// Below this, waking other threads costs more than it saves.
+const PARALLEL_BYTES: usize = 32 << 10;
+const BATCH_BYTES: usize = 1 << 20;
+
+impl Prepared {
+    pub fn all(messages: Vec<Keyed>) -> Result<Vec<Self>> {
+        let bytes: usize = messages.iter().map(|it| it.message.json().len()).sum();
+        if bytes < PARALLEL_BYTES {
+            return messages.into_iter().map(Self::new).collect();
+        }
+        blocking(|| messages.into_par_iter().map(Self::new).collect())
+    }
+
+    /// As many of the messages as one transaction takes without holding others up.
+    pub fn batch<E: From<StoreError>>(
+        messages: &mut impl Iterator<Item = Result<Keyed, E>>,
+    ) -> Result<Vec<Self>, E> {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while bytes < BATCH_BYTES
+            && let Some(keyed) = messages.next().transpose()?
+        {
+            bytes += keyed.message.json().len() + 256;
+            batch.push(keyed);
+        }
+        Ok(Self::all(batch)?)
+    }
+
+    fn new(source: Keyed) -> Result<Self> {
+        let content = source.message.content();
+        Ok(Self {
+            unlinked: Unlinked {
+                format: source.message.format(),
+                shape: content.shape(),
+                bytes: source.message.json().len() as u32,
+                fingerprint: source.message.fingerprint(),
+            },
+            body: Body::pack(&source.message)?,
+            terms: terms::of(&content),
+            source,
+        })
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.unlinked.shape.kind
+    }
+
+    /// The rows that would begin a log with the end of another. No prefix that their replies were
+    /// written under can be had there.
+    pub fn first_rows(new: &[Self]) -> Result<Vec<NewRow<'_>>> {
+        rows(Linker::default(), &Vec::from_iter(new), u64::MAX)
+    }
+}
+
+impl Log {
+    /// The rows that would continue this log. Replies are marked as answering `request`.
+    pub(crate) fn rows<'a>(&self, new: &[&'a Prepared], request: u64) -> Result<Vec<NewRow<'a>>> {
+        let parts = new.iter().flat_map(|message| &message.unlinked.shape.parts);
+        let results = parts.filter(|part| part.kind == PartKind::Result);
+        let mut ids: Vec<_> = results.map(|result| result.id).collect();
+        ids.sort_unstable();
+        rows(Linker::resume(self, &ids)?, new, request)
+    }
+
+    /// Takes the messages that the log has, in order, from place `from`. Returns how many.
+    pub(crate) fn skip_shared<E: From<StoreError>>(
+        &self,
+        from: u32,
+        messages: &mut Peekable<impl Iterator<Item = Result<Keyed, E>>>,
+    ) -> Result<u32, E> {
+        let (mut shared, mut stored) = (0, self.keyed(from..self.len()));
+        while let Some(Ok(message)) = messages.peek()
+            && let Some(stored) = stored.next()
+            && message.is_same(&stored?)
+        {
+            messages.next();
+            shared += 1;
+        }
+        // One that cannot be read must not pass for one that differs.
+        messages.next_if(Result::is_err).transpose()?;
+        Ok(shared)
+    }
+}
+
+fn rows<'a>(mut linker: Linker, new: &[&'a Prepared], request: u64) -> Result<Vec<NewRow<'a>>> {
+    let row = |prepared: &&'a Prepared| {
+        let header = linker.link(prepared.unlinked.clone(), request);
+        Ok(NewRow {
+            header: postcard::to_stdvec(header).map_err(StoreError::damaged)?,
+            key: prepared.source.key.as_deref(),
+            body: &prepared.body,
+            terms: &prepared.terms,
+        })
+    };
+    new.iter().map(row).collect()
+}

@@ -1,0 +1,230 @@
+//! A session's messages, in order.
+//!
+//! Invariants: a message and its header never change once stored; a [`Log`] is a snapshot of one
+//! lineage and can reach nothing else; reading costs what is read, not what the log holds.
+
+mod append;
+mod passages;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+pub use append::Keyed;
+pub(crate) use append::Prepared;
+pub use creel_core::header::{Header, Link, Totals};
+pub use creel_core::log::ReadLog;
+
+use crate::message::{Format, Message};
+pub use crate::store::Segment;
+use crate::store::{Result, Store, StoreError, row_id};
+
+const PAGE: u32 = 64;
+/// More than the largest window holds. One pass over a long history must not stay in memory.
+const CACHED_PAGES: usize = 2_048;
+/// How many bodies a long read holds at once.
+const BODIES_AT_ONCE: usize = 64;
+
+/// The messages of one lineage, as they were at one moment. Cheap to clone.
+#[derive(Clone)]
+pub struct Log {
+    store: Store,
+    /// Never empty: the last is this log's own.
+    segments: Arc<[Segment]>,
+    /// Pages of headers, shared by the snapshots of one log. The newest may be incomplete.
+    pages: Arc<Mutex<BTreeMap<u32, Vec<Arc<Header>>>>>,
+}
+
+impl Log {
+    pub(crate) fn open(store: &Store, id: i64) -> Result<Self> {
+        Ok(Self {
+            store: store.clone(),
+            segments: store.lineage(id)?.into(),
+            pages: Arc::default(),
+        })
+    }
+
+    /// The present state of log `id`, keeping the headers in memory if that is this log.
+    pub(crate) fn reopen(&self, id: i64) -> Result<Self> {
+        let mut log = Self::open(&self.store, id)?;
+        if id == self.id() {
+            log.pages = self.pages.clone();
+        }
+        Ok(log)
+    }
+
+    /// This log as it was, or is known to be, at another length within its own segment.
+    pub(crate) fn at_length(&self, length: u32) -> Self {
+        let mut segments = self.segments.to_vec();
+        if let Some(own) = segments.last_mut() {
+            own.seqs.end = length.max(own.seqs.start);
+        }
+        Self {
+            segments: segments.into(),
+            ..self.clone()
+        }
+    }
+
+    /// Tells it from every other log in the store. A branch or a reset has a new one.
+    pub fn id(&self) -> i64 {
+        self.segments[self.segments.len() - 1].log
+    }
+
+    /// Lets go of the headers in memory, for when most will not be read again.
+    pub(crate) fn release_headers(&self) {
+        self.pages.lock().clear();
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// How many messages it has.
+    pub fn len(&self) -> u32 {
+        self.segments[self.segments.len() - 1].seqs.end
+    }
+
+    /// Whether it has none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Its stretches in the logs that it continues, oldest first, and then its own.
+    pub fn segments(&self) -> &[Segment] {
+        &self.segments
+    }
+
+    /// A number for a message that no other message in the store has, or ever will.
+    pub fn row_id(&self, seq: u32) -> i64 {
+        let holder = self.segments.iter().rfind(|s| s.seqs.start <= seq);
+        row_id(holder.map_or(self.id(), |segment| segment.log), seq)
+    }
+
+    /// The header of a message.
+    ///
+    /// # Panics
+    /// If `seq` is past the end.
+    pub fn header(&self, seq: u32) -> Result<Arc<Header>> {
+        assert!(seq < self.len(), "message {seq} is past the end of the log");
+        self.with_page(seq / PAGE, |page| page[(seq % PAGE) as usize].clone())
+    }
+
+    /// The header of the newest message.
+    pub fn last(&self) -> Result<Option<Arc<Header>>> {
+        ReadLog::last(self)
+    }
+
+    /// The totals of the messages before `seq`.
+    pub fn totals(&self, seq: u32) -> Result<Totals> {
+        ReadLog::totals(self, seq)
+    }
+
+    /// The format of the newest message, which is what the host's own messages are written in.
+    pub fn format(&self) -> Result<Format> {
+        ReadLog::format(self)
+    }
+
+    /// The headers in a range, as far as the log goes.
+    pub fn headers(&self, range: Range<u32>) -> Result<Vec<Arc<Header>>> {
+        let (mut next, end) = (range.start, range.end.min(self.len()));
+        let mut headers = Vec::with_capacity((next..end).len());
+        while next < end {
+            let first = next - next % PAGE;
+            let wanted = (next - first) as usize..(end - first).min(PAGE) as usize;
+            self.with_page(next / PAGE, |page| headers.extend_from_slice(&page[wanted]))?;
+            next = first + PAGE;
+        }
+        Ok(headers)
+    }
+
+    /// A message, as it arrived.
+    ///
+    /// # Panics
+    /// If `seq` is past the end.
+    pub fn message(&self, seq: u32) -> Result<Message> {
+        let message = self.messages(seq..seq.saturating_add(1)).next();
+        message.expect("the message is past the end of the log")
+    }
+
+    /// The messages in a range, as far as the log goes, read as they are needed.
+    pub fn messages(&self, range: Range<u32>) -> impl Iterator<Item = Result<Message>> + Send {
+        self.keyed(range).map(|keyed| Ok(keyed?.message))
+    }
+
+    /// Like [`messages`](Self::messages), with their keys.
+    pub fn keyed(&self, range: Range<u32>) -> impl Iterator<Item = Result<Keyed>> + Send {
+        let end = range.end.min(self.len());
+        let batches = (range.start..end).step_by(BODIES_AT_ONCE);
+        batches
+            .flat_map(move |start| self.stretches(start..end.min(start + BODIES_AT_ONCE as u32)))
+            .flat_map(|stretch| match self.store.bodies(&stretch) {
+                Ok(rows) => rows.into_iter().map(Ok).collect(),
+                Err(error) => vec![Err(error)],
+            })
+            .map(|row| {
+                let (key, body) = row?;
+                let message = body.unpack()?;
+                Ok(Keyed { message, key })
+            })
+    }
+
+    /// The message that was appended with this key.
+    pub fn find_key(&self, key: &str) -> Result<Option<u32>> {
+        let found = |segment| self.store.find_key(segment, key).transpose();
+        self.segments.iter().rev().find_map(found).transpose()
+    }
+
+    fn stretches(&self, range: Range<u32>) -> impl Iterator<Item = Segment> {
+        self.segments
+            .iter()
+            .filter_map(move |&Segment { log, ref seqs }| {
+                let seqs = seqs.start.max(range.start)..seqs.end.min(range.end);
+                (!seqs.is_empty()).then_some(Segment { log, seqs })
+            })
+    }
+
+    fn with_page<T>(&self, number: u32, read: impl FnOnce(&[Arc<Header>]) -> T) -> Result<T> {
+        let mut pages = self.pages.lock();
+        if pages.len() >= CACHED_PAGES && !pages.contains_key(&number) {
+            pages.clear();
+        }
+        let page = pages.entry(number).or_default();
+        let first = number * PAGE;
+        let missing = first + page.len() as u32..self.len().min(first + PAGE);
+        if !missing.is_empty() {
+            for stretch in self.stretches(missing) {
+                for bytes in self.store.headers(&stretch)? {
+                    let header: Header =
+                        postcard::from_bytes(&bytes).map_err(StoreError::damaged)?;
+                    if !header.is_plausible_at(first + page.len() as u32) {
+                        return Err(StoreError::damaged("a header is out of place"));
+                    }
+                    page.push(Arc::new(header));
+                }
+            }
+        }
+        Ok(read(page))
+    }
+}
+
+impl ReadLog for Log {
+    type Error = StoreError;
+
+    fn length(&self) -> u32 {
+        self.len()
+    }
+
+    fn header(&self, seq: u32) -> Result<Arc<Header>> {
+        self.header(seq)
+    }
+
+    fn headers(&self, range: Range<u32>) -> Result<Vec<Arc<Header>>> {
+        self.headers(range)
+    }
+
+    fn message(&self, seq: u32) -> Result<Message> {
+        self.message(seq)
+    }
+}

@@ -1,0 +1,42 @@
+//! Messages as plain text, for engines and summarisers.
+
+use super::{Log, Result};
+use crate::message::Kind;
+use creel_core::passage::{Passage, Voice, passages};
+
+impl Log {
+    /// The text of one message, and how many bytes were read for it.
+    pub(crate) fn passages(&self, seq: u32, clip: Option<u32>) -> Result<(Vec<Passage>, u64)> {
+        let message = self.message(seq)?;
+        Ok((passages(seq, &message, clip), message.json().len() as u64))
+    }
+
+    /// What a summariser is shown of a range: no reasoning, nothing pinned and nothing hidden.
+    /// Other tasks get to run meanwhile. None if it comes to more than `max_bytes`.
+    pub async fn summary_source(
+        &self,
+        range: std::ops::Range<u32>,
+        clip: u32,
+        max_bytes: usize,
+    ) -> Result<Option<Vec<Passage>>> {
+        let (mut source, mut bytes) = (Vec::new(), 0);
+        for (seq, message) in range.clone().zip(self.messages(range)) {
+            if matches!(self.header(seq)?.shape.kind, Kind::Pinned | Kind::Hidden) {
+                continue;
+            }
+            for passage in passages(seq, &message?, Some(clip)) {
+                if passage.voice != Voice::Thinking {
+                    bytes += passage.text.len() + size_of::<Passage>();
+                    source.push(passage);
+                }
+            }
+            if bytes > max_bytes {
+                return Ok(None);
+            }
+            if seq % 64 == 0 {
+                tokio::task::yield_now().await;
+            }
+        }
+        Ok(Some(source))
+    }
+}

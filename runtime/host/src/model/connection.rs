@@ -1,0 +1,102 @@
+//! An HTTP client that carries one endpoint's credentials, and takes them nowhere else.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, Url, redirect};
+
+use super::redact::Redactor;
+use crate::config::{Api, Endpoint};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A header with one of these in its name holds a credential.
+const SECRET_NAMES: [&str; 6] = ["auth", "key", "token", "secret", "cookie", "pass"];
+
+/// Gives rustls its cryptography. Call it before building any HTTPS client.
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but builds anywhere"
+)]
+pub fn install_tls() {
+    // An error only means that the embedder has chosen already.
+    (rustls::crypto::ring::default_provider().install_default()).ok();
+}
+
+pub(super) struct Connection {
+    pub client: Client,
+    pub redactor: Redactor,
+}
+
+impl Connection {
+    pub async fn open(endpoint: &Endpoint) -> Result<Self, String> {
+        let mut redactor = Redactor::default();
+        let url = &endpoint.url;
+        url.password().inspect(|password| redactor.add(password));
+        for (_, value) in url.query_pairs().filter(|(name, _)| is_secret(name)) {
+            redactor.add(&value);
+        }
+
+        let mut given = Vec::new();
+        if endpoint.api == Api::Anthropic {
+            given.push(("anthropic-version", "2023-06-01".to_owned()));
+        }
+        if let Some(key) = &endpoint.key {
+            let key = key.reveal().await?;
+            given.push(match endpoint.api {
+                Api::Anthropic if !endpoint.bearer => ("x-api-key", key),
+                _ => ("authorization", format!("Bearer {key}")),
+            });
+        }
+        for (name, value) in &endpoint.headers {
+            given.push((name, value.reveal().await?));
+        }
+        let mut headers = HeaderMap::new();
+        for (name, text) in given {
+            if is_secret(name) {
+                redactor.add(text.split_once(' ').map_or(&text, |(_scheme, key)| key));
+            }
+            let illegal = || format!("the {name} header has a character that HTTP forbids");
+            let mut value = HeaderValue::try_from(text).map_err(|_| illegal())?;
+            value.set_sensitive(true);
+            headers.insert(HeaderName::try_from(name).map_err(|_| illegal())?, value);
+        }
+
+        install_tls();
+        let mut client = Client::builder()
+            .user_agent(concat!("creel/", env!("CARGO_PKG_VERSION")))
+            .default_headers(headers)
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(endpoint.timeout);
+        if is_local(url) {
+            client = client.no_proxy();
+            if url.scheme() == "http" {
+                // Reading the system's certificates is slow, and fails where there are none.
+                client = client.tls_certs_only([]);
+            }
+        }
+        let client = client.build().map_err(describe)?;
+        Ok(Self { client, redactor })
+    }
+}
+
+/// A transport error by its root cause, without the address.
+pub(super) fn describe(error: reqwest::Error) -> String {
+    if error.is_timeout() {
+        return "timed out".into();
+    }
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}
+
+fn is_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    SECRET_NAMES.iter().any(|word| name.contains(word))
+}
+
+fn is_local(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+}

@@ -1,0 +1,78 @@
+//! Language models: OpenAI-compatible and Anthropic servers, or a callback from the embedder.
+//!
+//! A request goes only to an address that the settings lead to, and is never redirected. Whatever
+//! a server sends back has the request's credentials struck out before anything else sees it.
+
+mod anthropic;
+mod chat;
+mod connection;
+mod http;
+mod openai;
+mod overflow;
+mod redact;
+mod response;
+mod retry;
+mod sse;
+mod wire;
+
+use futures::future::BoxFuture;
+
+pub use chat::{Chat, ToolCall};
+pub use connection::install_tls;
+pub use http::HttpModel;
+pub use overflow::{Overflow, overflow};
+
+/// Something that answers a prompt.
+pub trait Model: Send + Sync {
+    /// Answers one prompt. The future is dropped if its deadline passes.
+    fn complete(&self, request: Completion) -> BoxFuture<'_, Result<Reply, ModelError>>;
+}
+
+/// One prompt.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Completion {
+    /// The exact `provider/model-id` that the settings ask for. None means the session's model.
+    pub model: Option<String>,
+    /// The system prompt.
+    pub system: Option<String>,
+    /// The user message.
+    pub prompt: String,
+    /// The cap on the answer, in tokens.
+    pub max_tokens: u32,
+}
+
+/// What a model said.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reply {
+    /// Its text, without reasoning.
+    pub text: String,
+    /// Whether it was stopped before it had finished.
+    pub cut_off: bool,
+    /// The tools that it wants run.
+    pub calls: Vec<ToolCall>,
+    /// The prompt's size by the provider's count, cached tokens included, if reported.
+    pub input_tokens: Option<u32>,
+    /// The reply's size by the provider's count, reasoning included, if reported.
+    pub output_tokens: Option<u32>,
+}
+
+/// Why a model gave no reply.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum ModelError {
+    /// The prompt was too long. A shorter one may work, and waiting will not help.
+    #[error("{1}")]
+    Overflow(Overflow, String),
+    /// Anything else.
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+impl ModelError {
+    /// Classifies a provider's error by its HTTP status, if known, and its text.
+    pub fn from_provider(status: Option<u16>, text: String) -> Self {
+        match overflow(status, &text) {
+            Some(overflow) => Self::Overflow(overflow, text),
+            None => Self::Unavailable(text),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! What all sessions share: the settings, the sandbox, the store and the summariser.
+//!
+//! Invariant: nothing here belongs to one conversation, so sessions can run side by side.
+
+mod builder;
+mod events;
+mod guests;
+
+use std::sync::Arc;
+
+pub use builder::{Builder, home};
+pub use events::Event;
+pub(crate) use events::Listener;
+pub use guests::{Component, Engine, Guests};
+
+use crate::config::Config;
+use crate::context::RenderCache;
+use crate::error::{Error, Result};
+use crate::install::Name;
+use crate::log::Log;
+use crate::session::{Session, stored_head};
+use crate::store::{Checkpoint, SessionSummary, Store};
+use crate::summary::Summarizer;
+
+/// The entry point of the library. Cheap to clone.
+#[derive(Clone)]
+pub struct Runtime(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub guests: Guests,
+    pub store: Store,
+    pub summarizer: Summarizer,
+    pub rendered: Arc<RenderCache>,
+    pub listener: Option<Listener>,
+    /// A *delegate* is the embedder's to act on, and creel's built-in compactor never runs.
+    pub embedder_compacts: bool,
+    /// Sessions here are rehearsals, which leave nothing in the agent's memory folder.
+    pub rehearsal: bool,
+}
+
+/// What the store holds of one session.
+pub struct History {
+    /// Its present log.
+    pub log: Log,
+    /// The summary that built-in compaction last left in that log.
+    pub checkpoint: Option<Checkpoint>,
+    /// Every log of the session, oldest first and the present one last, as resets divide it. With
+    /// each comes the first message that is not a copy from the log before.
+    pub eras: Vec<(Log, u32)>,
+}
+
+impl Runtime {
+    /// Starts from the defaults: no model, and a store under [`home`].
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// The settings.
+    pub fn config(&self) -> &Config {
+        self.0.guests.config()
+    }
+
+    /// Finds and loads components.
+    pub fn guests(&self) -> &Guests {
+        &self.0.guests
+    }
+
+    /// What writes this runtime's summaries.
+    pub fn summarizer(&self) -> &Summarizer {
+        &self.0.summarizer
+    }
+
+    /// Loads an engine by built-in name, installed name or path.
+    pub async fn engine(&self, name: &str) -> Result<Engine> {
+        self.0.guests.engine(name).await
+    }
+
+    /// Opens a session, which starts empty if it is new.
+    pub fn session(&self, name: &str, engine: &Engine) -> Result<Session> {
+        Session::open(self, name, engine)
+    }
+
+    /// Every stored session, by name.
+    pub fn sessions(&self) -> Result<Vec<SessionSummary>> {
+        Ok(self.0.store.sessions(None)?)
+    }
+
+    /// One stored session.
+    pub fn summary(&self, name: &str) -> Result<SessionSummary> {
+        let found = self.0.store.sessions(Some(name))?.pop();
+        found.ok_or_else(|| Error::NoSession(name.into()))
+    }
+
+    /// Loads the engine that a stored session last ran with, or else the configured one.
+    pub async fn stored_engine(&self, session: &str) -> Result<Engine> {
+        let Some(stored) = self.summary(session)?.engine else {
+            return self.engine(&self.config().engine).await;
+        };
+        self.engine(&stored).await.map_err(|error| match error {
+            Error::UnknownGuest { .. } | Error::Read { .. } => Error::EngineGone {
+                session: session.into(),
+                source: Box::new(error),
+            },
+            other => other,
+        })
+    }
+
+    /// Reads a stored session without an engine.
+    pub fn history(&self, session: &str) -> Result<History> {
+        let store = &self.0.store;
+        let head = stored_head(store, session)?;
+        let eras = store.eras(head.log)?.into_iter();
+        let eras = eras.map(|era| Ok((Log::open(store, era.log)?, era.carried)));
+        Ok(History {
+            log: Log::open(store, head.log)?,
+            checkpoint: store.checkpoint(head.log)?,
+            eras: eras.collect::<Result<_>>()?,
+        })
+    }
+
+    /// Erases a session with its branches, index, state and summaries, and the subagents forked
+    /// from it, which hold its messages too. Returns the names of all that are gone.
+    pub fn forget(&self, session: &str) -> Result<Vec<String>> {
+        let forgotten = self.0.store.forget(session)?;
+        self.0.rendered.clear();
+        if forgotten.is_empty() {
+            return Err(Error::NoSession(session.into()));
+        }
+        Ok(forgotten)
+    }
+
+    /// Erases what any engine installed under this name stored, in every session.
+    pub fn forget_engine(&self, name: &Name) -> Result<()> {
+        Ok(self.0.store.forget_engine(&name.state_prefix())?)
+    }
+
+    pub(crate) fn emit(&self, event: &Event) {
+        if let Some(listener) = &self.0.listener {
+            listener(event);
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! What a guest's imports reach: one snapshot of one log, and one engine's state.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+
+use super::Session;
+use super::compact::Announcer;
+use super::hooks::Setting;
+use super::summaries::{Summaries, out_of_time};
+use super::tools::own_tools;
+use crate::guard::{self, Draft, Requirements};
+use crate::log::{Header, Log};
+use crate::message::{Kind, PartKind};
+use crate::runtime::Engine;
+use crate::sandbox::wit::{self, CompletionRequest, ModelError, SummaryRequest};
+use crate::sandbox::{Cause, Host};
+use crate::search::{self, SearchError};
+use crate::store::{Progress, StoreError, Writes};
+use crate::summary::{Meter, SummaryError};
+
+/// A commit holds the lock that every session writes under, so it must be short.
+const KEYS_WRITTEN: usize = 10_000;
+
+pub(super) struct Imports {
+    log: Log,
+    engine: Engine,
+    version: i64,
+    rules: Requirements,
+    accepted: Option<Arc<Draft>>,
+    /// None in a preview, which asks no model.
+    summaries: Option<Summaries>,
+    meter: Arc<Meter>,
+    announcer: Option<Announcer>,
+    effects: Mutex<Effects>,
+}
+
+/// What a call did that outlasts it.
+#[derive(Default)]
+pub(super) struct Effects {
+    pub writes: Writes,
+    pub prepared: Vec<SummaryRequest>,
+    /// Why a model gave no answer, if one did not.
+    pub model_trouble: Option<String>,
+}
+
+impl Imports {
+    pub fn new(session: &Session, engine: &Engine, progress: Progress, setting: Setting) -> Self {
+        let last_budget = session.last_budget().unwrap_or(u32::MAX);
+        let (budget, answering) = setting.turn.unwrap_or((last_budget, true));
+        let writes = setting.writes.filter(|writes| !writes.values.is_empty());
+        Self {
+            log: session.log.clone(),
+            engine: engine.clone(),
+            version: progress.version,
+            rules: session.basic_requirements(budget, answering),
+            accepted: session.accepted.clone(),
+            summaries: session.scratch.is_none().then(|| session.summaries.clone()),
+            meter: session.summaries.meter(engine.policy()),
+            announcer: setting.announcer,
+            effects: Mutex::new(Effects {
+                writes: writes.unwrap_or(Writes {
+                    bytes: progress.bytes,
+                    ..Writes::default()
+                }),
+                ..Effects::default()
+            }),
+        }
+    }
+
+    pub fn take_effects(&self) -> Effects {
+        std::mem::take(&mut self.effects.lock())
+    }
+
+    /// The sandbox drops this future at the deadline, so that trouble is noted in advance.
+    async fn wait<T>(&self, answer: impl Future<Output = T>) -> T {
+        if let Some(announcer) = &self.announcer {
+            announcer.start();
+        }
+        let late = out_of_time(self.engine.policy()).to_string();
+        let earlier = self.effects.lock().model_trouble.replace(late);
+        let answer = answer.await;
+        self.effects.lock().model_trouble = earlier;
+        answer
+    }
+
+    fn unavailable(&self, error: &SummaryError) -> ModelError {
+        self.effects.lock().model_trouble = Some(error.to_string());
+        ModelError::Unavailable(error.to_string())
+    }
+
+    fn summaries(&self) -> Result<&Summaries, ModelError> {
+        let preview = || self.unavailable(&SummaryError::Unavailable("this is a preview".into()));
+        self.summaries.as_ref().ok_or_else(preview)
+    }
+}
+
+impl From<StoreError> for Cause {
+    fn from(error: StoreError) -> Self {
+        Self::host(error)
+    }
+}
+
+impl Host for Imports {
+    fn length(&self) -> u32 {
+        self.log.len()
+    }
+
+    fn headers(&self, range: wit::Range) -> Result<Vec<wit::Header>, Cause> {
+        let headers = self.log.headers(range.start..range.end)?;
+        Ok(headers.iter().map(|header| guest_header(header)).collect())
+    }
+
+    fn read(&self, seq: u32) -> Result<Option<String>, Cause> {
+        let message = self.log.messages(seq..seq.saturating_add(1)).next();
+        Ok(message.transpose()?.map(|message| message.json().into()))
+    }
+
+    fn passages(&self, seq: u32, clip: Option<u32>) -> Result<(Vec<wit::Passage>, u64), Cause> {
+        Ok(self.log.passages(seq, clip)?)
+    }
+
+    fn search(&self, query: &wit::Query) -> Result<(Result<wit::Matches, String>, u64), Cause> {
+        match search::search(&self.log, query, &own_tools(&self.engine)) {
+            Ok(found) => Ok((Ok(found.matches), found.work)),
+            Err(SearchError::Store(error)) => Err(error.into()),
+            Err(bad_pattern) => Ok((Err(bad_pattern.to_string()), 0)),
+        }
+    }
+
+    fn measure(&self, plan: wit::Plan) -> Result<Result<u32, String>, Cause> {
+        Ok(
+            match guard::draft(&plan, self.log.len(), self.accepted.as_deref()) {
+                Ok(draft) => Ok(guard::measure(&self.log, &draft, self.rules)?.tokens),
+                Err(refusal) => Err(refusal.to_string()),
+            },
+        )
+    }
+
+    fn state_get(&self, key: &str) -> Result<Option<Vec<u8>>, Cause> {
+        if let Some(value) = self.effects.lock().writes.values.get(key) {
+            return Ok(value.clone());
+        }
+        let (store, engine) = (self.log.store(), &self.engine.0.state_key);
+        Ok(store.state(self.log.id(), engine, self.version, key)?)
+    }
+
+    fn state_set(&self, key: String, value: Option<Vec<u8>>) -> Result<(), Cause> {
+        let old = self.state_get(&key)?;
+        if old == value {
+            return Ok(());
+        }
+        let writes = &mut self.effects.lock().writes;
+        let freed = Writes::size(&key, old.as_deref());
+        let bytes = writes.bytes.saturating_sub(freed) + Writes::size(&key, value.as_deref());
+        // An engine whose limit was lowered may still shrink.
+        if bytes > writes.bytes {
+            Cause::within("stateBytes", self.engine.policy().limits.state_bytes, bytes)?;
+        }
+        writes.bytes = bytes;
+        let (store, engine) = (self.log.store(), &self.engine.0.state_key);
+        // Or setting and removing new keys would fill the buffer for free.
+        if value.is_none()
+            && store
+                .state(self.log.id(), engine, self.version, &key)?
+                .is_none()
+        {
+            writes.values.remove(&key);
+        } else {
+            writes.values.insert(key, value);
+        }
+        if writes.values.len() > KEYS_WRITTEN {
+            return Err(Cause::Refused(format!(
+                "it wrote over {KEYS_WRITTEN} keys in one call"
+            )));
+        }
+        Ok(())
+    }
+
+    fn summarize(
+        &self,
+        request: SummaryRequest,
+    ) -> BoxFuture<'_, Result<Result<String, ModelError>, Cause>> {
+        Box::pin(async move {
+            let summaries = match self.summaries() {
+                Ok(summaries) => summaries,
+                Err(error) => return Ok(Err(error)),
+            };
+            // Past a limit the engine is told, not stopped: it keeps the summaries it has got.
+            let summary = self
+                .wait(summaries.write(&self.log, request, &self.meter))
+                .await?;
+            Ok(summary.map_err(|error| self.unavailable(&error)))
+        })
+    }
+
+    fn prepare(&self, request: SummaryRequest) -> Result<(), Cause> {
+        self.effects.lock().prepared.push(request);
+        Ok(())
+    }
+
+    fn complete(
+        &self,
+        request: CompletionRequest,
+    ) -> BoxFuture<'_, Result<Result<String, ModelError>, Cause>> {
+        Box::pin(async move {
+            let summarizer = match self.summaries() {
+                Ok(summaries) => &summaries.summarizer,
+                Err(error) => return Ok(Err(error)),
+            };
+            match self.wait(summarizer.complete(request, &self.meter)).await {
+                Err(SummaryError::Limit { name, value }) => Err(Cause::Limit { name, value }),
+                answer => Ok(answer.map_err(|error| self.unavailable(&error))),
+            }
+        })
+    }
+}
+
+fn guest_header(header: &Header) -> wit::Header {
+    let parts = header.shape.parts.iter().enumerate();
+    let parts = parts.map(|(place, part)| wit::Part {
+        kind: match part.kind {
+            PartKind::Text => wit::PartKind::Text,
+            PartKind::Image => wit::PartKind::Image,
+            PartKind::Thinking | PartKind::SignedThinking => wit::PartKind::Thinking,
+            PartKind::Call => wit::PartKind::Call,
+            PartKind::Result | PartKind::Output => wit::PartKind::Output,
+            PartKind::ServerCall | PartKind::ServerResult | PartKind::Other => wit::PartKind::Other,
+        },
+        tokens: part.cost(None),
+        answers: header.links.get(place).and_then(|link| link.call()),
+    });
+    wit::Header {
+        seq: header.seq,
+        kind: match header.shape.kind {
+            Kind::User => wit::MessageKind::User,
+            Kind::Assistant => wit::MessageKind::Assistant,
+            Kind::Results => wit::MessageKind::Results,
+            Kind::Context => wit::MessageKind::Context,
+            Kind::Pinned => wit::MessageKind::Pinned,
+            Kind::Failed => wit::MessageKind::Failed,
+            Kind::Hidden => wit::MessageKind::Hidden,
+        },
+        time_ms: header.shape.time_ms,
+        tokens: header.tokens,
+        tokens_before: header.before.tokens,
+        starts_group: header.starts_group(),
+        request: header.request,
+        parts: parts.collect(),
+    }
+}

@@ -1,0 +1,156 @@
+//! A session's summaries: each is written once, whether it is waited for or prepared ahead.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use crate::log::Log;
+use crate::sandbox::Policy;
+use crate::sandbox::wit::{Source, SummaryRequest};
+use crate::store::{Result, SessionId};
+use crate::summary::{Job, Ledger, Meter, Summarizer, SummaryError};
+use creel_support::blocking::blocking_between_awaits;
+
+/// Several times the largest window of any model.
+const SOURCE_BYTES: usize = 16 << 20;
+/// Preparing is a hint, so what does not fit this queue is left for when it is needed.
+const QUEUE: u32 = 16;
+
+#[derive(Clone)]
+pub(super) struct Summaries {
+    pub summarizer: Summarizer,
+    session: SessionId,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    ledger: Arc<Mutex<Ledger>>,
+    /// A lock for each summary that is being written, so that a second asker waits for the first.
+    writing: Mutex<HashMap<[u8; 32], Weak<tokio::sync::Mutex<()>>>>,
+    queue: Arc<Semaphore>,
+    /// Background summaries take turns, so that one session cannot take over the machine.
+    turn: tokio::sync::Mutex<()>,
+}
+
+impl Summaries {
+    pub fn new(summarizer: &Summarizer, session: SessionId) -> Self {
+        Self {
+            summarizer: summarizer.clone(),
+            session,
+            shared: Arc::new(Shared {
+                ledger: Arc::default(),
+                writing: Mutex::default(),
+                queue: Arc::new(Semaphore::new(QUEUE as usize)),
+                turn: tokio::sync::Mutex::default(),
+            }),
+        }
+    }
+
+    pub fn resume(&mut self, session: SessionId, ledger: &Ledger) {
+        self.session = session;
+        self.shared.ledger.lock().clone_from(ledger);
+    }
+
+    pub fn ledger(&self) -> Ledger {
+        self.shared.ledger.lock().clone()
+    }
+
+    pub fn meter(&self, policy: &Policy) -> Arc<Meter> {
+        Meter::new(self.shared.ledger.clone(), &policy.limits)
+    }
+
+    /// Clipping, counting and checking a source take long enough to hold other sessions up.
+    pub async fn write(
+        &self,
+        log: &Log,
+        request: SummaryRequest,
+        meter: &Arc<Meter>,
+    ) -> Result<Result<String, SummaryError>> {
+        blocking_between_awaits(self.find_or_write(log, request, meter)).await
+    }
+
+    async fn find_or_write(
+        &self,
+        log: &Log,
+        request: SummaryRequest,
+        meter: &Arc<Meter>,
+    ) -> Result<Result<String, SummaryError>> {
+        let source = match request.source {
+            Source::Passages(passages) => Some(passages),
+            Source::Messages(clip) => {
+                let range = clip.range.start..clip.range.end;
+                log.summary_source(range, clip.tokens, SOURCE_BYTES).await?
+            }
+        };
+        let Some(source) = source else {
+            let problem = format!("the text to summarise is over {} MiB", SOURCE_BYTES >> 20);
+            return Ok(Err(SummaryError::Unavailable(problem)));
+        };
+        let job = Job {
+            source,
+            previous: request.previous,
+            instructions: request.instructions,
+            target_tokens: request.target_tokens,
+        };
+
+        let key = self.summarizer.cache_key(&job);
+        let lock = self.lock(key);
+        let _writing = lock.lock().await;
+        if let Some(summary) = log.store().summary(self.session, &key)? {
+            return Ok(Ok(summary));
+        }
+        let summary = self.summarizer.summarize(&job, meter).await;
+        if let Ok(summary) = &summary {
+            log.store().add_summary(self.session, &key, summary)?;
+        }
+        Ok(summary)
+    }
+
+    /// Writes summaries in the background. A failure costs nothing: whoever needs one asks again.
+    pub fn prepare(&self, log: &Log, requests: Vec<SummaryRequest>, policy: &Policy) {
+        if requests.is_empty() {
+            return;
+        }
+        let (meter, deadline) = (self.meter(policy), policy.model_wait);
+        for request in requests {
+            let Ok(place) = self.shared.queue.clone().try_acquire_owned() else {
+                return;
+            };
+            let (summaries, log, meter) = (self.clone(), log.clone(), meter.clone());
+            tokio::spawn(async move {
+                let _held = (place, summaries.shared.turn.lock().await);
+                let written =
+                    tokio::time::timeout(deadline, summaries.write(&log, request, &meter));
+                if !matches!(written.await, Ok(Ok(Ok(_)))) {
+                    tracing::debug!("a summary could not be prepared in the background");
+                }
+            });
+        }
+    }
+
+    pub async fn settle(&self) {
+        drop(self.shared.queue.acquire_many(QUEUE).await);
+    }
+
+    fn lock(&self, key: [u8; 32]) -> Arc<tokio::sync::Mutex<()>> {
+        let mut writing = self.shared.writing.lock();
+        writing.retain(|_, lock| lock.strong_count() > 0);
+        writing
+            .get(&key)
+            .and_then(Weak::upgrade)
+            .unwrap_or_else(|| {
+                let lock = Arc::default();
+                writing.insert(key, Arc::downgrade(&lock));
+                lock
+            })
+    }
+}
+
+pub(super) fn out_of_time(policy: &Policy) -> SummaryError {
+    SummaryError::Limit {
+        name: "timeoutSeconds",
+        value: policy.model_wait.as_secs(),
+    }
+}

@@ -1,0 +1,159 @@
+//! The SQLite database behind every session.
+//!
+//! Invariants: a lock is held for one short closure, never while a guest or a model runs; a file
+//! that is not ours, or is newer, is never written to.
+
+mod bodies;
+mod checkpoints;
+mod erase;
+mod error;
+mod index;
+mod logs;
+mod schema;
+mod sessions;
+mod state;
+mod summaries;
+
+use std::fs::OpenOptions;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rusqlite::{Connection, TransactionBehavior};
+
+pub use checkpoints::Checkpoint;
+pub use error::StoreError;
+pub use logs::Segment;
+pub use sessions::SessionSummary;
+pub(crate) use {
+    bodies::Body,
+    logs::{NewRow, row_id},
+    sessions::{Head, SessionId},
+    state::{Progress, Writes},
+};
+
+use creel_support::blocking::blocking_if;
+use creel_support::private;
+
+pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+/// Each holds two files open, and macOS gives a process 256.
+const READERS: usize = 16;
+
+/// A handle on one database, shared by all sessions of a runtime.
+#[derive(Clone)]
+pub(crate) struct Store(Arc<Connections>);
+
+struct Connections {
+    writer: Mutex<Connection>,
+    /// Opened as they are needed. In WAL mode they never wait for the writer.
+    readers: [Mutex<Option<Connection>>; READERS],
+    /// None in memory, where the writer is the only connection.
+    path: Option<PathBuf>,
+}
+
+/// Whether a write must outlive a power cut.
+#[derive(Clone, Copy)]
+pub(crate) enum Durability {
+    /// On disk before the call returns.
+    Synced,
+    /// Can be derived again, so it waits for the next sync.
+    Derived,
+}
+
+/// The writes of one transaction.
+pub(crate) struct Tx<'a>(&'a Connection);
+
+impl Store {
+    pub fn in_memory() -> Result<Self> {
+        Self::new(Connection::open_in_memory()?, None)
+    }
+
+    pub fn open(home: &Path) -> Result<Self> {
+        let path = home.join("creel.db");
+        let open = || {
+            private::create_dir(home)?;
+            // SQLite would make the file readable by all; its side files copy this one's mode.
+            // Never open a file that exists: closing it would drop this process's locks on it.
+            match private::open(&path, OpenOptions::new().write(true).create_new(true)) {
+                Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error.into()),
+                created => drop(created),
+            }
+            Self::new(schema::connect(&path)?, Some(path.clone()))
+        };
+        open().map_err(|error| StoreError::Open {
+            path: path.clone(),
+            source: Box::new(error),
+        })
+    }
+
+    fn new(mut writer: Connection, path: Option<PathBuf>) -> Result<Self> {
+        schema::prepare(&mut writer)?;
+        Ok(Self(Arc::new(Connections {
+            writer: Mutex::new(writer),
+            readers: Default::default(),
+            path,
+        })))
+    }
+
+    /// Runs queries. `query` must not use the store again.
+    pub fn read<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let Some(path) = &self.0.path else {
+            return query(&self.0.writer.lock());
+        };
+        let readers = &self.0.readers;
+        let idle = readers.iter().find_map(Mutex::try_lock);
+        let mut reader = idle.unwrap_or_else(|| readers[fastrand::usize(..READERS)].lock());
+        match &*reader {
+            Some(open) => query(open),
+            None => query(reader.insert(schema::connect(path)?)),
+        }
+    }
+
+    /// Runs one transaction. `change` must not use the store again.
+    pub fn write<T>(
+        &self,
+        durability: Durability,
+        change: impl FnOnce(&Tx) -> Result<T>,
+    ) -> Result<T> {
+        let commit = || {
+            let mut writer = self.0.writer.lock();
+            writer.execute_batch(match durability {
+                Durability::Synced => "PRAGMA synchronous = FULL",
+                Durability::Derived => "PRAGMA synchronous = NORMAL",
+            })?;
+            let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let value = change(&Tx(&transaction))?;
+            transaction.commit()?;
+            Ok(value)
+        };
+        blocking_if(self.0.path.is_some(), commit)
+    }
+}
+
+impl Tx<'_> {
+    fn run(&self, sql: &str, params: impl rusqlite::Params) -> Result<usize> {
+        Ok(self.0.prepare_cached(sql)?.execute(params)?)
+    }
+}
+
+/// The first row of a query, as a tuple.
+fn first<T>(db: &Connection, sql: &str, params: impl rusqlite::Params) -> Result<Option<T>>
+where
+    T: for<'a> TryFrom<&'a rusqlite::Row<'a>, Error = rusqlite::Error>,
+{
+    let mut statement = db.prepare_cached(sql)?;
+    let mut rows = statement.query(params)?;
+    Ok(rows.next()?.map(T::try_from).transpose()?)
+}
+
+/// Every row of a query, as tuples.
+fn all<T>(db: &Connection, sql: &str, params: impl rusqlite::Params) -> Result<Vec<T>>
+where
+    T: for<'a> TryFrom<&'a rusqlite::Row<'a>, Error = rusqlite::Error>,
+{
+    let mut statement = db.prepare_cached(sql)?;
+    let rows = statement.query_map(params, |row| T::try_from(row))?;
+    Ok(rows.collect::<rusqlite::Result<_>>()?)
+}

@@ -1,0 +1,89 @@
+//! Named sessions: which log each is on, and what the host remembers about it.
+
+use rusqlite::params;
+use serde::Serialize;
+
+use super::{Result, Store, StoreError, Tx, all, first};
+use creel_support::clock::now_ms;
+
+pub(crate) type SessionId = i64;
+
+/// Where a session stands.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Head {
+    pub id: SessionId,
+    pub log: i64,
+    pub revision: i64,
+}
+
+/// One line of the list of sessions.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionSummary {
+    /// Its name.
+    pub name: String,
+    /// The session that spawned it, if it is a subagent.
+    pub parent: Option<String>,
+    /// The length of its present log.
+    pub messages: u32,
+    /// The engine that it last ran with.
+    pub engine: Option<String>,
+    /// When it last changed, in milliseconds since 1970.
+    pub updated_ms: i64,
+}
+
+impl Store {
+    pub fn head(&self, name: &str) -> Result<Option<Head>> {
+        let sql = "SELECT id, log, revision FROM sessions WHERE name = ?";
+        let row = self.read(|db| first(db, sql, [name]))?;
+        Ok(row.map(|(id, log, revision)| Head { id, log, revision }))
+    }
+
+    /// The session's memo and last accepted plan, as JSON.
+    pub fn memory(&self, head: Head) -> Result<(Option<String>, Option<String>)> {
+        let sql = "SELECT memo, (SELECT plan FROM plans WHERE log = ?) FROM sessions WHERE id = ?";
+        Ok(self
+            .read(|db| first(db, sql, [head.log, head.id]))?
+            .unwrap_or_default())
+    }
+
+    /// All sessions, or the one with this name.
+    pub fn sessions(&self, name: Option<&str>) -> Result<Vec<SessionSummary>> {
+        let sql = "SELECT s.name, p.name, length, s.memo ->> 'engine', s.updated_ms
+                   FROM sessions s JOIN logs ON logs.id = s.log
+                   LEFT JOIN sessions p ON p.id = s.parent
+                   WHERE ?1 IS NULL OR s.name = ?1 ORDER BY s.name";
+        let summary = |(name, parent, messages, engine, updated_ms)| SessionSummary {
+            name,
+            parent,
+            messages,
+            engine,
+            updated_ms,
+        };
+        let rows = self.read(|db| all(db, sql, [name]))?;
+        Ok(rows.into_iter().map(summary).collect())
+    }
+}
+
+impl Tx<'_> {
+    /// Adds a session, which the caller must give a log. None if the name is taken.
+    pub fn add_session(&self, name: &str, parent: Option<SessionId>) -> Result<Option<SessionId>> {
+        let sql = "INSERT INTO sessions (name, parent, updated_ms) VALUES (?, ?, ?)
+                   ON CONFLICT DO NOTHING RETURNING id";
+        let row = first(self.0, sql, params![name, parent, now_ms() as i64])?;
+        Ok(row.map(|(id,)| id))
+    }
+
+    /// Marks the session as changed, with a new memo if one is given. Returns its new revision.
+    pub fn touch(&self, id: SessionId, memo: Option<&str>) -> Result<i64> {
+        let sql = "UPDATE sessions SET revision = revision + 1, updated_ms = ?,
+                   memo = coalesce(?, memo) WHERE id = ? RETURNING revision";
+        let row = first(self.0, sql, params![now_ms() as i64, memo, id])?;
+        row.map(|(revision,)| revision).ok_or(StoreError::Conflict)
+    }
+
+    pub fn set_plan(&self, log: i64, plan: &str) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO plans VALUES (?, ?)";
+        self.run(sql, params![log, plan]).map(drop)
+    }
+}

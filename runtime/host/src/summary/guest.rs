@@ -1,0 +1,105 @@
+//! A summary by a compaction provider in the sandbox.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use futures::future::BoxFuture;
+
+use super::chunk::Cursor;
+use super::quality::Size;
+use super::{Job, Meter, Summarizer, SummaryError};
+use crate::sandbox::wit::{CompletionRequest, ModelError, SummarizeRequest};
+use crate::sandbox::{Call, Cause, Host, Policy, ProviderGuest};
+use crate::tokens;
+
+/// The most that one call is given, so that any source fits a guest's fuel and memory.
+pub const CHUNK_TOKENS: u32 = 100_000;
+
+pub(super) struct GuestWriter {
+    guest: ProviderGuest,
+    policy: Arc<Policy>,
+}
+
+impl From<(ProviderGuest, Arc<Policy>)> for GuestWriter {
+    fn from((guest, policy): (ProviderGuest, Arc<Policy>)) -> Self {
+        Self { guest, policy }
+    }
+}
+
+impl GuestWriter {
+    /// What its answers depend on, besides the request.
+    pub fn identity(&self) -> (&str, &str) {
+        (self.guest.digest(), &self.policy.config)
+    }
+
+    pub async fn summarize(
+        &self,
+        summarizer: &Summarizer,
+        job: &Job,
+        size: Size,
+        meter: &Arc<Meter>,
+    ) -> Result<String, SummaryError> {
+        let failure = |problem: String| {
+            SummaryError::Unavailable(format!("provider {}: {problem}", self.policy.name))
+        };
+        let (mut cursor, mut previous) = (Cursor::default(), job.previous.clone());
+        let mut previous_tokens = previous.as_deref().map_or(0, tokens::count);
+        loop {
+            let chunk = cursor.chunk(&job.source, CHUNK_TOKENS);
+            let request = SummarizeRequest {
+                source: chunk.passages,
+                previous,
+                instructions: summarizer.instructions(job),
+                identifiers: summarizer.compaction().identifiers.clone(),
+                target_tokens: size.target,
+            };
+            let host = Arc::new(ProviderHost {
+                summarizer: summarizer.clone(),
+                meter: meter.clone(),
+                asked: AtomicBool::new(false),
+            });
+            let call = Call {
+                policy: self.policy.clone(),
+                host: host.clone(),
+            };
+            let outcome = self.guest.summarize(call, &request).await;
+            let summary = outcome.result.map_err(|error| failure(error.to_string()))?;
+            let summary = summary.trim().to_owned();
+            let written = size.check(&summary).map_err(failure)?;
+            // Work that it handed on to a model has been counted there.
+            if !host.asked.load(Relaxed) {
+                meter.record(chunk.tokens + previous_tokens, written);
+            }
+            if chunk.is_last {
+                return Ok(summary);
+            }
+            (cursor, previous, previous_tokens) = (chunk.next, Some(summary), written);
+            tokio::task::yield_now().await;
+        }
+    }
+}
+
+/// A provider sees no session. All that it can reach is the model, if that was granted.
+struct ProviderHost {
+    summarizer: Summarizer,
+    meter: Arc<Meter>,
+    asked: AtomicBool,
+}
+
+impl Host for ProviderHost {
+    fn complete(
+        &self,
+        request: CompletionRequest,
+    ) -> BoxFuture<'_, Result<Result<String, ModelError>, Cause>> {
+        Box::pin(async move {
+            let answer = self.summarizer.complete(request, &self.meter).await;
+            self.asked.fetch_or(answer.is_ok(), Relaxed);
+            // A limit stops the provider, and anything else it is told.
+            match answer {
+                Ok(text) => Ok(Ok(text)),
+                Err(SummaryError::Limit { name, value }) => Err(Cause::Limit { name, value }),
+                Err(SummaryError::Unavailable(why)) => Ok(Err(ModelError::Unavailable(why))),
+            }
+        })
+    }
+}

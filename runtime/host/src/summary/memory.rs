@@ -1,0 +1,87 @@
+//! The memory flush: one silent turn whose notes go to the workspace.
+
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::path::Path;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use super::chunk::TAG_TOKENS;
+use super::writer::Writer;
+use super::{Meter, SummaryError, prompt};
+use crate::model::ModelError;
+use crate::sandbox::wit::Passage;
+use crate::text::printable;
+use crate::tokens;
+use creel_support::private;
+
+const NOTE_TOKENS: u32 = 800;
+
+/// The model's notes on as much of the source as its window holds, if it has any.
+pub(super) async fn notes(
+    writer: &Writer,
+    source: &[Passage],
+    request: Option<&str>,
+    meter: &Meter,
+) -> Result<Option<String>, SummaryError> {
+    let request = prompt::notes(request);
+    let fixed = tokens::count(prompt::SYSTEM) + tokens::count(&request) + TAG_TOKENS;
+    let mut room = writer.room(NOTE_TOKENS);
+    loop {
+        let passages = newest(source, room.prompt.saturating_sub(fixed));
+        let text = prompt::conversation(passages.iter().rev()) + &request;
+        match (writer.ask(Some(prompt::SYSTEM), &text, room.cap, meter)).await? {
+            Ok(reply) if reply.cut_off => {
+                let more = writer.more_room(room, &reply);
+                room = more.ok_or_else(|| writer.failure("the notes were cut off"))?;
+            }
+            Ok(reply) => {
+                let notes = reply.text.replace(prompt::NO_NOTES, "");
+                let any = notes.contains(char::is_alphanumeric);
+                return Ok(any.then(|| printable(notes.trim()).into()));
+            }
+            Err(error @ ModelError::Overflow(overflow, _)) => {
+                room = (writer.less_room(room, tokens::count(&text), overflow)).ok_or(error)?;
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+}
+
+/// The end of the source that fits, newest first.
+fn newest(source: &[Passage], mut room: u32) -> Vec<Passage> {
+    let fitting = source.iter().rev().map_while(|passage| {
+        room = room.checked_sub(TAG_TOKENS)?;
+        let text = tokens::tail(&passage.text, room);
+        room = room.saturating_sub(tokens::count(text));
+        Some(Passage {
+            seq: passage.seq,
+            voice: passage.voice,
+            text: text.into(),
+        })
+    });
+    fitting.collect()
+}
+
+/// Appends to `memory/YYYY-MM-DD.md`. Nothing that is there is ever changed.
+pub(super) async fn append(
+    workspace: &Path,
+    zone: Option<TimeZone>,
+    notes: String,
+) -> Result<(), SummaryError> {
+    let now = Timestamp::now().to_zoned_datetime(zone.unwrap_or_else(TimeZone::system));
+    let folder = workspace.join("memory");
+    let path = folder.join(format!("{}.md", now.date()));
+    let entry = format!("\n## {:02}:{:02}\n\n{notes}\n", now.hour(), now.minute());
+    let target = path.clone();
+    let write = move || {
+        private::create_dir(&folder)?;
+        let mut file = private::open(&target, OpenOptions::new().create(true).append(true))?;
+        file.write_all(entry.as_bytes())?;
+        file.sync_data()
+    };
+    (tokio::task::spawn_blocking(write).await)
+        .unwrap_or_else(|error| Err(io::Error::other(error)))
+        .map_err(|e| SummaryError::Unavailable(format!("cannot write {}: {e}", path.display())))
+}

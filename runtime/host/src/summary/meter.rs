@@ -1,0 +1,141 @@
+//! Counts what a session spends on summaries, and holds model calls to the limits.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::SummaryError;
+use super::fold::Progress;
+use crate::sandbox::Limits;
+use creel_support::clock::now_ms;
+
+/// What summarisers have read and written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Spend {
+    /// The number of answers.
+    pub calls: u64,
+    /// The tokens sent.
+    pub input_tokens: u64,
+    /// The tokens written.
+    pub output_tokens: u64,
+}
+
+/// One session's account. Stored with the session, it keeps the hourly limits across restarts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ledger {
+    spent: Spend,
+    /// Model use in the last hour, by the minute since 1970.
+    recent: VecDeque<(u64, Tally)>,
+    /// How far a long summary had come when it was stopped.
+    pub(super) unfinished: Option<Progress>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Tally {
+    calls: u64,
+    tokens: u64,
+}
+
+impl Ledger {
+    /// Everything so far, by models, providers and `extractive` alike.
+    pub fn spent(&self) -> Spend {
+        self.spent
+    }
+
+    fn last_hour(&mut self) -> Tally {
+        let now = minute();
+        self.recent.retain(|(minute, _)| now.abs_diff(*minute) < 60);
+        Tally {
+            calls: self.recent.iter().map(|(_, tally)| tally.calls).sum(),
+            tokens: self.recent.iter().map(|(_, tally)| tally.tokens).sum(),
+        }
+    }
+
+    fn tally(&mut self, minute: u64) -> &mut Tally {
+        let found = self.recent.iter().rposition(|(at, _)| *at == minute);
+        let index = found.unwrap_or_else(|| {
+            self.recent.push_back((minute, Tally::default()));
+            self.recent.len() - 1
+        });
+        &mut self.recent[index].1
+    }
+}
+
+/// The allowance of one hook call, drawn on its session's ledger.
+pub struct Meter {
+    pub(super) ledger: Arc<Mutex<Ledger>>,
+    limits: Limits,
+    used: Mutex<Tally>,
+}
+
+/// Tokens set aside for a model call. They stay spent if the call is abandoned.
+pub(super) struct Hold {
+    minute: u64,
+    tokens: u64,
+}
+
+impl Meter {
+    /// A fresh allowance.
+    pub fn new(ledger: Arc<Mutex<Ledger>>, limits: &Limits) -> Arc<Self> {
+        Arc::new(Self {
+            ledger,
+            limits: limits.clone(),
+            used: Mutex::default(),
+        })
+    }
+
+    /// Admits a model call that may take this many tokens in all.
+    pub(super) fn hold(&self, tokens: u64) -> Result<Hold, SummaryError> {
+        let (mut used, mut ledger) = (self.used.lock(), self.ledger.lock());
+        let (hour, limits) = (ledger.last_hour(), &self.limits);
+        #[rustfmt::skip]
+        let demands = [
+            ("modelCalls", limits.model_calls, used.calls + 1),
+            ("modelTokens", limits.model_tokens, used.tokens + tokens),
+            ("modelCallsPerHour", limits.model_calls_per_hour, hour.calls + 1),
+            ("modelTokensPerHour", limits.model_tokens_per_hour, hour.tokens + tokens),
+        ];
+        if let Some(&(name, value, _)) = demands.iter().find(|(_, limit, need)| need > limit) {
+            return Err(SummaryError::Limit { name, value });
+        }
+        let minute = minute();
+        for tally in [&mut *used, ledger.tally(minute)] {
+            tally.calls += 1;
+            tally.tokens += tokens;
+        }
+        Ok(Hold { minute, tokens })
+    }
+
+    /// Replaces a hold with what the call took.
+    pub(super) fn settle(&self, hold: Hold, tokens: u64) {
+        let (mut used, mut ledger) = (self.used.lock(), self.ledger.lock());
+        for tally in [&mut *used, ledger.tally(hold.minute)] {
+            tally.tokens = tally.tokens.saturating_sub(hold.tokens) + tokens;
+        }
+    }
+
+    /// Gives back the hold of a call that failed. It still counts as one of this hook's calls, but
+    /// an outage must not use up the session's hour.
+    pub(super) fn release(&self, hold: Hold) {
+        let mut ledger = self.ledger.lock();
+        let tally = ledger.tally(hold.minute);
+        tally.calls = tally.calls.saturating_sub(1);
+        drop(ledger);
+        self.settle(hold, 0);
+    }
+
+    /// Adds an answer to the session's spend.
+    pub(super) fn record(&self, input_tokens: u32, output_tokens: u32) {
+        let spent = &mut self.ledger.lock().spent;
+        spent.calls += 1;
+        spent.input_tokens += u64::from(input_tokens);
+        spent.output_tokens += u64::from(output_tokens);
+    }
+}
+
+fn minute() -> u64 {
+    now_ms() / 60_000
+}

@@ -1,0 +1,163 @@
+//! One call's store: what the guest may reach, and what it has spent.
+//!
+//! Invariant: every limit is armed before any guest code runs, start functions included.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use wasmtime::{Engine, ResourceLimiter, Store, UpdateDeadline};
+
+use super::deadline::Deadline;
+use super::limits::size;
+use super::output::Output;
+use super::wasi::Wasi;
+use super::{Call, Cause, Hook, Host, Policy};
+
+/// The host work that any import costs, whatever it does.
+const CALL_COST: u64 = 256;
+
+/// About a millisecond of host work. An import yields after so much, or goes to another thread.
+pub const SLICE: u64 = 256 << 10;
+
+pub struct CallState {
+    pub host: Arc<dyn Host>,
+    pub account: Arc<Account>,
+    /// Built on first use: most guests never touch it.
+    pub wasi: Option<Wasi>,
+    pub random: fastrand::Rng,
+    /// The number and the size of the summaries that the host was asked to prepare.
+    pub prepared: (u64, u64),
+    /// Why the model last failed to answer.
+    pub model_trouble: Option<String>,
+    pub memory_bytes: u64,
+    table_elements: u64,
+}
+
+/// The part of a state that its timer and its output streams share.
+pub struct Account {
+    pub hook: Hook,
+    pub policy: Arc<Policy>,
+    pub deadline: Deadline,
+    pub output: Mutex<Output>,
+    host_work: AtomicU64,
+}
+
+impl Account {
+    /// Charges work that the host does for the guest.
+    pub fn charge(&self, work: u64) -> Result<(), Cause> {
+        let total = self.host_work().saturating_add(work);
+        self.host_work.store(total, Ordering::Relaxed);
+        Cause::within("hostWork", self.policy.limits.host_work, total)
+    }
+
+    /// Charges one call to an import that moves this many bytes.
+    pub fn charge_call(&self, bytes: usize) -> Result<(), Cause> {
+        self.charge(CALL_COST.saturating_add(bytes as u64))
+    }
+
+    /// Charges one step of a long job, and lets other tasks run after each slice.
+    pub async fn step(&self, work: u64) -> Result<(), Cause> {
+        let slices = self.host_work() / SLICE;
+        self.charge(work)?;
+        if self.host_work() / SLICE > slices {
+            tokio::task::yield_now().await;
+        }
+        Ok(())
+    }
+
+    pub fn host_work(&self) -> u64 {
+        self.host_work.load(Ordering::Relaxed)
+    }
+}
+
+impl CallState {
+    pub fn store(engine: &Engine, hook: Hook, call: Call) -> Store<Self> {
+        let Call { policy, host } = call;
+        let account = Account {
+            hook,
+            policy: policy.clone(),
+            deadline: Deadline::start(&policy),
+            output: Mutex::new(Output::new(hook, policy.clone())),
+            host_work: AtomicU64::new(0),
+        };
+        let state = Self {
+            host,
+            account: Arc::new(account),
+            wasi: None,
+            random: fastrand::Rng::with_seed(0),
+            prepared: (0, 0),
+            model_trouble: None,
+            memory_bytes: 0,
+            table_elements: 0,
+        };
+        let mut store = Store::new(engine, state);
+        store.limiter(|state| state);
+        store
+            .set_fuel(policy.limits.fuel)
+            .expect("every machine counts fuel");
+        store.set_hostcall_fuel(size(policy.limits.transfer_bytes));
+        store.set_max_component_handles(size(policy.limits.handles));
+        // The first tick may be about to fall, and a short call should not have to yield.
+        store.set_epoch_deadline(2);
+        // Tokio's own yield lets timers and sockets be served before the guest goes on.
+        store.epoch_deadline_callback(|_| {
+            let turn = Box::pin(tokio::task::yield_now());
+            Ok(UpdateDeadline::YieldCustom(1, turn))
+        });
+        store
+    }
+}
+
+/// Sums growth over all memories and all tables, where wasmtime would limit each alone.
+impl ResourceLimiter for CallState {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        let limit = self.account.policy.limits.memory_bytes;
+        grow(
+            &mut self.memory_bytes,
+            current,
+            desired,
+            "memoryBytes",
+            limit,
+        )
+    }
+
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        let limit = self.account.policy.limits.table_elements;
+        grow(
+            &mut self.table_elements,
+            current,
+            desired,
+            "tableElements",
+            limit,
+        )
+    }
+
+    fn instances(&self) -> usize {
+        size(self.account.policy.limits.instances)
+    }
+}
+
+/// Refuses with an error, since a guest that is merely told "no" aborts for no visible reason.
+fn grow(
+    total: &mut u64,
+    current: usize,
+    desired: usize,
+    name: &'static str,
+    limit: u64,
+) -> wasmtime::Result<bool> {
+    let grown = total.saturating_add(desired.saturating_sub(current) as u64);
+    Cause::within(name, limit, grown)?;
+    *total = grown;
+    Ok(true)
+}

@@ -1,0 +1,36 @@
+//! Runs untrusted components. This is the only crate that names wasmtime.
+//!
+//! Invariant: a guest reaches nothing but the [`Host`] of its own call, and all that it can spend
+//! is bounded by [`Limits`]. Every call gets a fresh instance, so nothing survives in a guest.
+
+mod bindings;
+mod cache;
+mod call_state;
+mod code;
+mod compiler;
+mod convert;
+mod deadline;
+mod diagnose;
+mod failure;
+mod guest;
+mod host;
+mod imports;
+mod info;
+mod limits;
+mod link;
+mod load;
+mod machine;
+mod output;
+mod pool;
+mod wasi;
+pub mod wit;
+
+pub use compiler::{COMPILE_COMMAND, serve_compile, use_compiler};
+pub use failure::{Cause, Failure, Hook, Outcome, Usage};
+pub use guest::{EngineGuest, Guest, ProviderGuest};
+pub use host::{Call, Host, NoSession};
+pub use limits::{Limits, Policy};
+pub use load::{LoadError, Sandbox};
+
+/// The version of the `creel:engine` package that this build implements.
+pub const WIT_VERSION: &str = "0.1.0";

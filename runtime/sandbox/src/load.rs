@@ -1,0 +1,238 @@
+//! From bytes to a guest that is ready to call.
+//!
+//! Invariant: the bytes that are hashed are the bytes that are compiled, and a stranger's are never
+//! compiled in this process.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use tokio::task::spawn_blocking;
+use wasmtime::component::Component;
+
+use super::cache::Cache;
+use super::call_state::CallState;
+use super::code::Code;
+use super::compiler::Native;
+use super::link::{World, find_world, link};
+use super::machine::{Machine, fingerprint};
+use super::wit::{EngineInfo, ProviderInfo};
+use super::{
+    Call, Cause, EngineGuest, Failure, Guest, Hook, Limits, NoSession, Policy, ProviderGuest,
+    WIT_VERSION, compiler,
+};
+use creel_core::text::{printable, printable_line};
+use creel_support::blocking::blocking;
+
+/// Why a component cannot be used. Its text is safe to print.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    /// The bytes are something else.
+    #[error("it is not a WebAssembly component in binary form")]
+    NotWasm,
+    /// The bytes are a core module.
+    #[error(
+        "it is a core WebAssembly module, not a component; build it for wasm32-wasip2, or wrap it \
+         with `wasm-tools component new`"
+    )]
+    CoreModule,
+    /// It exports these names, and neither of our interfaces.
+    #[error(
+        "it is a component for another world: it exports {}, where an engine exports \
+         creel:engine/engine and a provider creel:engine/provider",
+        printable_line(.0)
+    )]
+    WrongWorld(String),
+    /// It was built for this later version of the package.
+    #[error(
+        "it was built for creel:engine@{}, and this creel has {WIT_VERSION}; upgrade creel",
+        printable_line(.0)
+    )]
+    NewerWit(String),
+    /// It was built for this version of the package, which is no longer served.
+    #[error(
+        "it was built for creel:engine@{}, and this creel has {WIT_VERSION}; rebuild it",
+        printable_line(.0)
+    )]
+    OlderWit(String),
+    /// It imports something that guests do not get.
+    #[error(
+        "it imports `{}`, and a guest gets only creel:engine and an empty WASI 0.2",
+        printable_line(.0)
+    )]
+    UnknownImport(String),
+    /// One of its imports is not what we offer under that name.
+    #[error("its imports do not match creel:engine@{WIT_VERSION} and WASI 0.2: {}", printable_line(.0))]
+    Mismatch(String),
+    /// The compiler refused it, or crashed on it.
+    #[error("it does not compile: {}", printable_line(.0))]
+    Invalid(String),
+    /// It, or compiling it, passed a limit.
+    #[error("loading it passed the `{name}` limit of {value}")]
+    Limit {
+        /// The limit's configuration key.
+        name: &'static str,
+        /// What it is set to.
+        value: u64,
+    },
+    /// Starting it or calling `info` failed.
+    #[error(transparent)]
+    Start(#[from] Failure),
+    /// What it says about itself is malformed.
+    #[error("its `info` is malformed: {}", printable_line(.0))]
+    Info(String),
+    /// There is no `creel` program to compile it in.
+    #[error(
+        "components are compiled in a separate `creel` process, and there is no `creel` beside \
+         this program or on PATH; install it, or set CREEL_BIN to its path"
+    )]
+    NoCompiler,
+    /// The host's own trouble, and no fault of the component.
+    #[error("the sandbox cannot be set up: {}", printable(.0))]
+    Host(String),
+}
+
+impl LoadError {
+    pub(super) fn host(error: impl std::fmt::Display) -> Self {
+        Self::Host(format!("{error:#}"))
+    }
+
+    fn within(name: &'static str, value: u64, used: u64) -> Result<(), Self> {
+        Cause::within(name, value, used).map_err(|_| Self::Limit { name, value })
+    }
+}
+
+/// Loads components. Calls into them need a Tokio runtime with timers and I/O.
+#[derive(Clone)]
+pub struct Sandbox {
+    cache: Option<Arc<Cache>>,
+}
+
+impl Sandbox {
+    /// A sandbox that keeps compiled code in a folder, if that folder is private to this user.
+    pub fn new(cache_dir: Option<PathBuf>) -> Result<Self, LoadError> {
+        Machine::with_stack(Limits::default().stack_bytes).map_err(LoadError::host)?;
+        let cache = cache_dir.and_then(Cache::open).map(Arc::new);
+        Ok(Self { cache })
+    }
+
+    /// Loads an untrusted component, compiling it in a child process unless it is cached.
+    pub async fn load(&self, bytes: &[u8], limits: &Limits) -> Result<Guest, LoadError> {
+        LoadError::within("componentBytes", limits.component_bytes, bytes.len() as u64)?;
+        if wasmparser::Parser::is_core_wasm(bytes) {
+            return Err(LoadError::CoreModule);
+        }
+        if !wasmparser::Parser::is_component(bytes) {
+            return Err(LoadError::NotWasm);
+        }
+        let machine = Machine::with_stack(limits.stack_bytes).map_err(LoadError::host)?;
+        let compile = compiler::in_child(&machine.backend.engine, bytes, limits);
+        self.finish(machine, bytes, limits, compile).await
+    }
+
+    /// Loads a component that is part of this program, compiling it here unless it is cached.
+    pub async fn load_builtin(&self, bytes: &'static [u8]) -> Result<Guest, LoadError> {
+        let limits = Limits::default();
+        let machine = Machine::with_stack(limits.stack_bytes).map_err(LoadError::host)?;
+        let compile = async {
+            let compiled =
+                spawn_blocking(|| machine.backend.engine.precompile_component(bytes)).await;
+            compiled.map_err(LoadError::host)?.map_err(LoadError::host)
+        };
+        self.finish(machine, bytes, &limits, compile).await
+    }
+
+    async fn finish(
+        &self,
+        machine: &'static Machine,
+        bytes: &[u8],
+        limits: &Limits,
+        compile: impl Future<Output = Result<Vec<u8>, LoadError>>,
+    ) -> Result<Guest, LoadError> {
+        let digest = blocking(|| hex::encode(Sha256::digest(bytes)));
+        let (component, for_pool) = self.compiled(machine, &digest, limits, compile).await?;
+        if let Some(needs) = component.resources_required() {
+            LoadError::within("memories", limits.memories, needs.num_memories.into())?;
+            LoadError::within("instances", limits.instances, needs.num_tables.into())?;
+        }
+        let (world, export, wit_version) = find_world(&component)?;
+        let linked = link(&machine.backend, &component, &export)?;
+        let pooled = machine.pool.as_ref().zip(for_pool);
+        let pooled = pooled.map(|(pool, component)| link(&pool.backend, &component, &export));
+        let code = Code {
+            machine,
+            linked,
+            pooled: pooled.transpose()?,
+            world,
+            wit_version,
+            digest,
+        };
+        introduce(code, limits).await
+    }
+
+    /// The component, and the same for the machine's pool if that has room for it.
+    async fn compiled(
+        &self,
+        machine: &'static Machine,
+        digest: &str,
+        limits: &Limits,
+        compile: impl Future<Output = Result<Vec<u8>, LoadError>>,
+    ) -> Result<(Component, Option<Component>), LoadError> {
+        let key = format!("{digest}-{}", fingerprint(&machine.backend.engine));
+        let open = |native: Native| {
+            let component = native.adopt(&machine.backend.engine)?;
+            Ok((
+                component,
+                machine.pool.as_ref().and_then(|pool| pool.adopt(native)),
+            ))
+        };
+        let adopt =
+            |native: Vec<u8>| blocking(|| open(Native::Fresh(&native))).map_err(LoadError::host);
+        let Some(cache) = &self.cache else {
+            return adopt(compile.await?);
+        };
+        let cached = || blocking(|| cache.get(&key, open));
+        if let Some(component) = cached() {
+            return Ok(component);
+        }
+        let patience = Duration::from_millis(limits.compile_time_ms);
+        let _turn = cache.take_turn(&key, patience).await;
+        if let Some(component) = cached() {
+            return Ok(component);
+        }
+        let native = compile.await?;
+        blocking(|| cache.put(&key, &native));
+        // From a file, memory images are mapped instead of copied on every platform.
+        cached().map_or_else(|| adopt(native), Ok)
+    }
+}
+
+/// Asks a guest what it is.
+async fn introduce(code: Code, limits: &Limits) -> Result<Guest, LoadError> {
+    let policy = Policy {
+        limits: limits.clone(),
+        ..Policy::new("the component")
+    };
+    let call = Call {
+        policy: Arc::new(policy),
+        host: Arc::new(NoSession),
+    };
+    let code = Arc::new(code);
+    Ok(match code.world {
+        World::Engine => {
+            let raw = code.call(Hook::Info, call, (), as_given).await.result?;
+            let info = EngineInfo::check(raw).map_err(LoadError::Info)?;
+            Guest::Engine(EngineGuest { info, code })
+        }
+        World::Provider => {
+            let raw = code.call(Hook::Info, call, (), as_given).await.result?;
+            let info = ProviderInfo::check(raw).map_err(LoadError::Info)?;
+            Guest::Provider(ProviderGuest { info, code })
+        }
+    })
+}
+
+fn as_given<T>(answer: T, _state: &CallState) -> Result<T, Cause> {
+    Ok(answer)
+}
