@@ -24,7 +24,7 @@ async fn a_guest_says_what_it_is() {
     };
     assert!(engine.info.owns_compaction && engine.info.lossless);
     assert_eq!(engine.info.tools[0].name, "find");
-    assert_eq!((engine.wit_version(), engine.digest().len()), ("0.1.0", 64));
+    assert_eq!((engine.wit_version(), engine.digest().len()), ("0.1.1", 64));
 }
 
 #[tokio::test]
@@ -48,9 +48,9 @@ async fn a_component_for_another_contract_is_explained() {
         (
             "@0.1.0",
             "@0.2.0",
-            "creel:engine@0.2.0, and this creel has 0.1.0; upgrade creel",
+            "creel:engine@0.2.0, and this creel has 0.1.1; upgrade creel",
         ),
-        ("@0.1.0", "@0.1.1", "upgrade creel"),
+        ("@0.1.0", "@0.1.2", "upgrade creel"),
         ("@0.1.0", "@0.0.9", "rebuild it"),
         (
             "creel:engine/provider",

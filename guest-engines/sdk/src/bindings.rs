@@ -22,9 +22,9 @@ pub mod provider {
         path: "../../wit",
         world: "compaction-provider",
         with: {
-            "creel:engine/types@0.1.0": crate::bindings::engine::creel::engine::types,
-            "creel:engine/model@0.1.0": crate::bindings::engine::creel::engine::model,
-            "creel:engine/host@0.1.0": crate::bindings::engine::creel::engine::host,
+            "creel:engine/types@0.1.1": crate::bindings::engine::creel::engine::types,
+            "creel:engine/model@0.1.1": crate::bindings::engine::creel::engine::model,
+            "creel:engine/host@0.1.1": crate::bindings::engine::creel::engine::host,
         },
         pub_export_macro: true,
         export_macro_name: "export_provider_bindings",

@@ -3,7 +3,7 @@
 /// The session's log, as it was when the call began.
 pub mod history {
     pub use crate::bindings::engine::creel::engine::history::{
-        headers, length, measure, passages, read, search,
+        calls, headers, length, measure, passages, read, read_part, search, search_within, speaker,
     };
     use crate::{Header, Range, Seq};
 
@@ -16,6 +16,13 @@ pub mod history {
     pub fn last() -> Option<Header> {
         header(length().checked_sub(1)?)
     }
+}
+
+/// The model call that the engine is planning for.
+pub mod situation {
+    pub use crate::bindings::engine::creel::engine::situation::{
+        cache_age_ms, model, threshold, time_ms, tool_name, tools,
+    };
 }
 
 /// Values that outlast a call, private to this engine and this session.
@@ -50,7 +57,9 @@ pub mod state {
 
 /// Summaries from the operator's provider or model. Each is cached by its request.
 pub mod summaries {
-    pub use crate::bindings::engine::creel::engine::summaries::{prepare, summarize};
+    pub use crate::bindings::engine::creel::engine::summaries::{
+        prepare, summarize, summarize_all, uses_model,
+    };
 }
 
 /// Free model calls, which need [`Grant::Complete`](crate::Grant::Complete).

@@ -28,7 +28,8 @@ mod provider;
 mod values;
 
 pub use bindings::engine::creel::engine::history::{
-    Header, Hit, Matches, MessageKind, Part, PartKind, Query,
+    Call, CallResult, Excerpt, Form, Header, Hit, Matches, MessageKind, Part, PartKind, Query,
+    Scope,
 };
 pub use bindings::engine::creel::engine::host::Level;
 pub use bindings::engine::creel::engine::model::CompletionRequest;
@@ -43,7 +44,7 @@ pub use bindings::provider::exports::creel::engine::provider::{
     IdentifierPolicy, ProviderInfo, SummarizeRequest,
 };
 pub use engine::Engine;
-pub use imports::{history, host, model, state, summaries};
+pub use imports::{history, host, model, situation, state, summaries};
 pub use provider::Provider;
 
 /// Why a hook failed. Any error or string converts to it, and the host is given its text.

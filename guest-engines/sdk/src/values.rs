@@ -46,7 +46,7 @@ impl Step {
         Self::Keep(range.into())
     }
 
-    /// These messages, with each result and each call's arguments cut to `tokens`.
+    /// These messages, with each result cut to `tokens`, and each longer call folded into a line.
     pub fn clip(range: impl Into<Range>, tokens: u32) -> Self {
         let range = range.into();
         Self::Clip(Clip { range, tokens })

@@ -7,7 +7,8 @@ wasmtime::component::bindgen!({
     world: "context-engine",
     imports: {
         "creel:engine/history.length": trappable,
-        "creel:engine/history.read": trappable,
+        "creel:engine/situation": trappable,
+        "creel:engine/summaries.uses-model": trappable,
         "creel:engine/state": trappable,
         "creel:engine/summaries.prepare": trappable,
         "creel:engine/host.config": trappable,

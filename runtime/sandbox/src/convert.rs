@@ -1,6 +1,6 @@
 //! Translates between the types that wasmtime generates and their namesakes in [`wit`].
 
-use super::bindings::creel::engine::{summaries, types};
+use super::bindings::creel::engine::{history, summaries, types};
 use super::bindings::exports::creel::engine::engine;
 use super::bindings::provider::exports::creel::engine::provider;
 use super::wit;
@@ -56,7 +56,7 @@ macro_rules! both_ways {
     };
 }
 
-unchanged!(bool, u32, String, wit::Trigger, wit::IdentifierPolicy);
+unchanged!(bool, u32, u64, String, wit::Trigger, wit::IdentifierPolicy);
 
 both_ways!(struct types::Range { start, end });
 both_ways!(struct types::Clip { range, tokens });
@@ -66,6 +66,7 @@ both_ways!(enum types::Step { Keep(range), Clip(clip), Replace(replacement), Not
 both_ways!(struct types::Plan { steps, system_prompt_addition, wants_compaction });
 both_ways!(enum types::Voice { User, Assistant, Thinking, Call, Output, Failure, Context, Summary });
 both_ways!(struct types::Passage { seq, voice, text });
+both_ways!(struct history::Scope { messages, from_ms, until_ms });
 both_ways!(enum summaries::Source { Messages(clip), Passages(passages) });
 both_ways!(struct summaries::SummaryRequest { source, previous, instructions, target_tokens });
 both_ways!(struct engine::Turn { budget, prompt, view });

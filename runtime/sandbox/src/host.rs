@@ -5,7 +5,8 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 
 use super::wit::{
-    CompletionRequest, Header, Matches, ModelError, Passage, Plan, Query, Range, SummaryRequest,
+    self, CompletionRequest, Excerpt, Form, Header, Matches, ModelError, Passage, Plan, Query,
+    Range, Scope, SummaryRequest,
 };
 use super::{Cause, Policy};
 
@@ -34,23 +35,55 @@ pub trait Host: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// A message as it arrived. None past the log's end.
+    /// The bytes of the messages in a range, known without reading them.
+    fn size(&self, range: Range) -> Result<u64, Cause> {
+        Ok(0)
+    }
+
+    /// A message as it arrived. None past the log's end. Like the next four, it may block.
     fn read(&self, seq: u32) -> Result<Option<String>, Cause> {
         Ok(None)
     }
 
-    /// The text of one message, and the bytes read to get it.
-    fn passages(&self, seq: u32, clip: Option<u32>) -> Result<(Vec<Passage>, u64), Cause> {
-        Ok((Vec::new(), 0))
+    /// At most `bytes` of a message of the log.
+    fn read_part(
+        &self,
+        seq: u32,
+        form: Form,
+        offset: u32,
+        bytes: u32,
+    ) -> Result<Option<Excerpt>, Cause> {
+        Ok(None)
     }
 
-    /// The matches or what is wrong with the pattern, and the bytes read. It may block.
-    fn search(&self, query: &Query) -> Result<(Result<Matches, String>, u64), Cause> {
+    /// The text of a message of the log.
+    fn passages(&self, seq: u32, clip: Option<u32>) -> Result<Vec<Passage>, Cause> {
+        Ok(Vec::new())
+    }
+
+    /// The calls in a range inside the log, with arguments and outputs cut to `bytes`.
+    fn calls(&self, range: Range, bytes: u32) -> Result<Vec<wit::Call>, Cause> {
+        Ok(Vec::new())
+    }
+
+    /// Who wrote a message of the log.
+    fn speaker(&self, seq: u32) -> Result<Option<String>, Cause> {
+        Ok(None)
+    }
+
+    /// The matches or what is wrong with the pattern, and the bytes read. The scope lies inside the
+    /// log. The future is dropped when the call ends.
+    fn search(&self, query: Query, scope: Scope) -> BoxFuture<'_, Result<Searched, Cause>> {
         let matches = Matches {
             hits: Vec::new(),
             stopped_at: None,
         };
-        Ok((Ok(matches), 0))
+        Box::pin(async { Ok((Ok(matches), 0)) })
+    }
+
+    /// The model call that is being planned.
+    fn situation(&self) -> &dyn Situation {
+        &NoSession
     }
 
     /// The tokens of a plan before any fitting, or why it would be refused.
@@ -69,12 +102,17 @@ pub trait Host: Send + Sync {
     }
 
     /// Waits for a summary, and enforces the model limits. A source range lies inside the log. The
-    /// future is dropped at the compaction's deadline.
+    /// future is dropped at the compaction's deadline, and several may be under way at once.
     fn summarize(
         &self,
         request: SummaryRequest,
     ) -> BoxFuture<'_, Result<Result<String, ModelError>, Cause>> {
         no_model()
+    }
+
+    /// Whether a model writes the summaries.
+    fn uses_model(&self) -> bool {
+        false
     }
 
     /// Notes a summary to start on once the call has succeeded.
@@ -91,6 +129,37 @@ pub trait Host: Send + Sync {
     }
 }
 
+/// The answer to a search or what is wrong with its pattern, and the bytes read for it.
+pub type Searched = (Result<Matches, String>, u64);
+
+/// The facts of one model call. `wit/` documents each, and the defaults know nothing.
+#[allow(missing_docs, unused_variables, reason = "`wit/` documents each")]
+pub trait Situation {
+    fn model(&self) -> Option<&str> {
+        None
+    }
+
+    fn tools(&self) -> Option<&[String]> {
+        None
+    }
+
+    fn tool_name(&self, tool: &str) -> Option<String> {
+        None
+    }
+
+    fn time_ms(&self) -> u64 {
+        0
+    }
+
+    fn cache_age_ms(&self) -> Option<u64> {
+        None
+    }
+
+    fn threshold(&self, budget: u32) -> u32 {
+        budget
+    }
+}
+
 fn no_model() -> BoxFuture<'static, Result<Result<String, ModelError>, Cause>> {
     Box::pin(async { Ok(Err(ModelError::Unavailable("there is no model".into()))) })
 }
@@ -99,3 +168,5 @@ fn no_model() -> BoxFuture<'static, Result<Result<String, ModelError>, Cause>> {
 pub struct NoSession;
 
 impl Host for NoSession {}
+
+impl Situation for NoSession {}

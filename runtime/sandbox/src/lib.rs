@@ -28,9 +28,9 @@ pub mod wit;
 pub use compiler::{COMPILE_COMMAND, serve_compile, use_compiler};
 pub use failure::{Cause, Failure, Hook, Outcome, Usage};
 pub use guest::{EngineGuest, Guest, ProviderGuest};
-pub use host::{Call, Host, NoSession};
+pub use host::{Call, Host, NoSession, Searched, Situation};
 pub use limits::{Limits, Policy};
 pub use load::{LoadError, Sandbox};
 
 /// The version of the `creel:engine` package that this build implements.
-pub const WIT_VERSION: &str = "0.1.0";
+pub const WIT_VERSION: &str = "0.1.1";

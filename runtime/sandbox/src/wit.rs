@@ -7,7 +7,7 @@ pub use creel_core::passage::{Passage, Voice};
 pub use creel_core::plan::{Clip, Note, Plan, Range, Replacement, Step};
 
 pub use super::bindings::creel::engine::history::{
-    Header, Hit, Matches, MessageKind, Part, PartKind, Query,
+    Call, CallResult, Excerpt, Form, Header, Hit, Matches, MessageKind, Part, PartKind, Query,
 };
 pub use super::bindings::creel::engine::host::Level;
 pub use super::bindings::creel::engine::model::CompletionRequest;
@@ -40,6 +40,17 @@ pub struct CompactRequest {
     pub tokens: u32,
     /// What the person wants the summary to focus on.
     pub instructions: Option<String>,
+}
+
+/// The part of the log that a search looks at.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scope {
+    /// The messages. Those after them must have no effect on the ranking.
+    pub messages: Range,
+    /// The earliest time of a hit, in milliseconds since 1970.
+    pub from_ms: Option<u64>,
+    /// The time that every hit must be before.
+    pub until_ms: Option<u64>,
 }
 
 /// What an engine wants summarised.

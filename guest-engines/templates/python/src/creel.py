@@ -9,7 +9,7 @@ from wit_world import exports
 from wit_world.exports.engine import CompactOutcome, CompactRequest, EndReason, SpawnMode, Turn
 
 # Only what is imported during the build is there at run time, so this names every import.
-from wit_world.imports import history, host, model, state, summaries  # noqa: F401
+from wit_world.imports import history, host, model, situation, state, summaries  # noqa: F401
 from wit_world.imports.types import Plan, Range
 
 

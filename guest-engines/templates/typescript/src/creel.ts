@@ -1,7 +1,7 @@
 /** Fills in the hooks that an engine leaves out, and reports what they throw. */
 
-import type * as Contract from "creel:engine/engine@0.1.0";
-import { log } from "creel:engine/host@0.1.0";
+import type * as Contract from "creel:engine/engine@0.1.1";
+import { log } from "creel:engine/host@0.1.1";
 
 type Hooks = typeof Contract;
 

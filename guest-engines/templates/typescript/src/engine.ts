@@ -5,9 +5,9 @@
  * here have defaults: `compact`, for one, hands over to the built-in compactor.
  */
 
-import * as history from "creel:engine/history@0.1.0";
-import * as state from "creel:engine/state@0.1.0";
-import type { Step } from "creel:engine/types@0.1.0";
+import * as history from "creel:engine/history@0.1.1";
+import * as state from "creel:engine/state@0.1.1";
+import type { Step } from "creel:engine/types@0.1.1";
 import { defineEngine, HookError } from "./creel";
 
 /** What an old tool result is cut to. */

@@ -4,6 +4,7 @@
 //! lineage and can reach nothing else; reading costs what is read, not what the log holds.
 
 mod append;
+pub(crate) mod excerpts;
 mod passages;
 
 use std::collections::BTreeMap;

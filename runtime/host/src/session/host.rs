@@ -11,11 +11,11 @@ use super::hooks::Setting;
 use super::summaries::{Summaries, out_of_time};
 use super::tools::own_tools;
 use crate::guard::{self, Draft, Requirements};
-use crate::log::{Header, Log};
+use crate::log::{Header, Log, excerpts};
 use crate::message::{Kind, PartKind};
 use crate::runtime::Engine;
 use crate::sandbox::wit::{self, CompletionRequest, ModelError, SummaryRequest};
-use crate::sandbox::{Cause, Host};
+use crate::sandbox::{Cause, Host, Searched, Situation};
 use crate::search::{self, SearchError};
 use crate::store::{Progress, StoreError, Writes};
 use crate::summary::{Meter, SummaryError};
@@ -117,16 +117,60 @@ impl Host for Imports {
         Ok(message.transpose()?.map(|message| message.json().into()))
     }
 
-    fn passages(&self, seq: u32, clip: Option<u32>) -> Result<(Vec<wit::Passage>, u64), Cause> {
-        Ok(self.log.passages(seq, clip)?)
+    fn size(&self, range: wit::Range) -> Result<u64, Cause> {
+        Ok(self.log.totals(range.end)?.bytes - self.log.totals(range.start)?.bytes)
     }
 
-    fn search(&self, query: &wit::Query) -> Result<(Result<wit::Matches, String>, u64), Cause> {
-        match search::search(&self.log, query, &own_tools(&self.engine)) {
+    fn read_part(
+        &self,
+        seq: u32,
+        form: wit::Form,
+        offset: u32,
+        bytes: u32,
+    ) -> Result<Option<wit::Excerpt>, Cause> {
+        let excerpt = excerpts::read_part(&self.log, seq, form, offset, bytes)?;
+        Ok(Some(excerpt))
+    }
+
+    fn passages(&self, seq: u32, clip: Option<u32>) -> Result<Vec<wit::Passage>, Cause> {
+        Ok(self.log.passages(seq, clip)?.0)
+    }
+
+    fn calls(&self, range: wit::Range, bytes: u32) -> Result<Vec<wit::Call>, Cause> {
+        Ok(excerpts::calls(&self.log, range.start..range.end, bytes)?)
+    }
+
+    fn speaker(&self, seq: u32) -> Result<Option<String>, Cause> {
+        Ok(excerpts::speaker(&self.log, seq)?)
+    }
+
+    fn search(
+        &self,
+        query: wit::Query,
+        scope: wit::Scope,
+    ) -> BoxFuture<'_, Result<Searched, Cause>> {
+        let (log, skipped) = (
+            self.log.at_length(scope.messages.end),
+            own_tools(&self.engine),
+        );
+        let search = move || match search::search(&log, &query, &skipped) {
             Ok(found) => Ok((Ok(found.matches), found.work)),
             Err(SearchError::Store(error)) => Err(error.into()),
             Err(bad_pattern) => Ok((Err(bad_pattern.to_string()), 0)),
-        }
+        };
+        Box::pin(async {
+            tokio::task::spawn_blocking(search)
+                .await
+                .map_err(Cause::host)?
+        })
+    }
+
+    fn situation(&self) -> &dyn Situation {
+        self
+    }
+
+    fn uses_model(&self) -> bool {
+        (self.summaries.as_ref()).is_some_and(|summaries| summaries.summarizer.uses_model())
     }
 
     fn measure(&self, plan: wit::Plan) -> Result<Result<u32, String>, Cause> {
@@ -214,6 +258,17 @@ impl Host for Imports {
                 answer => Ok(answer.map_err(|error| self.unavailable(&error))),
             }
         })
+    }
+}
+
+impl Situation for Imports {
+    fn tool_name(&self, tool: &str) -> Option<String> {
+        let is_offered = self.engine.tools().iter().any(|own| own.name == tool);
+        is_offered.then(|| tool.into())
+    }
+
+    fn threshold(&self, budget: u32) -> u32 {
+        budget - super::default_reserve(budget)
     }
 }
 

@@ -104,6 +104,11 @@ impl Summarizer {
         digest.finalize().into()
     }
 
+    /// Whether there is a model to write summaries.
+    pub(crate) fn uses_model(&self) -> bool {
+        !self.writers.summaries.is_empty()
+    }
+
     /// Writes a summary.
     pub async fn summarize(&self, job: &Job, meter: &Arc<Meter>) -> Result<String, SummaryError> {
         let size = Size::of(job)?;
