@@ -12,6 +12,7 @@ mod overflow;
 mod providers;
 mod pruning;
 mod reported;
+mod secrets;
 mod server;
 mod summaries;
 mod world;

@@ -241,8 +241,8 @@ async fn any_accepted_summary_is_within_its_bounds_and_invents_no_identifier() {
                 passage(Voice::Output, text(300)),
             ],
             previous: (round % 3 == 0).then(|| text(100)),
-            instructions: None,
             target_tokens: round * 2,
+            ..Job::default()
         };
         callback.0.lock().0 = text(200);
         let runtime = [&with_model, &without][round as usize % 2];

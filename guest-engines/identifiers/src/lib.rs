@@ -1,7 +1,10 @@
 //! Finds the strings that are useless unless they are exact: paths, URLs and ids.
 //!
 //! The host and the built-in guests share it, so that what a summary keeps is what the host checks.
-//! It reads prose, code and JSON text alike, in one pass.
+//! It reads prose, code and JSON text alike. A credential is never an identifier, nor is a URL that
+//! holds one.
+
+use creel_secrets::MARK;
 
 /// Anything longer is data, not a name.
 const LONGEST_PATH: usize = 400;
@@ -42,10 +45,14 @@ pub fn find(text: &str) -> impl Iterator<Item = &str> {
 /// As [`find`], with the kind of each, and with the doubtful ones.
 pub fn find_kinds(text: &str) -> impl Iterator<Item = (Kind, &str)> {
     let mut rest = text;
+    let mut secrets = creel_secrets::find(text).into_iter().peekable();
     std::iter::from_fn(move || {
         loop {
             let word = next_word(&mut rest)?;
-            if let Some(kind) = classify(word) {
+            let start = word.as_ptr().addr() - text.as_ptr().addr();
+            while secrets.next_if(|secret| secret.end <= start).is_some() {}
+            let has_secret = (secrets.peek()).is_some_and(|it| it.start < start + word.len());
+            if let Some(kind) = classify(word).filter(|_| !has_secret && !word.contains(MARK)) {
                 return Some((kind, word));
             }
         }
@@ -106,7 +113,8 @@ fn foreign_letter(text: &str, at: usize) -> Option<char> {
 /// How far a URL or a Windows path runs from its colon.
 fn address_length(text: &str, windows: bool) -> usize {
     let mut depth = 0_usize;
-    let ends = |&(_, next): &(usize, char)| match next {
+    let ends = |&(at, next): &(usize, char)| match next {
+        ']' if text[..=at].ends_with(MARK) => false,
         '(' => {
             depth += 1;
             false

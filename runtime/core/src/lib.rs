@@ -10,6 +10,7 @@ pub mod message;
 pub mod passage;
 pub mod plan;
 pub mod render;
-pub mod secrets;
 pub mod text;
 pub mod tokens;
+
+pub use creel_secrets as secrets;

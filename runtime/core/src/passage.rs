@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::message::{Kind, Message, Part};
+use crate::message::{Content, Kind, Message, Part};
+use crate::secrets::Known;
 
 /// One part of a message as plain text, the same whatever format the message came in.
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
@@ -38,7 +39,36 @@ pub enum Voice {
 
 /// The text of a message, whose clip markers name `seq`.
 pub fn passages(seq: u32, message: &Message, clip: Option<u32>) -> Vec<Passage> {
-    let content = message.content();
+    of_content(seq, &message.content(), clip)
+}
+
+/// Like [`passages`], without credentials. They are masked before the clip, which could part one
+/// from its name, and `known` remembers them for the messages that follow.
+pub fn masked_passages(
+    seq: u32,
+    message: &Message,
+    clip: Option<u32>,
+    known: &mut Known,
+) -> Vec<Passage> {
+    let mut content = message.content();
+    for part in &mut content.parts {
+        if let Part::Result { text, .. }
+        | Part::Output(text)
+        | Part::Call {
+            arguments: text, ..
+        } = part
+        {
+            *text = known.mask(text).into_owned();
+        }
+    }
+    let mut passages = of_content(seq, &content, clip);
+    for passage in &mut passages {
+        passage.text = known.mask(&passage.text).into_owned();
+    }
+    passages
+}
+
+fn of_content(seq: u32, content: &Content, clip: Option<u32>) -> Vec<Passage> {
     let speaker = match content.kind {
         Kind::User | Kind::Results => Voice::User,
         Kind::Assistant | Kind::Failed => Voice::Assistant,

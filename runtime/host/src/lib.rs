@@ -26,7 +26,7 @@ pub use creel_core::guard::{
 pub use creel_core::header::{Header, Link, Totals};
 pub use creel_core::message::{Format, Message};
 pub use creel_core::passage::passages;
-pub use creel_core::{message, plan, text, tokens};
+pub use creel_core::{message, plan, secrets, text, tokens};
 pub use creel_identifiers as identifiers;
 pub use creel_sandbox as sandbox;
 pub use creel_sandbox::wit::{EndReason, SpawnMode, Trigger};
@@ -42,5 +42,7 @@ pub use session::{
     default_reserve,
 };
 pub use store::{Checkpoint, SessionSummary, StoreError};
-pub use summary::{Job, Meter, PROVIDER_SOURCE_TOKENS, Spend, Summarizer, SummaryError};
+pub use summary::{
+    Attributions, Job, Meter, PROVIDER_SOURCE_TOKENS, Spend, Summarizer, SummaryError,
+};
 pub use transcript::{Outline, Transcript};

@@ -80,6 +80,7 @@ impl Service {
             previous: params.previous,
             instructions: params.instructions,
             target_tokens: params.target_tokens.unwrap_or(SUMMARY_TOKENS),
+            ..Job::default()
         };
         let meter = Meter::new(Arc::default(), &Limits::default());
         answer(json!({"summary": self.runtime.summarizer().summarize(&job, &meter).await?}))

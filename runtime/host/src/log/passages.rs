@@ -2,7 +2,8 @@
 
 use super::{Log, Result};
 use crate::message::Kind;
-use creel_core::passage::{Passage, Voice, passages};
+use creel_core::passage::{Passage, Voice, masked_passages, passages};
+use creel_core::secrets::Known;
 
 impl Log {
     /// The text of one message, and how many bytes were read for it.
@@ -11,20 +12,20 @@ impl Log {
         Ok((passages(seq, &message, clip), message.json().len() as u64))
     }
 
-    /// What a summariser is shown of a range: no reasoning, nothing pinned and nothing hidden.
-    /// Other tasks get to run meanwhile. None if it comes to more than `max_bytes`.
+    /// What a summariser is shown of a range: no reasoning or credential, and nothing pinned or
+    /// hidden. Other tasks get to run meanwhile. None if it comes to more than `max_bytes`.
     pub async fn summary_source(
         &self,
         range: std::ops::Range<u32>,
         clip: u32,
         max_bytes: usize,
     ) -> Result<Option<Vec<Passage>>> {
-        let (mut source, mut bytes) = (Vec::new(), 0);
+        let (mut source, mut bytes, mut known) = (Vec::new(), 0, Known::default());
         for (seq, message) in range.clone().zip(self.messages(range)) {
             if matches!(self.header(seq)?.shape.kind, Kind::Pinned | Kind::Hidden) {
                 continue;
             }
-            for passage in passages(seq, &message?, Some(clip)) {
+            for passage in masked_passages(seq, &message?, Some(clip), &mut known) {
                 if passage.voice != Voice::Thinking {
                     bytes += passage.text.len() + size_of::<Passage>();
                     source.push(passage);

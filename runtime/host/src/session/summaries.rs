@@ -10,7 +10,7 @@ use crate::log::Log;
 use crate::sandbox::Policy;
 use crate::sandbox::wit::{Source, SummaryRequest};
 use crate::store::{Result, SessionId};
-use crate::summary::{Job, Ledger, Meter, Summarizer, SummaryError};
+use crate::summary::{Attributions, Job, Ledger, Meter, Summarizer, SummaryError};
 use creel_support::blocking::blocking_between_awaits;
 
 /// Several times the largest window of any model.
@@ -89,6 +89,7 @@ impl Summaries {
             return Ok(Err(SummaryError::Unavailable(problem)));
         };
         let job = Job {
+            attributions: Attributions::read(log, &source)?,
             source,
             previous: request.previous,
             instructions: request.instructions,
@@ -98,7 +99,8 @@ impl Summaries {
         let key = self.summarizer.cache_key(&job);
         let lock = self.lock(key);
         let _writing = lock.lock().await;
-        if let Some(summary) = log.store().summary(self.session, &key)? {
+        let look_up = |key: &[u8]| log.store().summary(self.session, key);
+        if let Some(summary) = self.summarizer.cached(&job, look_up)? {
             return Ok(Ok(summary));
         }
         let summary = self.summarizer.summarize(&job, meter).await;

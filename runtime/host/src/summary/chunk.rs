@@ -1,7 +1,6 @@
 //! Walks a source in pieces that each fit a summariser, counting no further than it walks.
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::sandbox::wit::Passage;
 use crate::tokens;
@@ -67,11 +66,4 @@ fn head(text: &str, room: u32) -> &str {
     let head = tokens::head(text, room);
     let gap = head.rfind([' ', '\n']).filter(|&at| at > head.len() / 2);
     &text[..gap.unwrap_or(text.ceil_char_boundary(head.len().max(1)))]
-}
-
-pub(super) fn digest(digest: &mut Sha256, passages: &[Passage]) {
-    for Passage { seq, voice, text } in passages {
-        digest.update(format!("{seq:?} {voice:?} {}:", text.len()));
-        digest.update(text);
-    }
 }

@@ -6,12 +6,12 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use sha2::Digest;
 
-use super::chunk::{self, Cursor, TAG_TOKENS};
+use super::chunk::{Cursor, TAG_TOKENS};
+use super::key::Key;
 use super::quality::Size;
 use super::writer::Writer;
-use super::{Job, Meter, Summarizer, SummaryError, prompt};
+use super::{Job, Meter, Summarizer, SummaryError, prompt, relevance};
 use crate::config::Mode;
 use crate::model::ModelError;
 use crate::sandbox::wit::{Passage, Voice};
@@ -22,10 +22,17 @@ const SMALLEST_CHUNK: u32 = 100;
 /// The summary of a source up to a point.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Progress {
-    /// Of the job's terms and the source so far. A longer source can use the same progress.
+    /// The key of the job with only the source so far, so that a longer source can go on from here.
     digest: [u8; 32],
     cursor: Cursor,
     summary: String,
+}
+
+/// How to ask again after an answer that could not be used.
+#[derive(Clone, Copy, PartialEq)]
+enum Retry {
+    Shorter,
+    OnTopic,
 }
 
 pub(super) async fn summarize(
@@ -41,9 +48,8 @@ pub(super) async fn summarize(
         None => Cow::Borrowed(&job.source[..]),
     };
     let digest_to = |cursor: Cursor| {
-        let mut digest = summarizer.terms_digest(job);
-        chunk::digest(&mut digest, source.get(..=cursor.passage)?);
-        Some(digest.finalize().into())
+        let passages = source.get(..=cursor.passage)?;
+        Some(Key::before_source(summarizer, job).with_source(job, passages))
     };
     let unfinished = meter.ledger.lock().unfinished.clone();
     let (mut cursor, mut so_far) = unfinished
@@ -53,16 +59,18 @@ pub(super) async fn summarize(
     let settings = summarizer.compaction();
     let instructions = summarizer.instructions(job);
     let mut room = writer.room(size.target);
-    let mut second_try = false;
+    let mut retry = None;
     loop {
         let leaves_room = |text: &str| tokens::count_within(text, room.prompt / 2).is_some();
         if so_far.as_ref().is_some_and(|it| !leaves_room(&it.text)) {
             // It was written for a larger window.
             (cursor, so_far) = Default::default();
         }
-        // An answer that was unusable was most often too long.
-        let target = room.target / if second_try { 2 } else { 1 };
-        let request = prompt::summary(settings, instructions.as_deref(), target);
+        let target = room.target / if retry == Some(Retry::Shorter) { 2 } else { 1 };
+        let mut request = prompt::summary(settings, instructions.as_deref(), target);
+        if retry == Some(Retry::OnTopic) {
+            request += prompt::STAY_ON_TOPIC;
+        }
         let fixed = [
             prompt::SYSTEM,
             &request,
@@ -87,20 +95,25 @@ pub(super) async fn summarize(
             room = more;
             continue;
         }
-        let verdict = if reply.cut_off {
+        let length = if reply.cut_off {
             Err("the summary was cut off".into())
         } else if !chunk.is_last && !leaves_room(&reply.text) {
             Err("the summary is too long to leave room for more text".into())
         } else {
             size.check(&reply.text)
         };
+        let earlier_text = so_far.as_ref().map(|it| it.text.as_str());
+        let verdict = (length.map_err(|problem| (problem, Retry::Shorter))).and_then(|_| {
+            relevance::check(&reply.text, earlier_text, &chunk.passages)
+                .map_err(|problem| (problem.into(), Retry::OnTopic))
+        });
         match verdict {
-            Ok(_) => second_try = false,
-            Err(_) if settings.mode == Mode::Safeguard && !second_try => {
-                second_try = true;
+            Ok(()) => retry = None,
+            Err((_, how)) if settings.mode == Mode::Safeguard && retry.is_none() => {
+                retry = Some(how);
                 continue;
             }
-            Err(problem) => return Err(writer.failure(problem)),
+            Err((problem, _)) => return Err(writer.failure(problem)),
         }
         if so_far.is_some() || !chunk.is_last {
             meter.ledger.lock().unfinished = digest_to(chunk.next).map(|digest| Progress {

@@ -7,7 +7,7 @@ use futures::future::BoxFuture;
 
 use super::chunk::Cursor;
 use super::quality::Size;
-use super::{Job, Meter, Summarizer, SummaryError};
+use super::{Job, Meter, Summarizer, SummaryError, relevance};
 use crate::sandbox::wit::{CompletionRequest, ModelError, SummarizeRequest};
 use crate::sandbox::{Call, Cause, Host, Policy, ProviderGuest};
 use crate::tokens;
@@ -18,15 +18,26 @@ pub const CHUNK_TOKENS: u32 = 100_000;
 pub(super) struct GuestWriter {
     guest: ProviderGuest,
     policy: Arc<Policy>,
-}
-
-impl From<(ProviderGuest, Arc<Policy>)> for GuestWriter {
-    fn from((guest, policy): (ProviderGuest, Arc<Policy>)) -> Self {
-        Self { guest, policy }
-    }
+    /// `extractive` only quotes its source, so its summaries are about that source.
+    only_quotes: bool,
 }
 
 impl GuestWriter {
+    pub fn provider((guest, policy): (ProviderGuest, Arc<Policy>)) -> Self {
+        Self {
+            guest,
+            policy,
+            only_quotes: false,
+        }
+    }
+
+    pub fn extractive(guest: (ProviderGuest, Arc<Policy>)) -> Self {
+        Self {
+            only_quotes: true,
+            ..Self::provider(guest)
+        }
+    }
+
     /// What its answers depend on, besides the request.
     pub fn identity(&self) -> (&str, &str) {
         (self.guest.digest(), &self.policy.config)
@@ -66,6 +77,10 @@ impl GuestWriter {
             let summary = outcome.result.map_err(|error| failure(error.to_string()))?;
             let summary = summary.trim().to_owned();
             let written = size.check(&summary).map_err(failure)?;
+            if !self.only_quotes {
+                relevance::check(&summary, request.previous.as_deref(), &request.source)
+                    .map_err(|problem| failure(problem.into()))?;
+            }
             // Work that it handed on to a model has been counted there.
             if !host.asked.load(Relaxed) {
                 meter.record(chunk.tokens + previous_tokens, written);

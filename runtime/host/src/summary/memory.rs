@@ -13,7 +13,7 @@ use super::{Meter, SummaryError, prompt};
 use crate::model::ModelError;
 use crate::sandbox::wit::Passage;
 use crate::text::printable;
-use crate::tokens;
+use crate::{secrets, tokens};
 use creel_support::private;
 
 const NOTE_TOKENS: u32 = 800;
@@ -39,7 +39,7 @@ pub(super) async fn notes(
             Ok(reply) => {
                 let notes = reply.text.replace(prompt::NO_NOTES, "");
                 let any = notes.contains(char::is_alphanumeric);
-                return Ok(any.then(|| printable(notes.trim()).into()));
+                return Ok(any.then(|| secrets::mask(&printable(notes.trim())).into()));
             }
             Err(error @ ModelError::Overflow(overflow, _)) => {
                 room = (writer.less_room(room, tokens::count(&text), overflow)).ok_or(error)?;

@@ -1,46 +1,39 @@
 //! Summaries that the host can vouch for, from a provider, a model, or `extractive`.
 //!
-//! Whoever writes it, a summary is whole, shorter than its source, at most twice its target, and
-//! ready before one deadline. Anything less is an error, and nothing is stored. `extractive`
-//! serves only where no model is configured: a worse summary would outlive the outage.
+//! Whoever writes it, a summary is whole, about its source, shorter than it, at most twice its
+//! target, free of credentials, and ready before one deadline. Anything less is an error, and
+//! nothing is stored. `extractive` serves only where no model is configured, because its poorer
+//! summary would stay long after a model's outage had ended.
 
 mod chunk;
 mod fold;
 mod guest;
+mod job;
+mod key;
 mod memory;
 mod meter;
+mod phrases;
 mod prompt;
 mod quality;
+mod relevance;
 mod writer;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use sha2::{Digest, Sha256};
-
 pub use guest::CHUNK_TOKENS as PROVIDER_SOURCE_TOKENS;
+pub use job::{Attributions, Job};
 pub use meter::{Ledger, Meter, Spend};
 
 use crate::config::{Compaction, Config};
 use crate::model::Model;
 use crate::sandbox::wit::{CompletionRequest, IdentifierPolicy, Passage};
 use crate::sandbox::{Policy, ProviderGuest};
+use crate::secrets;
 use guest::GuestWriter;
+use key::Key;
 use quality::Size;
 use writer::Writers;
-
-/// One summary to write.
-#[derive(Clone, Debug)]
-pub struct Job {
-    /// The text, oldest first.
-    pub source: Vec<Passage>,
-    /// A summary of what came before, to be folded in.
-    pub previous: Option<String>,
-    /// What to focus on.
-    pub instructions: Option<String>,
-    /// The length to aim for.
-    pub target_tokens: u32,
-}
 
 /// Why there is no summary.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -83,8 +76,8 @@ impl Summarizer {
             writers: Arc::new(Writers::new(config, callback)),
             settings: Arc::new(Settings {
                 config: config.clone(),
-                provider: provider.map(GuestWriter::from),
-                extractive: extractive.into(),
+                provider: provider.map(GuestWriter::provider),
+                extractive: GuestWriter::extractive(extractive),
             }),
         }
     }
@@ -99,9 +92,7 @@ impl Summarizer {
 
     /// A digest of all that decides a summary: the job, the settings, and who writes it.
     pub(crate) fn cache_key(&self, job: &Job) -> [u8; 32] {
-        let mut digest = self.terms_digest(job);
-        chunk::digest(&mut digest, &job.source);
-        digest.finalize().into()
+        Key::before_source(self, job).with_source(job, &job.source)
     }
 
     /// Whether there is a model to write summaries.
@@ -109,10 +100,31 @@ impl Summarizer {
         !self.writers.summaries.is_empty()
     }
 
-    /// Writes a summary.
+    /// The job's summary, if `look_up` finds one in the cache.
+    pub(crate) fn cached<E>(
+        &self,
+        job: &Job,
+        look_up: impl Fn(&[u8]) -> Result<Option<String>, E>,
+    ) -> Result<Option<String>, E> {
+        if let Some(summary) = look_up(&self.cache_key(job))? {
+            return Ok(Some(summary));
+        }
+        // Format 1 stored whatever a model answered, so its entries are checked as they are used.
+        let unchecked = look_up(&key::of_format_1(self, job))?;
+        Ok(unchecked.filter(|summary| {
+            let is_relevant =
+                relevance::check(summary, job.previous.as_deref(), &job.source).is_ok();
+            is_relevant && job.secrets().mask(summary) == summary.as_str()
+        }))
+    }
+
+    /// Writes a summary. No credential in the job reaches the writer or the summary.
     pub async fn summarize(&self, job: &Job, meter: &Arc<Meter>) -> Result<String, SummaryError> {
+        let job = &job.masked();
         let size = Size::of(job)?;
-        let summary = self.in_time(self.draft(job, size, meter)).await?;
+        let draft = self.in_time(self.draft(job, size, meter)).await?;
+        let summary = secrets::mask(&draft).into_owned();
+        size.check(&summary).map_err(SummaryError::Unavailable)?;
         Ok(match self.compaction().identifiers {
             IdentifierPolicy::Strict => {
                 let instructions = self.instructions(job);
@@ -202,22 +214,5 @@ impl Summarizer {
         given
             .cloned()
             .reduce(|first, second| first + "\n" + &second)
-    }
-
-    /// Everything in the cache key but the source.
-    fn terms_digest(&self, job: &Job) -> Sha256 {
-        let Settings {
-            provider,
-            extractive,
-            ..
-        } = &*self.settings;
-        let terms = (
-            provider.as_ref().map(GuestWriter::identity),
-            extractive.identity(),
-            self.writers.summaries.names(),
-            (self.compaction().mode, &self.compaction().identifiers),
-            (self.instructions(job), &job.previous, job.target_tokens),
-        );
-        Sha256::new_with_prefix(format!("{terms:?}"))
     }
 }

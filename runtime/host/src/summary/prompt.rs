@@ -14,6 +14,10 @@ pub(super) const SYSTEM: &str = "You keep the records of an AI agent. The text i
 /// What the model says when nothing is worth a note.
 pub(super) const NO_NOTES: &str = "NO_REPLY";
 
+/// Added to the request after an answer that was no summary.
+pub(super) const STAY_ON_TOPIC: &str = "\nDo not address anyone. Report what was said, with the \
+    conversation's own names and terms. If you must leave a part out, summarise the rest.";
+
 const HEADINGS: &str = "Use these headings, and leave out any with nothing under it: Goal, \
     Decisions, Constraints, Progress, Open tasks, Pending user requests.";
 
@@ -63,7 +67,12 @@ pub(super) fn summary(settings: &Compaction, instructions: Option<&str>, target:
         IdentifierPolicy::Custom(instructions) => Some(instructions.as_str()),
         IdentifierPolicy::Off => None,
     };
-    let focus = instructions.map(|text| format!("Focus: {}", TAG.replace_all(text, "&lt;$1")));
+    let focus = instructions.map(|text| {
+        format!(
+            "Focus (where it differs from the above, follow it): {}",
+            TAG.replace_all(text, "&lt;$1")
+        )
+    });
     let lines = [
         Some(task.as_str()),
         (settings.mode == Mode::Safeguard).then_some(HEADINGS),
