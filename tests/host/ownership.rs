@@ -92,11 +92,6 @@ async fn session(home: &Home, owns: bool, answer: &str, embedder_compacts: bool)
     session
 }
 
-const UNEXPLAINED: Overflow = Overflow {
-    tokens: None,
-    limit: None,
-};
-
 #[tokio::test]
 async fn each_row_of_the_table_holds() {
     for (owns, trigger, answer, asked, by, findings) in TABLE {
@@ -114,7 +109,8 @@ async fn each_row_of_the_table_holds() {
             }
             TooLong => {
                 let refused = session.assemble(50_000).await.unwrap();
-                let Recovery::Retry(context) = session.recover(UNEXPLAINED).await.unwrap() else {
+                let Recovery::Retry(context) = session.recover(Overflow::default()).await.unwrap()
+                else {
                     panic!("{row}: no retry");
                 };
                 assert!(context.tokens() < refused.tokens(), "{row}");
@@ -150,7 +146,7 @@ async fn an_embedder_with_its_own_compactor_is_told_of_a_delegation() {
         Compaction::Delegated
     );
     assert!(matches!(
-        session.recover(UNEXPLAINED).await.unwrap(),
+        session.recover(Overflow::default()).await.unwrap(),
         Recovery::Delegated
     ));
 
@@ -163,37 +159,31 @@ async fn an_embedder_with_its_own_compactor_is_told_of_a_delegation() {
 }
 
 #[tokio::test]
-async fn overflow_retries_shrink_strictly_three_times_and_a_lesson_that_worked_is_kept() {
+async fn overflow_retries_shrink_strictly_three_times_and_a_guess_lasts_for_its_turn() {
     let home = Home::new();
     let mut session = home.session("legacy", json!({})).await;
     session.append(openclaw(&conversation(60))).unwrap();
     let mut tokens = session.assemble(100_000).await.unwrap().tokens();
     for _ in 0..3 {
-        let Recovery::Retry(context) = session.recover(UNEXPLAINED).await.unwrap() else {
+        let Recovery::Retry(context) = session.recover(Overflow::default()).await.unwrap() else {
             panic!("no retry");
         };
         assert!(context.tokens() < tokens);
         tokens = context.tokens();
     }
-    let exhausted = session.recover(UNEXPLAINED).await.unwrap();
+    let exhausted = session.recover(Overflow::default()).await.unwrap();
     assert!(matches!(exhausted, Recovery::Exhausted(_)));
     let unharmed = session.assemble(100_000).await.unwrap();
     assert_eq!(unharmed.budget, 100_000, "no reply bore the lesson out");
 
     session.append(openclaw(&conversation(20))).unwrap();
     session.assemble(100_000).await.unwrap();
-    session.recover(UNEXPLAINED).await.unwrap();
+    session.recover(Overflow::default()).await.unwrap();
     session.append(openclaw(&[assistant("it fitted")])).unwrap();
     let mut later = home.session("legacy", json!({})).await;
     assert!(later.assemble(100_000).await.unwrap().budget < 20_000);
-    assert_eq!(
-        later.assemble(1_000_000).await.unwrap().budget,
-        1_000_000,
-        "another model"
-    );
-
-    later.append(openclaw(&[user(&words(1, 30_000))])).unwrap();
-    assert!(later.assemble(100_000).await.unwrap().tokens() > 30_000);
+    later.append(openclaw(&[user("And next?")])).unwrap();
+    assert_eq!(later.assemble(100_000).await.unwrap().budget, 100_000);
 }
 
 #[tokio::test]
@@ -203,7 +193,7 @@ async fn no_summary_is_paid_for_when_the_request_alone_overflows() {
     let log = [conversation(4), vec![user(&words(1, 30_000))]].concat();
     session.append(openclaw(&log)).unwrap();
     session.assemble(100_000).await.unwrap();
-    let recovery = session.recover(UNEXPLAINED).await.unwrap();
+    let recovery = session.recover(Overflow::default()).await.unwrap();
     assert!(matches!(recovery, Recovery::Exhausted(_)));
     assert_eq!(session.status().spend.input_tokens, 0);
 }

@@ -70,7 +70,7 @@ async fn a_cut_inside_a_turn_keeps_its_request_and_splits_no_call_from_its_resul
         assert!(context.compacted && context.findings.is_empty());
         let sent = text(&context);
         let lines: Vec<_> = sent.lines().collect();
-        assert_has(lines[1], "Port the whole parser.");
+        assert_has(lines[0], "Port the whole parser.");
         assert_has(lines[2], "toolCall");
         assert_eq!(lines[2..].len() % 3, 0);
     }

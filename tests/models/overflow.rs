@@ -1,6 +1,6 @@
 //! Telling an overflow from other errors, recovering from one, and learning the provider's count.
 
-use creel::model::{Overflow, overflow};
+use creel::model::{Excess, Overflow, overflow};
 use creel::{Context, Recovery, Rule, Session};
 
 use super::server::Answer;
@@ -12,7 +12,28 @@ use crate::support::messages::{assistant, user, words};
 fn each_providers_wording_is_an_overflow_and_its_figures_are_read() {
     #[rustfmt::skip]
     let cases = [
-        ("request_too_large", 0, 0),
+        ("token limit exceeded", 0, 0),
+        ("400 status code (no body)", 0, 0),
+        ("litellm.ContextWindowExceededError: Context Window exceeded for given call.", 0, 0),
+        ("tokens in request more than max tokens allowed", 0, 0),
+        (r#"{"code":"1261","message":"Prompt exceeds max length"}"#, 0, 0),
+        ("The model ran out of room in its context window", 0, 0),
+        ("request_too_large: Request size exceeds model context window", 0, 0),
+        ("INVALID_ARGUMENT: over the maximum number of tokens", 0, 0),
+        ("total tokens exceed the model's limit", 0, 0),
+        ("tokens to keep from the initial prompt is greater than the context length", 0, 0),
+        ("请压缩上下文", 0, 0),
+        ("InvalidParameter: Range of input length should be [1, 129024]", 0, 129_024),
+        ("Requested token count exceeds the model's maximum context length of 131072 tokens", 0, 131_072),
+        ("Input length (265330) exceeds model's maximum context length (262144).", 265_330, 262_144),
+        ("Input length 9001 exceeds the maximum allowed input length of 8,192 tokens.", 9001, 8192),
+        ("input length 9001 tokens exceeds the model limit of 8192", 9001, 8192),
+        ("The input (9001 tokens) is longer than the model's context length (8192 tokens).", 9001, 8192),
+        ("request (9001 tokens) exceeds the available context size (8192 tokens)", 9001, 8192),
+        ("prompt token count of 140000 exceeds the limit of 128000", 140_000, 128_000),
+        ("Your request exceeded model token limit: 8192 (requested: 9001)", 9001, 8192),
+        ("Prompt has 9,001 tokens, but the configured context size is 8,192 tokens", 9001, 8192),
+        ("You passed 8193 input tokens. However, the model's context length is only 8192 tokens", 8193, 8192),
         ("Context Length Exceeded", 0, 0),
         ("input exceeds the maximum number of tokens", 0, 0),
         ("input token count exceeds the maximum number of input tokens", 0, 0),
@@ -36,12 +57,39 @@ fn each_providers_wording_is_an_overflow_and_its_figures_are_read() {
         for status in [None, Some(400)] {
             assert_eq!(
                 overflow(status, error),
-                Some(Overflow { tokens, limit }),
+                Some(Overflow::new(tokens, limit)),
                 "{error}"
             );
         }
     }
-    assert!(overflow(Some(413), "").is_some());
+}
+
+#[test]
+fn bytes_and_images_are_told_from_tokens() {
+    use Excess::{Attachment, Bytes, Images};
+    #[rustfmt::skip]
+    let cases = [
+        (r#"{"type":"request_too_large","message":"Request exceeds the maximum size"}"#, Bytes(None)),
+        ("Request Entity Too Large", Bytes(None)),
+        ("413 status code (no body)", Bytes(None)),
+        ("github-copilot API error (413): failed to parse request", Bytes(None)),
+        ("Request payload size exceeds the limit: 20971520 bytes.", Bytes(Some(20_971_520))),
+        ("The request is too large. The maximum size is 32 MB.", Bytes(Some(32_000_000))),
+        ("request contains 54 images, exceeding the maximum of 50 allowed per request", Images(Some(50))),
+        ("too much media: 0 document pages + 101 images > 100", Images(Some(100))),
+        ("too many images and documents: 21 + 0 > 20", Images(Some(20))),
+        ("At most 5 image(s) may be provided in one request.", Images(Some(5))),
+        ("Exceeded maximum number of images (50) allowed in the request.", Images(Some(50))),
+        ("Total number of images exceeds the maximum allowed of 8.", Images(Some(8))),
+        ("image dimensions exceed max allowed size for many-image requests: 2000 pixels", Images(Some(20))),
+        ("Too many images.", Images(None)),
+        ("image exceeds 5 MB maximum: 6000000 bytes > 5242880 bytes", Attachment),
+        ("A maximum of 100 PDF pages may be provided.", Attachment),
+    ];
+    for (error, excess) in cases {
+        assert_eq!(overflow(None, error), Some(excess.into()), "{error}");
+    }
+    assert_eq!(overflow(Some(413), ""), Some(Bytes(None).into()));
 }
 
 #[test]
@@ -90,14 +138,7 @@ async fn the_lowered_budget_is_remembered_by_the_next_process() {
     let world = World::healthy();
     let mut session = world.session("legacy", &waiting(30)).await;
     let tokens = Some(session.assemble(100_000).await.unwrap().tokens());
-    let context = retry(
-        &mut session,
-        Overflow {
-            tokens,
-            limit: Some(9_000),
-        },
-    )
-    .await;
+    let context = retry(&mut session, Overflow::new(tokens, Some(9_000))).await;
     assert!(context.compacted);
     assert_has(&text(&context), SUMMARY);
     append(&mut session, &[assistant("Done.")]);

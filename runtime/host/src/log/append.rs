@@ -88,10 +88,6 @@ impl Prepared {
         })
     }
 
-    pub fn kind(&self) -> Kind {
-        self.unlinked.shape.kind
-    }
-
     /// The rows that would begin a log with the end of another. No prefix that their replies were
     /// written under can be had there.
     pub fn first_rows(new: &[Self]) -> Result<Vec<NewRow<'_>>> {

@@ -162,10 +162,7 @@ fn refuse_if_cut(chat: &Chat, reply: Reply) -> Result<Reply, ModelError> {
     let sent = sent.fold(0, u32::saturating_add);
     match reply.input_tokens {
         Some(read) if (SMALLEST_WINDOW..sent / 4 * 3).contains(&read) => {
-            let overflow = Overflow {
-                tokens: Some(sent),
-                limit: Some(read),
-            };
+            let overflow = Overflow::new(Some(sent), Some(read));
             let text = format!("the server read only {read} of about {sent} tokens");
             Err(ModelError::Overflow(overflow, text))
         }

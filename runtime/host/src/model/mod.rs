@@ -20,7 +20,7 @@ use futures::future::BoxFuture;
 pub use chat::{Chat, ToolCall};
 pub use connection::install_tls;
 pub use http::HttpModel;
-pub use overflow::{Overflow, overflow};
+pub use overflow::{Excess, Overflow, overflow};
 
 /// Something that answers a prompt.
 pub trait Model: Send + Sync {

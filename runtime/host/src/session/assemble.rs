@@ -31,9 +31,7 @@ impl Session {
     pub async fn assemble(&mut self, request: impl Into<Request>) -> Result<Context> {
         let request = request.into();
         let context = afresh!(self, self.assemble_once(&request).await);
-        if matches!(context, Err(Error::BudgetTooSmall { .. }))
-            && self.memo.lessons.ceiling.take().is_some()
-        {
+        if matches!(context, Err(Error::BudgetTooSmall { .. })) && self.memo.limits.lift() {
             // A ceiling is an estimate, so the provider is the one to refuse this request.
             return afresh!(self, self.assemble_once(&request).await);
         }
@@ -69,7 +67,8 @@ impl Session {
             return Ok(None);
         };
         let length = sent.length.clamp(accepted.length(), self.log.len());
-        let requirements = self.basic_requirements(sent.budget, sent.answering);
+        let mut requirements = self.basic_requirements(sent.budget, sent.answering);
+        requirements.profile = (self.restrictions(&sent.request)).narrow(requirements.profile);
         let log = self.log.at_length(length);
         let checked = guard::check(&log, &accepted.extended(length), requirements)??;
         Ok(Some(self.context(
@@ -220,12 +219,14 @@ impl Session {
     }
 
     fn requirements(&self, engine: &Engine, request: &Request) -> Requirements {
+        let basic = self.basic_requirements(self.budget(request), request.prompt.is_none());
         Requirements {
+            profile: self.restrictions(request).narrow(basic.profile),
             must_fit: engine.info().owns_compaction
                 && request.compacting != Compacting::Never
                 && !self.is_backing_off(),
             lossless: engine.info().lossless,
-            ..self.basic_requirements(self.memo.lessons.budget(request), request.prompt.is_none())
+            ..basic
         }
     }
 
@@ -258,6 +259,7 @@ impl Session {
             length: self.log.len(),
             budget,
             tokens: checked.layout.tokens,
+            images: checked.layout.images.try_into().unwrap_or(u32::MAX),
             digest: checked.digest,
             time_ms: request.time_ms.unwrap_or_else(now_ms),
             outdated: false,

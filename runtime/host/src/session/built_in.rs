@@ -41,8 +41,16 @@ impl Session {
         }
         let start = self.checkpoint.as_ref().map_or(0, |last| last.first_kept);
         let least = self.measure(draft, &request.turn)?.least;
-        let free = self.threshold(request.turn.budget).saturating_sub(least);
-        let cut = self.choose_cut(start, request.trigger, free / 2)?;
+        let threshold = self.threshold(request.turn.budget);
+        let mut free = threshold.saturating_sub(least);
+        let mut cut = self.choose_cut(start, request.trigger, free / 2)?;
+        if free == 0 && request.turn.prompt.is_some() {
+            // The newest group is too large to keep, and with a prompt to come it need not stay.
+            let end = self.log.len();
+            let kept = self.log.totals(end)?.tokens - self.log.totals(cut)?.tokens;
+            free = threshold.saturating_sub(u64::from(least).saturating_sub(kept) as u32);
+            cut = if free > 0 { end } else { cut };
+        }
 
         let freed = self.log.totals(cut)?.tokens - self.log.totals(start)?.tokens;
         let target_tokens = (free / 8).clamp(SHORTEST_SUMMARY, LONGEST_SUMMARY);
@@ -69,7 +77,7 @@ impl Session {
             return not_compacted(self.last_trouble());
         };
 
-        let checkpoint = self.checkpoint_at(summary, first_kept)?;
+        let checkpoint = self.checkpoint_at(summary, first_kept, free / 4)?;
         let turn = Turn {
             view: self.view(Some(&checkpoint), request.turn.prompt.is_none())?,
             ..request.turn.clone()
@@ -169,13 +177,18 @@ impl Session {
         Ok((folded, None))
     }
 
-    fn checkpoint_at(&self, summary: String, first_kept: u32) -> Result<Checkpoint> {
+    /// A turn that the cut splits keeps its request, if that takes no more than `room`. A larger
+    /// one is in the summary like the rest, and only stays while it is being answered.
+    fn checkpoint_at(&self, summary: String, first_kept: u32, room: u32) -> Result<Checkpoint> {
         let first = self.log.headers(first_kept..first_kept + 1)?.pop();
-        let request = first.and_then(|first| first.request);
+        let request = match first.and_then(|first| first.request) {
+            Some(seq) if seq < first_kept && self.log.header(seq)?.tokens <= room => Some(seq),
+            _ => None,
+        };
         Ok(Checkpoint {
             summary,
             first_kept,
-            request: request.filter(|&seq| seq < first_kept),
+            request,
             repeats: match self.runtime.config().compaction.truncate_after_compaction {
                 true => self.repeats(first_kept)?,
                 false => Vec::new(),

@@ -102,7 +102,7 @@ impl Session {
         instructions: Option<&str>,
     ) -> Result<Compaction> {
         let engine = self.engine_at_work().await?;
-        let turn = self.turn(self.memo.lessons.budget(request), request.prompt.clone())?;
+        let turn = self.turn(self.budget(request), request.prompt.clone())?;
         let Some(planned) = self.catch_up_and_plan(&engine, &turn).await? else {
             return Ok(Compaction::NotCompacted(self.last_trouble()));
         };

@@ -58,12 +58,7 @@ impl Session {
         let source = self.without_engine_text(source.unwrap_or_default())?;
         if !source.is_empty() {
             let meter = self.summaries.meter(engine.policy());
-            match self
-                .summaries
-                .summarizer
-                .flush_memory(source, workspace, &meter)
-                .await
-            {
+            match self.summaries.flush_memory(source, workspace, meter).await {
                 Ok(()) => self.memo.log.flushed_to = end,
                 Err(error) => tracing::warn!("the memory flush failed: {error}"),
             }

@@ -6,7 +6,6 @@ use std::iter::Peekable;
 use super::{Session, afresh};
 use crate::error::{Error, Result};
 use crate::log::{Keyed, Prepared};
-use crate::message::Kind;
 use crate::store::{Durability, StoreError};
 use creel_support::blocking::blocking;
 
@@ -53,6 +52,8 @@ impl Session {
 
     /// Starts a new log with copies of the last `kept` messages.
     pub fn reset_keeping(&mut self, kept: u32) -> Result<()> {
+        self.refresh()?;
+        self.memo.limits.lift();
         afresh!(self, self.reset_once(kept))
     }
 
@@ -132,13 +133,6 @@ impl Session {
     fn push(&mut self, messages: &[&Prepared], request: u64) -> Result<()> {
         if messages.is_empty() {
             return Ok(());
-        }
-        for message in messages {
-            match message.kind() {
-                Kind::Assistant => self.answered(),
-                Kind::User => self.memo.log.overflows = 0,
-                _ => {}
-            }
         }
         let rows = self.log.rows(messages, request)?;
         let (log, length) = (self.head.log, self.log.len());

@@ -45,8 +45,8 @@ pub(super) struct Answer<T> {
 impl Session {
     /// Tells the engine that a reply and its results are in the log, so that it can prepare.
     pub async fn after_turn(&mut self, request: impl Into<Request>) -> Result<()> {
-        let budget = self.memo.lessons.budget(&request.into());
-        afresh!(self, self.after_turn_once(budget).await)
+        let request = request.into();
+        afresh!(self, self.after_turn_once(self.budget(&request)).await)
     }
 
     /// Waits for summaries that are being written in the background, and saves what they cost.

@@ -1,6 +1,7 @@
 //! What a guest's imports reach: one snapshot of one log, and one engine's state.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
@@ -22,6 +23,8 @@ use crate::summary::{Meter, SummaryError};
 
 /// A commit holds the lock that every session writes under, so it must be short.
 const KEYS_WRITTEN: usize = 10_000;
+/// What an engine reads in place of a message that the user withheld.
+const WITHHELD: &str = r#"{"role":"custom","content":[],"excludeFromContext":true}"#;
 
 pub(super) struct Imports {
     log: Log,
@@ -33,6 +36,8 @@ pub(super) struct Imports {
     summaries: Option<Summaries>,
     meter: Arc<Meter>,
     announcer: Option<Announcer>,
+    /// How many answers of a model the call is waiting for.
+    waits: AtomicUsize,
     effects: Mutex<Effects>,
 }
 
@@ -59,6 +64,7 @@ impl Imports {
             summaries: session.scratch.is_none().then(|| session.summaries.clone()),
             meter: session.summaries.meter(engine.policy()),
             announcer: setting.announcer,
+            waits: AtomicUsize::new(0),
             effects: Mutex::new(Effects {
                 writes: writes.unwrap_or(Writes {
                     bytes: progress.bytes,
@@ -70,18 +76,21 @@ impl Imports {
     }
 
     pub fn take_effects(&self) -> Effects {
-        std::mem::take(&mut self.effects.lock())
+        let mut effects = std::mem::take(&mut *self.effects.lock());
+        if self.waits.load(Relaxed) > 0 {
+            effects.model_trouble = Some(out_of_time(self.engine.policy()).to_string());
+        }
+        effects
     }
 
-    /// The sandbox drops this future at the deadline, so that trouble is noted in advance.
+    /// The sandbox drops this future at the deadline, and then the count of waits stays up.
     async fn wait<T>(&self, answer: impl Future<Output = T>) -> T {
         if let Some(announcer) = &self.announcer {
             announcer.start();
         }
-        let late = out_of_time(self.engine.policy()).to_string();
-        let earlier = self.effects.lock().model_trouble.replace(late);
+        self.waits.fetch_add(1, Relaxed);
         let answer = answer.await;
-        self.effects.lock().model_trouble = earlier;
+        self.waits.fetch_sub(1, Relaxed);
         answer
     }
 
@@ -113,8 +122,13 @@ impl Host for Imports {
     }
 
     fn read(&self, seq: u32) -> Result<Option<String>, Cause> {
-        let message = self.log.messages(seq..seq.saturating_add(1)).next();
-        Ok(message.transpose()?.map(|message| message.json().into()))
+        let Some(header) = self.log.headers(seq..seq.saturating_add(1))?.pop() else {
+            return Ok(None);
+        };
+        Ok(Some(match header.shape.withheld {
+            true => WITHHELD.into(),
+            false => self.log.message(seq)?.json().into(),
+        }))
     }
 
     fn size(&self, range: wit::Range) -> Result<u64, Cause> {
@@ -133,7 +147,10 @@ impl Host for Imports {
     }
 
     fn passages(&self, seq: u32, clip: Option<u32>) -> Result<Vec<wit::Passage>, Cause> {
-        Ok(self.log.passages(seq, clip)?.0)
+        match self.log.header(seq)?.shape.withheld {
+            true => Ok(Vec::new()),
+            false => Ok(self.log.passages(seq, clip)?.0),
+        }
     }
 
     fn calls(&self, range: wit::Range, bytes: u32) -> Result<Vec<wit::Call>, Cause> {
@@ -249,11 +266,11 @@ impl Host for Imports {
         request: CompletionRequest,
     ) -> BoxFuture<'_, Result<Result<String, ModelError>, Cause>> {
         Box::pin(async move {
-            let summarizer = match self.summaries() {
-                Ok(summaries) => &summaries.summarizer,
+            let summaries = match self.summaries() {
+                Ok(summaries) => summaries,
                 Err(error) => return Ok(Err(error)),
             };
-            match self.wait(summarizer.complete(request, &self.meter)).await {
+            match self.wait(summaries.complete(request, &self.meter)).await {
                 Err(SummaryError::Limit { name, value }) => Err(Cause::Limit { name, value }),
                 answer => Ok(answer.map_err(|error| self.unavailable(&error))),
             }
@@ -273,7 +290,8 @@ impl Situation for Imports {
 }
 
 fn guest_header(header: &Header) -> wit::Header {
-    let parts = header.shape.parts.iter().enumerate();
+    let is_shown = !header.shape.withheld;
+    let parts = header.shape.parts.iter().enumerate().filter(|_| is_shown);
     let parts = parts.map(|(place, part)| wit::Part {
         kind: match part.kind {
             PartKind::Text => wit::PartKind::Text,
@@ -297,7 +315,7 @@ fn guest_header(header: &Header) -> wit::Header {
             Kind::Failed => wit::MessageKind::Failed,
             Kind::Hidden => wit::MessageKind::Hidden,
         },
-        time_ms: header.shape.time_ms,
+        time_ms: header.shape.time_ms.filter(|_| is_shown),
         tokens: header.tokens,
         tokens_before: header.before.tokens,
         starts_group: header.starts_group(),

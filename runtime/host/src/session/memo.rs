@@ -5,9 +5,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Request;
-use super::budget::Lessons;
 use super::compact::Backoff;
 use super::health::Health;
+use super::limits::ProviderLimits;
 use crate::guard::Finding;
 use crate::summary::Ledger;
 
@@ -18,7 +18,7 @@ pub(super) struct Memo {
     pub engine: Option<String>,
     pub ledger: Ledger,
     pub health: Health,
-    pub lessons: Lessons,
+    pub limits: ProviderLimits,
     /// The latest findings that were more than routine.
     pub incidents: Vec<Finding>,
     pub log: LogMemo,
@@ -32,8 +32,6 @@ pub(super) struct LogMemo {
     pub last: Option<Sent>,
     pub compactions: u32,
     pub backoff: Option<Backoff>,
-    /// Overflows since a model last answered.
-    pub overflows: u8,
     /// The first message that no memory flush has seen.
     pub flushed_to: u32,
     /// Whether memory was flushed since the last compaction.
@@ -51,6 +49,8 @@ pub(super) struct Sent {
     /// The budget that the layout had.
     pub budget: u32,
     pub tokens: u32,
+    #[serde(default)]
+    pub images: u32,
     pub digest: u64,
     pub time_ms: u64,
     /// The log has been compacted since.

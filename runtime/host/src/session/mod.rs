@@ -14,6 +14,7 @@ mod history;
 mod hooks;
 mod host;
 mod import;
+mod limits;
 mod memo;
 mod overflow;
 mod pruning;
@@ -61,6 +62,8 @@ macro_rules! afresh {
                 Err($crate::Error::Store($crate::StoreError::Conflict))
                     if restarts < $crate::session::RESTARTS =>
                 {
+                    // Removing an engine erases its state without moving the session's revision.
+                    $session.standing = None;
                     restarts += 1;
                 }
                 result => break result,
@@ -110,7 +113,7 @@ impl Session {
             memo: Memo::default(),
             saved_memo: None,
             standing: None,
-            summaries: Summaries::new(runtime.summarizer(), head.id),
+            summaries: Summaries::new(runtime.summarizer(), store, name, head.id),
             findings: Vec::new(),
             usage: BTreeMap::new(),
             total_fuel: 0,
@@ -176,7 +179,7 @@ impl Session {
         if head != self.head {
             self.load(head)?;
         }
-        Ok(())
+        Ok(self.memo.limits.follow(&self.log)?)
     }
 
     fn load(&mut self, head: Head) -> Result<()> {

@@ -13,6 +13,13 @@ pub struct Request {
     /// The user's next message, if it is not in the log yet. It is outside the budget.
     #[serde(skip)]
     pub prompt: Option<String>,
+    /// The model that it is for, with or without its provider. By default this is the model of
+    /// the newest reply, or else the one in the settings.
+    pub model: Option<String>,
+    /// The names of all the tools that the agent can see, if they are known.
+    pub tools: Option<Vec<String>>,
+    /// The one tool through which the agent calls all of the engine's, if it has no others.
+    pub recall_tool: Option<String>,
     /// When to compact.
     pub compacting: Compacting,
     /// The time of the call in milliseconds since 1970, if it is not now.
@@ -47,6 +54,27 @@ impl Request {
     pub fn prompt(self, text: impl Into<String>) -> Self {
         let prompt = Some(text.into());
         Self { prompt, ..self }
+    }
+
+    /// Sets [`model`](Self::model).
+    pub fn model(self, name: impl Into<String>) -> Self {
+        let model = Some(name.into());
+        Self { model, ..self }
+    }
+
+    /// Sets [`tools`](Self::tools).
+    pub fn tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let tools = Some(names.into_iter().map(Into::into).collect());
+        Self { tools, ..self }
+    }
+
+    /// Sets [`recall_tool`](Self::recall_tool).
+    pub fn recall_tool(self, name: impl Into<String>) -> Self {
+        let recall_tool = Some(name.into());
+        Self {
+            recall_tool,
+            ..self
+        }
     }
 
     /// Sets [`reserved`](Self::reserved).

@@ -53,7 +53,7 @@ impl Session {
             compactions: self.memo.log.compactions,
             tokens: last.map(|sent| sent.tokens),
             budget: last.map(|sent| sent.budget),
-            ceiling: self.memo.lessons.ceiling.map(|ceiling| ceiling.tokens),
+            ceiling: last.and_then(|sent| self.restrictions(&sent.request).tokens),
             spend: self.summaries.ledger().spent(),
             usage: self.usage.clone(),
             total_fuel: self.total_fuel,

@@ -29,7 +29,8 @@ impl Session {
         let mut session = self.runtime.session(child, &self.engine)?;
         session.summaries.summarizer = self.summaries.summarizer.clone();
         session.memo.health = self.memo.health.clone();
-        session.memo.lessons = self.memo.lessons;
+        session.memo.limits = self.memo.limits.clone();
+        session.memo.engine = Some(self.engine.locator().into());
         if let Err(error) = afresh!(session, session.prepare_spawn(mode).await) {
             self.cancel_spawn(child)?;
             return Err(error);

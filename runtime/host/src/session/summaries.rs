@@ -1,26 +1,33 @@
 //! A session's summaries: each is written once, whether it is waited for or prepared ahead.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Arc, Weak};
+use std::task::Poll;
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use crate::log::Log;
 use crate::sandbox::Policy;
-use crate::sandbox::wit::{Source, SummaryRequest};
-use crate::store::{Result, SessionId};
+use crate::sandbox::wit::{CompletionRequest, Passage, Source, SummaryRequest};
+use crate::store::{Result, SessionId, Store};
 use crate::summary::{Attributions, Job, Ledger, Meter, Summarizer, SummaryError};
-use creel_support::blocking::blocking_between_awaits;
+use creel_support::blocking::in_background;
 
 /// Several times the largest window of any model.
 const SOURCE_BYTES: usize = 16 << 20;
 /// Preparing is a hint, so what does not fit this queue is left for when it is needed.
 const QUEUE: u32 = 16;
+/// How many summaries a session writes at once, and how many of those may be prepared ones.
+const AT_ONCE: usize = 12;
+const PREPARED_AT_ONCE: usize = 4;
 
 #[derive(Clone)]
 pub(super) struct Summaries {
     pub summarizer: Summarizer,
+    store: Store,
+    name: Arc<str>,
     session: SessionId,
     shared: Arc<Shared>,
 }
@@ -30,20 +37,23 @@ struct Shared {
     /// A lock for each summary that is being written, so that a second asker waits for the first.
     writing: Mutex<HashMap<[u8; 32], Weak<tokio::sync::Mutex<()>>>>,
     queue: Arc<Semaphore>,
-    /// Background summaries take turns, so that one session cannot take over the machine.
-    turn: tokio::sync::Mutex<()>,
+    preparing: Semaphore,
+    asking: Semaphore,
 }
 
 impl Summaries {
-    pub fn new(summarizer: &Summarizer, session: SessionId) -> Self {
+    pub fn new(summarizer: &Summarizer, store: &Store, name: &str, session: SessionId) -> Self {
         Self {
             summarizer: summarizer.clone(),
+            store: store.clone(),
+            name: name.into(),
             session,
             shared: Arc::new(Shared {
                 ledger: Arc::default(),
                 writing: Mutex::default(),
                 queue: Arc::new(Semaphore::new(QUEUE as usize)),
-                turn: tokio::sync::Mutex::default(),
+                preparing: Semaphore::new(PREPARED_AT_ONCE),
+                asking: Semaphore::new(AT_ONCE),
             }),
         }
     }
@@ -68,7 +78,47 @@ impl Summaries {
         request: SummaryRequest,
         meter: &Arc<Meter>,
     ) -> Result<Result<String, SummaryError>> {
-        blocking_between_awaits(self.find_or_write(log, request, meter)).await
+        let (summaries, log, meter) = (self.clone(), log.clone(), meter.clone());
+        in_background(async move { summaries.find_or_write(&log, request, &meter).await }).await
+    }
+
+    /// Puts a guest's own question to the model.
+    pub async fn complete(
+        &self,
+        request: CompletionRequest,
+        meter: &Arc<Meter>,
+    ) -> Result<String, SummaryError> {
+        self.ask(self.summarizer.complete(request, meter)).await
+    }
+
+    pub async fn flush_memory(
+        &self,
+        source: Vec<Passage>,
+        workspace: &Path,
+        meter: Arc<Meter>,
+    ) -> Result<(), SummaryError> {
+        (self.ask(self.summarizer.flush_memory(source, workspace, &meter))).await
+    }
+
+    /// Does work that sends a session's text to a model, for as long as the session is stored.
+    ///
+    /// Any process may forget the session, so the store is asked each time that the work is about
+    /// to go on. That is before every chunk, retry and fallback.
+    async fn ask<T>(
+        &self,
+        work: impl Future<Output = Result<T, SummaryError>>,
+    ) -> Result<T, SummaryError> {
+        let _place = self.shared.asking.acquire().await;
+        let mut work = std::pin::pin!(work);
+        let guarded = std::future::poll_fn(|context| {
+            let problem = match self.store.head(&self.name) {
+                Ok(Some(head)) if head.id == self.session => return work.as_mut().poll(context),
+                Ok(_) => "the session is not in the store".into(),
+                Err(error) => error.to_string(),
+            };
+            Poll::Ready(Err(SummaryError::Unavailable(problem)))
+        });
+        guarded.await
     }
 
     async fn find_or_write(
@@ -103,7 +153,7 @@ impl Summaries {
         if let Some(summary) = self.summarizer.cached(&job, look_up)? {
             return Ok(Ok(summary));
         }
-        let summary = self.summarizer.summarize(&job, meter).await;
+        let summary = self.ask(self.summarizer.summarize(&job, meter)).await;
         if let Ok(summary) = &summary {
             log.store().add_summary(self.session, &key, summary)?;
         }
@@ -122,7 +172,7 @@ impl Summaries {
             };
             let (summaries, log, meter) = (self.clone(), log.clone(), meter.clone());
             tokio::spawn(async move {
-                let _held = (place, summaries.shared.turn.lock().await);
+                let _held = (place, summaries.shared.preparing.acquire().await);
                 let written =
                     tokio::time::timeout(deadline, summaries.write(&log, request, &meter));
                 if !matches!(written.await, Ok(Ok(Ok(_)))) {

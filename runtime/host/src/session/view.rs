@@ -2,6 +2,7 @@
 
 use super::Session;
 use crate::error::Result;
+use crate::log::ReadLog;
 use crate::sandbox::wit::{Note, Range, Step, Turn};
 use crate::store::Checkpoint;
 
@@ -41,7 +42,11 @@ impl Session {
         let newest = self.log.last()?.and_then(|last| last.request);
         let unanswered = newest.filter(|&seq| answering && seq < start);
         let request = unanswered.or(checkpoint.request).filter(|&seq| seq < start);
-        steps.extend(request.map(|seq| keep(seq, seq + 1)));
+        if let Some(seq) = request {
+            // After the summary of what was done about it, a request would read as a new one.
+            let is_under_way = self.log.totals(start)?.groups > self.log.totals(seq + 1)?.groups;
+            steps.insert(usize::from(!is_under_way), keep(seq, seq + 1));
+        }
         for &repeat in &checkpoint.repeats {
             steps.push(keep(start, repeat));
             start = repeat + 1;

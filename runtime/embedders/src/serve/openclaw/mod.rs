@@ -139,10 +139,7 @@ pub async fn require_transcript(session: &mut Session, reader: &Reader<'_>) -> R
 }
 
 async fn recover(session: &mut Session, params: &Compact) -> Result<Outcome, Error> {
-    let overflow = Overflow {
-        tokens: params.tokens,
-        limit: params.window,
-    };
+    let overflow = Overflow::new(params.tokens, params.window);
     Ok(match session.recover(overflow).await? {
         Recovery::Retry(context) => Outcome::Done {
             before: params.tokens.unwrap_or(context.planned_tokens),

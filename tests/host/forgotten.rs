@@ -1,0 +1,63 @@
+//! What a handle does once its session, or its engine's state, has been erased under it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use creel::model::{Completion, Model, ModelError, Reply};
+use creel::{Compaction, Runtime, Trigger};
+use futures::future::BoxFuture;
+use serde_json::json;
+
+use crate::support::Home;
+use crate::support::library::{openclaw, sent};
+use crate::support::messages::{conversation, user};
+
+/// A model whose first prompt makes another runtime forget the session. It asks for less text, so
+/// that a summary which went on would call it again.
+struct Forgetful {
+    other: Runtime,
+    calls: AtomicUsize,
+}
+
+impl Model for Forgetful {
+    fn complete(&self, _: Completion) -> BoxFuture<'_, Result<Reply, ModelError>> {
+        Box::pin(async {
+            if self.calls.fetch_add(1, SeqCst) == 0 {
+                self.other.forget("chat").unwrap();
+            }
+            tokio::task::yield_now().await;
+            Err(ModelError::from_provider(None, "prompt is too long".into()))
+        })
+    }
+}
+
+#[tokio::test]
+async fn a_summary_goes_no_further_once_another_runtime_has_forgotten_its_session() {
+    let home = Home::new();
+    let mut session = home.session("legacy", json!({})).await;
+    session.append(openclaw(&conversation(40))).unwrap();
+    let model = Arc::new(Forgetful {
+        other: home.builder(json!({})).build().await.unwrap(),
+        calls: AtomicUsize::new(0),
+    });
+    session.use_model(model.clone());
+    let outcome = session.compact(100_000, Trigger::Manual, None).await;
+    assert!(!matches!(outcome, Ok(Compaction::Done { .. })));
+    assert_eq!(model.calls.load(SeqCst), 1);
+}
+
+#[tokio::test]
+async fn erasing_an_engines_state_under_a_session_costs_no_request() {
+    let home = Home::new();
+    let mut session = home.session("lossless", json!({})).await;
+    session.append(openclaw(&conversation(20))).unwrap();
+    session.assemble(6_000).await.unwrap();
+    let db = rusqlite::Connection::open(home.path("home/creel.db")).unwrap();
+    let as_remove_does = "DELETE FROM engines; DELETE FROM state; DELETE FROM undo";
+    db.execute_batch(as_remove_does).unwrap();
+
+    session.append(openclaw(&[user("Still there?")])).unwrap();
+    let context = session.assemble(6_000).await.unwrap();
+    assert_eq!(sent(&context).last(), Some(&user("Still there?")));
+    assert_eq!(context.findings, []);
+}

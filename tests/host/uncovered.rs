@@ -1,0 +1,63 @@
+//! Under built-in compaction, no message leaves the context without a summary that stands for it.
+
+use creel::{Context, Entry, Request};
+use serde_json::json;
+
+use crate::support::Home;
+use crate::support::library::{openclaw, sent};
+use crate::support::messages::{assistant, calls, result, user, words};
+
+/// The messages that are neither sent nor covered by a note.
+fn uncovered(context: &Context) -> Vec<u32> {
+    let stands_for = |entry: &Entry, wanted| match entry {
+        Entry::Message { seq, .. } => *seq == wanted,
+        Entry::Note { covers, .. } => covers.as_ref().is_some_and(|it| it.contains(&wanted)),
+        _ => false,
+    };
+    let entries = &context.layout.entries;
+    let all = 0..context.log().len();
+    all.filter(|&seq| !entries.iter().any(|entry| stands_for(entry, seq)))
+        .collect()
+}
+
+#[tokio::test]
+async fn a_message_larger_than_the_budget_is_summarised_wherever_it_stands() {
+    for (place, prompt_pending) in (0..4).flat_map(|place| [(place, false), (place, true)]) {
+        let text = |at| words(at, if at == place { 11_000 } else { 30 });
+        let mut history = vec![user(&text(0)), assistant(&text(1))];
+        history.extend([user(&text(2)), assistant(&text(3))]);
+        let mut request = Request::new(8_000);
+        match prompt_pending {
+            true => request = request.prompt("What did I send?"),
+            false => history.push(user("What did I send?")),
+        }
+        let home = Home::new();
+        let mut session = home.session("legacy", json!({})).await;
+        session.append(openclaw(&history)).unwrap();
+        let context = session.assemble(request).await.unwrap();
+        let case = format!("message {place}, prompt pending: {prompt_pending}");
+        assert!(
+            context.compacted && uncovered(&context).is_empty(),
+            "{case}"
+        );
+        assert_eq!(context.findings, [], "{case}");
+    }
+}
+
+#[tokio::test]
+async fn a_request_stands_before_the_summary_of_what_was_done_about_it() {
+    let mut history = vec![user("Send the vicar a text.")];
+    for step in 0..30 {
+        let id = format!("call-{step}");
+        history.extend([calls(&[&id]), result(&id, &words(step, 400))]);
+    }
+    let home = Home::new();
+    let mut session = home.session("legacy", json!({})).await;
+    session.append(openclaw(&history)).unwrap();
+    let messages = sent(&session.assemble(8_000).await.unwrap());
+    let note = messages
+        .iter()
+        .position(|it| it.to_string().contains("<creel-note"));
+    assert_eq!(messages[0], history[0]);
+    assert!(note > Some(0));
+}
