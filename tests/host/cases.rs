@@ -128,7 +128,7 @@ fn the_reported_faults_give_their_stated_results() {
     };
     let read =
         |name: &str| std::fs::read_to_string(folder.join(name).with_extension("jsonl")).unwrap();
-    let ask = "check a installed";
+    let ask = "check a shelf";
 
     let expected = [
         "check three shelves",

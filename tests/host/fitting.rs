@@ -98,8 +98,8 @@ async fn a_plan_that_keeps_a_vast_history_is_counted_whole_and_fitted_from_its_e
     assert!(u64::from(context.planned_tokens).abs_diff(whole) < 50);
     let messages = sent(&context);
     assert_paired(&messages);
-    assert!(messages[0].to_string().contains("left out") && messages[1] == request);
-    assert!(log.ends_with(&messages[2..]) && context.tokens() > 500);
+    assert!(messages[0].to_string().contains("left out") && messages[2] == request);
+    assert!(log.ends_with(&messages[3..]) && context.tokens() > 500);
 }
 
 #[tokio::test]

@@ -155,7 +155,7 @@ async fn an_embedder_with_its_own_compactor_is_told_of_a_delegation() {
         .unwrap();
     let messages = sent(&session.assemble(8_000).await.unwrap());
     assert!(messages[0].to_string().contains("the embedder's summary"));
-    assert_eq!(messages[1..], conversation(20)[76..]);
+    assert_eq!(messages[2..], conversation(20)[76..]);
 }
 
 #[tokio::test]

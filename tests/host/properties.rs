@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::support::Home;
 use crate::support::library::{messages_in, sent};
 use crate::support::messages::words;
-use crate::support::sound::{assert_paired, is_request};
+use crate::support::sound::{assert_paired, is_filler, is_request, whole_calls};
 
 /// A message, in no format yet. Few ids, so that they repeat, clash and go astray.
 #[derive(Clone, Debug)]
@@ -216,7 +216,7 @@ fn recount(messages: &[creel::Message]) -> u32 {
 }
 
 #[test]
-fn any_plan_over_any_transcript_comes_out_sound() {
+fn any_plan_over_any_transcript_comes_out_sound_with_no_call_altered() {
     let moves = vec((0..10u8, 0..6u32, size()), 0..14);
     let budgets = prop_oneof![0..400u32, 400..6000u32];
     let cases = (any_log(), moves, prop::option::of(size()), budgets);
@@ -229,11 +229,13 @@ fn any_plan_over_any_transcript_comes_out_sound() {
                 session.append(messages_in(format, batch)).unwrap();
             }
             let request = log.iter().rposition(is_request);
-            let mut required: Vec<_> = log
+            let is_system = |message: &&Value| message["role"] == "system";
+            let prompt = log
                 .iter()
-                .filter(|m| m["role"] == "system")
-                .cloned()
-                .collect();
+                .take_while(|m| !["user", "assistant"].map(Value::from).contains(&m["role"]));
+            let mut required: Vec<_> = prompt.filter(is_system).cloned().collect();
+            let later = log.iter().filter(is_system).skip(required.len());
+            required.extend(later.last().cloned());
             let pinned = required.len();
             required.extend(request.map(|seq| log[seq].clone()));
 
@@ -243,13 +245,21 @@ fn any_plan_over_any_transcript_comes_out_sound() {
             let reworded = steps.iter().any(replaces_request);
             let context = match session.check(&plan(steps, addition), budget) {
                 Err(Error::BudgetTooSmall { .. }) => {
-                    return assert!(recount(&messages_in(format, &required)) > budget);
+                    // Fillers may have to stand around what is required.
+                    return assert!(recount(&messages_in(format, &required)) + 60 > budget);
                 }
                 context => context.unwrap(),
             };
 
             let messages = sent(&context);
             assert_paired(&messages);
+            let made: Vec<_> = log.iter().flat_map(whole_calls).collect();
+            assert!(
+                messages
+                    .iter()
+                    .flat_map(whole_calls)
+                    .all(|call| made.contains(&call))
+            );
             required.truncate(if reworded { pinned } else { required.len() });
             assert!(required.iter().all(|message| messages.contains(message)));
             let addition = creel::tokens::count(context.addition().unwrap_or_default());
@@ -288,19 +298,29 @@ fn a_sound_plan_is_left_alone() {
     for_all(
         (sound_groups(), any::<u16>()),
         |mut session, format, (groups, left_out)| {
-            let (mut steps, mut expected) = (Vec::new(), Vec::new());
+            let (mut steps, mut expected, mut left) = (Vec::new(), Vec::new(), false);
             for (n, group) in groups.iter().enumerate() {
                 let (messages, start) = (write(format, group), session.log().len());
                 let end = start + session.append(messages_in(format, &messages)).unwrap();
-                if left_out >> n & 1 == 0 || n + 1 == groups.len() {
+                // What continues a reply goes or stays with it.
+                if session.log().header(start).unwrap().starts_group() {
+                    left = left_out >> n & 1 == 1;
+                }
+                if !left || n + 1 == groups.len() {
                     steps.push(Step::Keep(Range { start, end }));
                     expected.extend(messages);
                 }
             }
-            let exactly = recount(&messages_in(format, &expected));
-            let context = session.check(&plan(steps, None), exactly).unwrap();
+            let plan = plan(steps, None);
+            let exactly = session.check(&plan, 100_000).unwrap().tokens();
+            let context = session.check(&plan, exactly).unwrap();
             assert_eq!(context.findings, []);
-            assert_eq!((sent(&context), context.tokens()), (expected, exactly));
+            assert_eq!(recount(&context.messages().unwrap()), exactly);
+            let mut messages = sent(&context);
+            if expected.len() < session.log().len() as usize {
+                messages.retain(|message| !is_filler(message));
+            }
+            assert_eq!(messages, expected);
         },
     );
 }

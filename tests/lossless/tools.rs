@@ -49,14 +49,25 @@ async fn recover(chat: &mut Chat, cap: u32) -> BTreeMap<u32, String> {
                 recovered.extend(expand_raw(chat, from, to, cap).await);
             }
             Entry::Message { seq, .. } if shown != context.log().message(*seq).unwrap() => {
-                assert!(
-                    shown.json().contains(&format!("message {seq}")),
-                    "{}",
-                    shown.json()
-                );
+                let all = sent(&context);
+                assert!(all.contains(&format!("message {seq}")), "{}", shown.json());
                 recovered.extend(expand_raw(chat, *seq, *seq, cap).await);
             }
             Entry::Message { seq, .. } => drop(recovered.insert(*seq, shown.json().into())),
+            Entry::Folded { calls, .. } => {
+                for seq in calls
+                    .iter()
+                    .flat_map(|call| [Some(call.seq), call.result])
+                    .flatten()
+                {
+                    assert!(
+                        shown.json().contains(&format!(" {seq}")),
+                        "{}",
+                        shown.json()
+                    );
+                    recovered.extend(expand_raw(chat, seq, seq, cap).await);
+                }
+            }
             _ => {}
         }
     }

@@ -7,12 +7,27 @@ fn blocks<'a>(message: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Val
     content.filter(move |block| block["type"] == kind)
 }
 
-fn calls(message: &Value) -> Vec<&Value> {
+/// The calls in a message, whole.
+pub fn whole_calls(message: &Value) -> impl Iterator<Item = &Value> {
     let listed = message["tool_calls"].as_array().into_iter().flatten();
-    let calls = listed
+    listed
         .chain(blocks(message, "toolCall"))
-        .chain(blocks(message, "tool_use"));
-    calls.map(|call| &call["id"]).collect()
+        .chain(blocks(message, "tool_use"))
+}
+
+fn calls(message: &Value) -> Vec<&Value> {
+    whole_calls(message).map(|call| &call["id"]).collect()
+}
+
+/// Whether a message is only the host's words that keep the two sides taking turns.
+pub fn is_filler(message: &Value) -> bool {
+    let text = message["content"]
+        .as_str()
+        .or(message["content"][0]["text"].as_str());
+    matches!(
+        text,
+        Some("Noted." | "<creel-notice>The conversation continues.</creel-notice>")
+    )
 }
 
 fn results(message: &Value) -> Vec<&Value> {
@@ -33,8 +48,15 @@ pub fn is_request(message: &Value) -> bool {
 /// Every call is answered once, at once, and no failed turn or stray result is there.
 #[track_caller]
 pub fn assert_paired(messages: &[Value]) {
-    let mut open: Vec<&Value> = Vec::new();
+    let (mut open, mut in_reply): (Vec<&Value>, _) = (Vec::new(), false);
     for message in messages {
+        // Anthropic joins replies in a row into one.
+        let is_reply = message["role"] == "assistant";
+        if std::mem::replace(&mut in_reply, is_reply) && is_reply && !open.is_empty() {
+            open.extend(calls(message));
+            assert!(message["stopReason"].is_null() && message["tool_calls"].is_null());
+            continue;
+        }
         let stop = message["stopReason"].as_str();
         assert!(
             !matches!(stop, Some("aborted" | "error")),

@@ -77,11 +77,7 @@ pub(super) fn fit(
     };
     let before = sizes(groups);
     if fixed_tokens(groups) > room.into() {
-        // An engine must not be able to wedge a session by rewording the request at length.
-        let requests = groups
-            .iter_mut()
-            .filter(|group| group.kind == GroupKind::Request);
-        requests.for_each(|group| group.rows[0].edit(|edit| edit.replace = None));
+        shorten_request(groups, room.into(), rules.lossless);
     }
     let needed = fixed_tokens(groups);
     let too_small = || TooSmall::new(groups, saturate(needed), rules.budget);
@@ -105,6 +101,27 @@ pub(super) fn fit(
     let mut after = sizes(groups).into_iter();
     let changed = before.into_iter().find(|&old| after.next() != Some(old));
     Ok(changed.map(|(seq, _)| seq))
+}
+
+/// Does what can be done for a request that does not fit beside the system messages.
+fn shorten_request(groups: &mut [Group], room: u64, can_be_recalled: bool) {
+    let system = total(
+        groups
+            .iter()
+            .filter(|group| group.kind == GroupKind::System),
+    );
+    let free = room.saturating_sub(system);
+    for request in groups
+        .iter_mut()
+        .filter(|group| group.kind == GroupKind::Request)
+    {
+        // An engine must not be able to wedge a session by rewording the request at length.
+        request.rows[0].edit(|edit| edit.replace = None);
+        if can_be_recalled && request.tokens() > free {
+            // The other half is for the model's work on it, which starts with reading the rest.
+            request.keep_ends(free / 2);
+        }
+    }
 }
 
 struct Fitting {

@@ -57,9 +57,10 @@ impl Group {
             (calls, tokens) = (earlier, cost);
         }
         let folded = self.outcomes(&chosen);
-        for (&(seq, part), &(outcome, brief_tokens)) in &folded {
-            calls.push(FoldedCall { seq, part, outcome });
-            tokens = tokens.saturating_add(folded_call_tokens(seq, brief_tokens));
+        for &(call, brief_tokens) in folded.values() {
+            let cost = folded_call_tokens(call.result.unwrap_or(call.seq), brief_tokens);
+            tokens = tokens.saturating_add(cost);
+            calls.push(call);
         }
         calls.sort_unstable_by_key(|call| (call.seq, call.part));
 
@@ -82,12 +83,10 @@ impl Group {
         }
     }
 
-    /// The chosen calls, each with its outcome and the cost of its brief.
-    fn outcomes(
-        &self,
-        chosen: impl Fn(&PartShape) -> bool,
-    ) -> BTreeMap<CallId, (CallOutcome, u32)> {
-        let (mut calls, mut server_calls) = (BTreeMap::new(), HashMap::new());
+    /// The chosen calls, each with the cost of its brief.
+    fn outcomes(&self, chosen: impl Fn(&PartShape) -> bool) -> BTreeMap<CallId, (FoldedCall, u32)> {
+        let mut calls = BTreeMap::<_, (FoldedCall, _)>::new();
+        let mut server_calls = HashMap::new();
         for row in &self.rows {
             let Some(header) = &row.header else { continue };
             for (place, part) in row.parts() {
@@ -95,17 +94,21 @@ impl Group {
                     PartKind::ServerResult => server_calls.get(&part.id).copied(),
                     _ => answered(header, place),
                 };
-                if let Some((outcome, _)) = call.and_then(|call| calls.get_mut(&call)) {
-                    *outcome = match part {
+                if let Some((call, _)) = call.and_then(|call| calls.get_mut(&call)) {
+                    call.result = Some(header.seq);
+                    call.outcome = match part {
                         PartShape { running: true, .. } => CallOutcome::Unknown,
                         PartShape { is_error: true, .. } => CallOutcome::Failed,
                         _ => CallOutcome::Succeeded,
                     };
                 } else if is_call(part) && chosen(part) {
-                    calls.insert(
-                        (header.seq, place),
-                        (CallOutcome::Unknown, part.brief_tokens),
-                    );
+                    let call = FoldedCall {
+                        seq: header.seq,
+                        part: place,
+                        outcome: CallOutcome::Unknown,
+                        result: None,
+                    };
+                    calls.insert((header.seq, place), (call, part.brief_tokens));
                     server_calls.insert(part.id, (header.seq, place));
                 }
             }

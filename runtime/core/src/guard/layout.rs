@@ -81,6 +81,7 @@ pub enum Entry {
 
 /// A call that is shown as a line of the host's text, and not as a call.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[non_exhaustive]
 pub struct FoldedCall {
     /// The call's message.
     pub seq: u32,
@@ -88,6 +89,8 @@ pub struct FoldedCall {
     pub part: u16,
     /// Whether it worked.
     pub outcome: CallOutcome,
+    /// The message with its result, if there is one.
+    pub result: Option<u32>,
 }
 
 /// What a call's result says of it.

@@ -44,15 +44,30 @@ impl Group {
         }
     }
 
+    /// Cuts the middle out of its text, so that it takes at most `room` tokens if it can.
+    pub fn keep_ends(&mut self, room: u64) {
+        self.allow_cutting_text();
+        let clipped = |clip| {
+            let mut group = self.clone();
+            group.clip_results(clip);
+            group
+        };
+        *self = clipped(largest(room, |clip| clipped(clip).tokens() <= room));
+    }
+
+    fn allow_cutting_text(&mut self) {
+        for row in &mut self.rows {
+            row.edit(|edit| edit.clips_text = true);
+        }
+    }
+
     /// The last resort: the reply's text may be cut, and its thinking and unknown blocks go.
     fn give_up_reply(&mut self, most: u64, thinking: Thinking, least: impl Fn(&Self) -> u64) {
         if thinking != Thinking::PassBack {
             self.remove(|_, _, part| is_thinking(part));
         }
         if least(self) > most {
-            self.rows
-                .iter_mut()
-                .for_each(|row| row.edit(|edit| edit.clips_text = true));
+            self.allow_cutting_text();
         }
         if least(self) > most {
             self.remove(|_, _, part| part.kind == PartKind::Other);

@@ -34,7 +34,7 @@ pub const NOTICE: Fixed = Fixed {
 };
 pub const USER_FILLER: Fixed = Fixed {
     text: "<creel-notice>The conversation continues.</creel-notice>",
-    tokens: 15,
+    tokens: 14,
 };
 pub const REPLY_FILLER: Fixed = Fixed {
     text: "Noted.",
@@ -88,18 +88,21 @@ pub fn folded_call(call: &FoldedCall, brief: &str, brief_tokens: u32) -> String 
     };
     let brief = printable_line(brief);
     let brief = escape_tags(&brief);
+    let result = call
+        .result
+        .map_or_else(String::new, |seq| format!(", see {seq}"));
     format!(
-        "message {}: {} ({outcome})\n",
+        "message {}: {} ({outcome}{result})\n",
         call.seq,
         tokens::head(&brief, brief_tokens)
     )
 }
 
-/// The most that such a line costs.
+/// The most that such a line costs, if it names no later message than `seq`.
 pub fn folded_call_tokens(seq: u32, brief_tokens: u32) -> u32 {
     // The tokenizer takes digits three at a time.
     let number = seq.checked_ilog10().unwrap_or(0) / 3 + 1;
-    brief_tokens + number + 9
+    brief_tokens + 2 * number + 11
 }
 
 /// A system message as a notice that costs at most `tokens`.

@@ -1,0 +1,8 @@
+//! The guard on plain values: messages and a plan go in, and a request comes out.
+
+mod folding;
+mod limits;
+mod pairing;
+mod profiles;
+mod roles;
+mod support;
