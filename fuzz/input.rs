@@ -99,7 +99,7 @@ fn reply(bytes: &mut Unstructured, format: Format) -> Result<Value> {
             Format::Anthropic => {
                 blocks.push(json!({"type": "tool_use", "id": id, "name": "t", "input": input}))
             }
-            Format::OpenAi => calls
+            _ => calls
                 .push(json!({"id": id, "function": {"name": "t", "arguments": input.to_string()}})),
         }
     }
@@ -112,7 +112,7 @@ fn results(bytes: &mut Unstructured, format: Format) -> Result<Value> {
     Ok(match format {
         Format::OpenClaw => json!({"role": "toolResult", "toolCallId": ids[0], "content": content}),
         Format::OpenAi => json!({"role": "tool", "tool_call_id": ids[0], "content": content}),
-        Format::Anthropic => {
+        _ => {
             let result = |id| json!({"type": "tool_result", "tool_use_id": id, "content": content});
             let mut blocks: Vec<_> = ids.iter().map(result).collect();
             if bytes.ratio(1, 4)? {

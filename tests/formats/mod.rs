@@ -1,9 +1,7 @@
 //! Token counts, messages, transcripts, search, and the commands on stored sessions.
 
 mod database;
-mod edits;
 mod long_files;
-mod messages;
 mod readers;
 mod search;
 mod sessions;

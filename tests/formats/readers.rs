@@ -66,7 +66,7 @@ fn an_anthropic_system_field_becomes_a_pinned_first_message() {
     let first = transcript.messages().next().unwrap();
     assert!(transcript.system_apart && transcript.format == Anthropic);
     assert_eq!(first.content().kind, Kind::Pinned);
-    assert_eq!(first.anthropic_system().unwrap(), system.to_string());
+    assert_eq!(first.as_system_field().unwrap().1, system.to_string());
 }
 
 #[test]

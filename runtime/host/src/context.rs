@@ -86,8 +86,8 @@ impl Context {
         for (name, text) in extra {
             json += &format!("{}:{},", json!(name), json!(text));
         }
-        if let Some(system) = messages.first().and_then(Message::anthropic_system) {
-            json += &format!(r#""system":{system},"#);
+        if let Some((field, system)) = messages.first().and_then(Message::as_system_field) {
+            json += &format!(r#""{field}":{system},"#);
             messages.remove(0);
         }
         let lines: Vec<_> = messages.iter().map(Message::one_line).collect();

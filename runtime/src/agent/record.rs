@@ -42,7 +42,7 @@ pub(super) fn reply(
         Format::Anthropic => {
             json!({"role": "assistant", "content": text.into_iter().chain(calls).collect::<Value>()})
         }
-        Format::OpenClaw => json!({
+        _ => json!({
             "role": "assistant",
             "content": text.into_iter().chain(calls).collect::<Value>(),
             "provider": model.name.split('/').next(),
@@ -69,7 +69,7 @@ fn call(format: Format, call: &ToolCall) -> Value {
             "id": id, "type": "function", "function": {"name": name, "arguments": call.arguments},
         }),
         Format::Anthropic => json!({"type": "tool_use", "id": id, "name": name, "input": object}),
-        Format::OpenClaw => {
+        _ => {
             json!({"type": "toolCall", "id": id, "name": name, "arguments": object})
         }
     }
@@ -87,7 +87,7 @@ pub(super) fn result(
         Format::Anthropic => json!({"role": "user", "content": [{
             "type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": failed,
         }]}),
-        Format::OpenClaw => json!({
+        _ => json!({
             "role": "toolResult", "toolCallId": call.id, "toolName": call.name,
             "content": [{"type": "text", "text": text}], "isError": failed,
         }),

@@ -42,6 +42,20 @@ pub struct Content {
     pub parts: Vec<Part>,
 }
 
+impl Content {
+    /// A message of these parts that says nothing else about itself.
+    pub fn new(kind: Kind, parts: Vec<Part>) -> Self {
+        Self {
+            kind,
+            time_ms: None,
+            withheld: false,
+            speaker: None,
+            model: None,
+            parts,
+        }
+    }
+}
+
 /// One block of a message.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Part {

@@ -3,8 +3,6 @@
 //! Values stay as the text that they came in, so an edit keeps every other member's spelling and
 //! order, and reading a field costs no more than skipping the rest.
 
-#![allow(missing_docs)]
-
 use std::borrow::Cow;
 use std::fmt;
 
@@ -16,6 +14,7 @@ use serde_json::value::RawValue;
 pub struct Object<'a>(pub Vec<(Cow<'a, str>, Cow<'a, str>)>);
 
 impl<'a> Object<'a> {
+    /// The object, or an error if `json` is anything else.
     pub fn parse(json: &'a str) -> serde_json::Result<Self> {
         serde_json::from_str(json)
     }
@@ -36,22 +35,48 @@ impl<'a> Object<'a> {
         self.member(key).filter(|&json| json != "null")
     }
 
+    /// A member's text, if it is a string.
     pub fn string(&self, key: &str) -> Option<Cow<'_, str>> {
         string(self.get(key)?)
     }
 
+    /// A member as [`text`] reads it. Empty if it is absent.
+    pub fn text(&self, key: &str) -> Cow<'_, str> {
+        self.get(key).map(text).unwrap_or_default()
+    }
+
+    /// The text of the first of these members that has any.
+    pub fn first_text(&self, keys: &[&str]) -> Cow<'_, str> {
+        let mut texts = keys.iter().map(|key| self.text(key));
+        texts.find(|text| !text.is_empty()).unwrap_or_default()
+    }
+
+    /// A member's text, unless it is absent or only white space.
+    pub fn unless_blank(&self, key: &str) -> Option<Cow<'_, str>> {
+        Some(self.text(key)).filter(|text| !text.trim_start().is_empty())
+    }
+
+    /// Whether any of these members is present and not null.
+    pub fn has_any(&self, keys: &[&str]) -> bool {
+        keys.iter().any(|key| self.get(key).is_some())
+    }
+
+    /// Whether a member is this string.
     pub fn is(&self, key: &str, text: &str) -> bool {
         self.string(key).is_some_and(|value| value == text)
     }
 
+    /// Whether a member is `true`.
     pub fn is_true(&self, key: &str) -> bool {
         self.get(key) == Some("true")
     }
 
+    /// A member that is an object. Empty if it is anything else.
     pub fn object(&self, key: &str) -> Object<'_> {
         self.get(key).map(Object::lenient).unwrap_or_default()
     }
 
+    /// The elements of a member that is an array. Empty if it is anything else.
     pub fn array(&self, key: &str) -> Vec<&str> {
         self.get(key).and_then(array).unwrap_or_default()
     }
@@ -64,6 +89,7 @@ impl<'a> Object<'a> {
         self.0.insert(at, (key.into(), json.into()));
     }
 
+    /// Removes every member with this key.
     pub fn remove(&mut self, key: &str) {
         self.0.retain(|(name, _)| name != key);
     }
@@ -110,6 +136,11 @@ pub fn string(json: &str) -> Option<Cow<'_, str>> {
     }
     let text = serde_json::from_str(json).or_else(|_| serde_json::from_str(&mend(json)));
     text.ok().map(Cow::Owned)
+}
+
+/// A value as text: a string's own, and the JSON of anything else.
+pub fn text(json: &str) -> Cow<'_, str> {
+    string(json).unwrap_or_else(|| canonical(json).into())
 }
 
 /// The elements of a JSON array. None for any other value.
@@ -190,11 +221,12 @@ pub fn spans(mut json: &str) -> impl Iterator<Item = Span<'_>> {
 }
 
 /// How a byte outside any string changes the depth of nesting.
-pub fn nesting(byte: u8) -> isize {
+fn nesting(byte: u8) -> isize {
     isize::from(matches!(byte, b'[' | b'{')) - isize::from(matches!(byte, b']' | b'}'))
 }
 
-pub fn nests_deeper(json: &str, limit: usize) -> bool {
+/// Whether arrays and objects nest more than `limit` deep.
+pub(super) fn nests_deeper(json: &str, limit: usize) -> bool {
     let mut openers = memchr::memchr2_iter(b'[', b'{', json.as_bytes());
     if openers.nth(limit).is_none() {
         return false;

@@ -1,19 +1,19 @@
 //! Applies an [`Edit`] to a message's JSON.
 //!
-//! Only the members that hold an edited part are written anew. Thinking is never changed: it is
-//! sent whole or left out.
+//! Only the members that hold an edited part are written anew. Calls, thinking and what a
+//! provider's own tools returned are never changed: each is sent whole or left out.
 
 use std::borrow::Cow;
 
+use super::codec::Codec;
+use super::found::{Found, Location};
 use super::json::{self, Object};
-use super::parse::{self, Place, Placed};
-use super::write::text_block;
-use super::{Edit, Format, Message, Part, clip};
+use super::{Edit, Message, Part, clip, read};
 
-/// A part that will be sent, with its new text or arguments if it has any.
+/// A part that will be sent, with its new text if it has any.
 struct Kept<'a> {
     part: &'a Part,
-    place: Place<'a>,
+    location: Location<'a>,
     text: Option<String>,
 }
 
@@ -29,24 +29,24 @@ impl Message {
         let json = json::mend(self.json());
         if *edit != Edit::default() {
             let message = Object::lenient(&json);
-            let parts = parse::parts(&message);
+            let parts = read::parts(&message);
             let kept = apply(edit, seq, &parts);
-            let is_same = |(kept, (part, _)): (&Kept, &Placed)| {
-                kept.text.is_none() && std::ptr::eq(kept.part, part)
+            let is_same = |(kept, found): (&Kept, &Found)| {
+                kept.text.is_none() && std::ptr::eq(kept.part, &found.part)
             };
             if kept.len() != parts.len() || !kept.iter().zip(&parts).all(is_same) {
-                let json = write(self.format, message.clone(), &parts, &kept);
-                return Message::trusted(self.format, json.into());
+                let codec = self.codec(&message);
+                return self.with_json(write(codec, message.clone(), &parts, &kept));
             }
         }
         match json {
             Cow::Borrowed(_) => self.clone(),
-            Cow::Owned(json) => Message::trusted(self.format, json.into()),
+            Cow::Owned(json) => self.with_json(json),
         }
     }
 }
 
-fn apply<'a>(edit: &Edit, seq: u32, parts: &'a [Placed<'a>]) -> Vec<Kept<'a>> {
+fn apply<'a>(edit: &Edit, seq: u32, parts: &'a [Found<'a>]) -> Vec<Kept<'a>> {
     let chosen: Vec<_> = match &edit.parts {
         Some(kept) => kept
             .iter()
@@ -57,7 +57,10 @@ fn apply<'a>(edit: &Edit, seq: u32, parts: &'a [Placed<'a>]) -> Vec<Kept<'a>> {
     let mut unplaced = edit.replace.as_ref().map(|new| new.text.to_string());
     let replacing = unplaced.is_some();
     let mut kept = Vec::with_capacity(chosen.len());
-    for &(ref part, place) in chosen {
+    for &Found {
+        ref part, location, ..
+    } in chosen
+    {
         let text = match part {
             Part::Text(_) | Part::Result { .. } if unplaced.is_some() => unplaced.take(),
             Part::Result { .. } if replacing => Some(clip::marker(seq)),
@@ -67,107 +70,88 @@ fn apply<'a>(edit: &Edit, seq: u32, parts: &'a [Placed<'a>]) -> Vec<Kept<'a>> {
             }
             _ => edit.clip.and_then(|tokens| clip::part(part, seq, tokens)),
         };
-        kept.push(Kept { part, place, text });
+        kept.push(Kept {
+            part,
+            location,
+            text,
+        });
     }
     if let text @ Some(_) = unplaced {
         let is_thinking = |kept: &&Kept| matches!(kept.part, Part::Thinking { .. });
         let at = kept.iter().take_while(is_thinking).count();
-        let (part, place) = (&INSERTED, Place::Block(""));
-        kept.insert(at, Kept { part, place, text });
+        let (part, location) = (&INSERTED, Location::Element("content", ""));
+        kept.insert(
+            at,
+            Kept {
+                part,
+                location,
+                text,
+            },
+        );
     }
     kept
 }
 
 fn write<'a>(
-    format: Format,
+    codec: &dyn Codec,
     mut message: Object<'a>,
-    parts: &[Placed],
+    parts: &[Found],
     kept: &[Kept<'a>],
 ) -> String {
-    for (_, place) in parts {
-        match *place {
-            Place::Block(_) | Place::ToolCall(_) => {}
-            place if kept.iter().any(|kept| kept.place == place) => {}
-            Place::Reasoning => parse::reasoning_fields().for_each(|key| message.remove(key)),
-            Place::Field(key @ ("function_call" | "refusal")) => message.remove(key),
-            Place::Field(key) => message.set(key, r#""""#),
+    let role = read::role(&message).into_owned();
+    let is_kept = |location| kept.iter().any(|kept| kept.location == location);
+    let mut lists = std::collections::BTreeMap::<_, Vec<Cow<str>>>::new();
+    for found in parts {
+        match found.location {
+            Location::Element(list, _) => drop(lists.entry(list).or_default()),
+            location if is_kept(location) => {}
+            Location::Required(key) => message.set(key, r#""""#),
+            Location::Optional(keys) => keys.iter().for_each(|key| message.remove(key)),
         }
     }
 
-    let (mut blocks, mut calls) = (Vec::new(), Vec::new());
-    for Kept { part, place, text } in kept {
-        match (*place, text) {
-            (Place::Block(json), None) => blocks.push(Cow::Borrowed(json)),
-            (Place::Block(json), Some(text)) => blocks.push(block(format, json, part, text).into()),
-            (Place::ToolCall(json), None) => calls.push(Cow::Borrowed(json)),
-            (Place::ToolCall(json), Some(text)) => calls.push(tool_call(json, text).into()),
-            (Place::Field(_), Some(text)) if matches!(part, Part::Result { .. }) => {
-                set_result(format, &mut message, text);
+    for Kept {
+        part,
+        location,
+        text,
+    } in kept
+    {
+        match (*location, text) {
+            (Location::Element(list, json), text) => {
+                let edited = text
+                    .as_ref()
+                    .map(|text| block(codec, &role, json, part, text));
+                lists
+                    .entry(list)
+                    .or_default()
+                    .push(edited.map_or(json.into(), Cow::Owned));
             }
-            (Place::Field(key @ "function_call"), Some(text)) => {
-                let function = with_arguments(message.object(key), text);
-                message.set(key, function);
+            (_, Some(text)) if matches!(part, Part::Result { .. }) => {
+                codec.set_result(&mut message, text);
             }
-            (Place::Field(key), Some(text)) => message.set(key, json::quote(text)),
-            (Place::Field(_) | Place::Reasoning, _) => {}
+            (Location::Required(key) | Location::Optional(&[key]), Some(text)) => {
+                message.set(key, json::quote(text));
+            }
+            _ => {}
         }
     }
 
-    let had = |is: fn(&Place) -> bool| parts.iter().any(|(_, place)| is(place));
-    if !blocks.is_empty() || had(|place| matches!(place, Place::Block(_))) {
-        // OpenAI refuses an empty list, here and for `tool_calls`.
-        let is_null = blocks.is_empty() && format == Format::OpenAi;
-        message.set(
-            "content",
-            if is_null {
-                "null".into()
-            } else {
-                json::list(&blocks)
-            },
-        );
+    for (list, elements) in lists {
+        match elements.is_empty() && list != "content" {
+            true => message.remove(list),
+            false => message.set(list, json::list(&elements)),
+        }
     }
-    if !calls.is_empty() {
-        message.set("tool_calls", json::list(&calls));
-    } else if had(|place| matches!(place, Place::ToolCall(_))) {
-        message.remove("tool_calls");
-    }
+    codec.tidy(&mut message);
     message.to_string()
 }
 
-fn block(format: Format, json: &str, part: &Part, text: &str) -> String {
+fn block(codec: &dyn Codec, role: &str, json: &str, part: &Part, text: &str) -> String {
     let mut block = Object::lenient(json);
     match part {
-        Part::Call { .. } => return with_arguments(block, text),
-        Part::Result { .. } => set_result(format, &mut block, text),
+        Part::Result { .. } => codec.set_result(&mut block, text),
         _ if block.is("type", "text") => block.set("text", json::quote(text)),
-        _ => return text_block(text),
+        _ => return codec.write_block(role, text).to_string(),
     }
     block.to_string()
-}
-
-fn set_result(format: Format, result: &mut Object, text: &str) {
-    let content = match format {
-        Format::OpenClaw => json::list(&[text_block(text)]),
-        Format::OpenAi | Format::Anthropic => json::quote(text),
-    };
-    result.set("content", content);
-    // OpenClaw's `details` often repeats the whole output.
-    result.remove("details");
-}
-
-fn tool_call(json: &str, arguments: &str) -> String {
-    let mut call = Object::lenient(json);
-    let key = parse::callee_key(&call);
-    let callee = with_arguments(call.object(key), arguments);
-    call.set(key, callee);
-    call.to_string()
-}
-
-fn with_arguments(mut callee: Object, arguments: &str) -> String {
-    let key = parse::arguments_key(&callee);
-    match callee.get(key) {
-        Some(old) if old.starts_with('"') => callee.set(key, json::quote(arguments)),
-        _ => callee.set(key, arguments.to_owned()),
-    }
-    callee.to_string()
 }

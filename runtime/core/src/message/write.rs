@@ -1,115 +1,65 @@
-//! The messages that the host writes itself, in each format.
+//! The messages that the host writes itself.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::json::{self, Object};
-use super::parse::{self, Place};
-use super::{Format, Message, Part};
+use super::codec::{Answer, Codec};
+use super::json::Object;
+use super::{Format, Message, read, time};
 
 const MISSING_RESULT: &str = "[creel: this call has no recorded result]";
 
-pub fn text_block(text: &str) -> String {
-    json!({"type": "text", "text": text}).to_string()
-}
-
 impl Message {
-    /// A user message of plain text. Only OpenClaw's format has a place for the time.
+    /// A user message of plain text, with the time if the format has a place for it.
     pub fn user(format: Format, text: &str, time_ms: Option<u64>) -> Self {
-        let content = match format {
-            Format::OpenClaw => json!([{"type": "text", "text": text}]),
-            Format::OpenAi | Format::Anthropic => json!(text),
-        };
-        Self::written(format, json!({"role": "user", "content": content}), time_ms)
+        let codec = format.codec();
+        Self::written(format, codec, codec.write_text("user", text), time_ms)
     }
 
     /// A reply of plain text.
     pub fn reply(format: Format, text: &str, time_ms: Option<u64>) -> Self {
-        let reply = match format {
-            Format::OpenClaw => json!({
-                "role": "assistant", "content": [{"type": "text", "text": text}], "stopReason": "stop",
-            }),
-            Format::OpenAi | Format::Anthropic => json!({"role": "assistant", "content": text}),
-        };
-        Self::written(format, reply, time_ms)
+        let codec = format.codec();
+        Self::written(format, codec, codec.write_text("assistant", text), time_ms)
     }
 
     /// An error result for the call at `part` of this message, when the log holds no real one.
     pub fn missing_result(&self, part: u16) -> Message {
-        let message = Object::lenient(self.json());
-        let parts = parse::parts(&message);
-        let (id, name, has_no_id) = match parts.get(usize::from(part)) {
-            Some((Part::Call { id, name, .. }, place)) => {
-                (id.as_str(), name.as_str(), matches!(place, Place::Field(_)))
-            }
-            _ => ("", "", false),
+        let reply = Object::lenient(self.json());
+        let parts = read::parts(&reply);
+        let call = parts.get(usize::from(part)).map(|found| &found.part);
+        let answer = Answer {
+            is_error: true,
+            is_missing: true,
+            ..Answer::to(&reply, call, MISSING_RESULT)
         };
-        let result = match self.format {
-            _ if has_no_id => json!({"role": "function", "name": name, "content": MISSING_RESULT}),
-            Format::OpenAi => {
-                json!({"role": "tool", "tool_call_id": id, "content": MISSING_RESULT})
-            }
-            Format::Anthropic => json!({
-                "role": "user",
-                "content": [{
-                    "type": "tool_result", "tool_use_id": id, "content": MISSING_RESULT,
-                    "is_error": true,
-                }],
-            }),
-            Format::OpenClaw => json!({
-                "role": "toolResult", "toolCallId": id, "toolName": name,
-                "content": [{"type": "text", "text": MISSING_RESULT}],
-                "details": {
-                    "openclawSyntheticMissingToolResult": true, "reason": "missing_tool_result",
-                },
-                "isError": true,
-            }),
-        };
-        let time_ms = message.get("timestamp").and_then(parse::time_ms);
-        Self::written(self.format, result, time_ms)
+        let codec = self.codec(&reply);
+        Self::written(
+            self.format,
+            codec,
+            codec.write_result(&answer),
+            time::of(&reply),
+        )
     }
 
-    /// The messages that answer one reply as the single user message that Anthropic requires, with
-    /// the results first. None for the other formats, which send each result by itself.
+    /// The messages that answer one reply as a single message, for a format that requires it.
+    /// None for the formats that send each result by itself.
     pub fn merge_results(run: &[Message]) -> Option<Message> {
-        let first = run
-            .first()
-            .filter(|first| first.format == Format::Anthropic)?;
-        let messages: Vec<_> = run
-            .iter()
-            .map(|each| Object::lenient(each.json()))
-            .collect();
-        let mut parts: Vec<_> = messages.iter().flat_map(parse::parts).collect();
-        let is_other = |(part, _): &(Part, Place)| !matches!(part, Part::Result { .. });
-        if run.len() == 1 && parts.is_sorted_by_key(is_other) {
-            return Some(first.clone());
-        }
-        parts.sort_by_key(is_other);
-        let block = |(part, place): &(Part, Place)| match (part, place) {
-            (_, Place::Block(json)) if json.starts_with('{') => json.to_string(),
-            (
-                Part::Result {
-                    id, text, is_error, ..
-                },
-                _,
-            ) => json!({
-                "type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error,
-            })
-            .to_string(),
-            _ => text_block(part.text()),
-        };
-        let mut merged = Object::lenient(first.json());
+        let first = run.first()?;
+        let messages = Vec::from_iter(run.iter().map(|each| Object::lenient(each.json())));
+        // The parts are read only if the format asks for them.
+        let content = first
+            .format
+            .codec()
+            .join_results(&mut messages.iter().flat_map(read::parts))?;
+        let mut merged = messages[0].clone();
         merged.set("role", r#""user""#);
-        merged.set(
-            "content",
-            json::list(&parts.iter().map(block).collect::<Vec<_>>()),
-        );
-        Some(Self::trusted(first.format, merged.to_string().into()))
+        merged.set("content", content);
+        Some(first.with_json(merged.to_string()))
     }
 
-    fn written(format: Format, mut message: Value, time_ms: Option<u64>) -> Self {
-        if let (Format::OpenClaw, Some(time_ms)) = (format, time_ms) {
-            message["timestamp"] = time_ms.into();
+    fn written(format: Format, codec: &dyn Codec, mut json: Value, time_ms: Option<u64>) -> Self {
+        if let Some(time_ms) = time_ms {
+            codec.stamp(&mut json, time_ms);
         }
-        Self::trusted(format, message.to_string().into())
+        Self::trusted(format, json.to_string().into())
     }
 }

@@ -44,19 +44,16 @@ fn compressor() -> Compressor<'static> {
 /// A message as stored: a byte for its format, then its JSON, compressed.
 pub(crate) struct Body(pub(super) Vec<u8>);
 
-const FORMATS: [Format; 3] = [Format::OpenClaw, Format::OpenAi, Format::Anthropic];
-
 impl Body {
     pub fn pack(message: &Message) -> Result<Self> {
         let frame = COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(message.json().as_bytes()))?;
-        let format = FORMATS.iter().take_while(|&&f| f != message.format());
-        Ok(Self([&[format.count() as u8], &frame[..]].concat()))
+        Ok(Self([&[message.format().stored_id()], &frame[..]].concat()))
     }
 
     pub fn unpack(&self) -> Result<Message> {
         let unreadable = || StoreError::damaged("a message is unreadable");
         let (&format, frame) = self.0.split_first().ok_or_else(unreadable)?;
-        let format = *FORMATS.get(usize::from(format)).ok_or_else(unreadable)?;
+        let format = Format::from_stored_id(format).ok_or_else(unreadable)?;
         let size = zstd::zstd_safe::get_frame_content_size(frame)
             .ok()
             .flatten()

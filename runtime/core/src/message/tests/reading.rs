@@ -1,8 +1,8 @@
-use creel::message::Format::{Anthropic, OpenAi, OpenClaw};
-use creel::message::{
+use crate::message::Format::{Anthropic, OpenAi, OpenClaw};
+use crate::message::{
     Edit, IMAGE_TOKENS, Kind, MESSAGE_OVERHEAD, MISSING_RESULT_TOKENS, Message, Part,
 };
-use creel::tokens::count;
+use crate::tokens::count;
 use serde_json::{Value, json};
 
 use super::{message, value};

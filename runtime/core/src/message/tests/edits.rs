@@ -1,12 +1,11 @@
-use creel::message::Format::{Anthropic, OpenAi, OpenClaw};
-use creel::message::{Counted, Edit, Format, MIN_CLIP, Message, Part};
-use creel::tokens::count;
+use crate::message::Format::{Anthropic, OpenAi, OpenClaw};
+use crate::message::{Counted, Edit, Format, MIN_CLIP, Message, Part};
+use crate::tokens::count;
 use proptest::prelude::*;
 use proptest::{collection, option, sample};
 use serde_json::{Value, json};
 
-use super::{awkward_text, message, seeded, value};
-use crate::support::messages::{result, words};
+use super::{message, seeded, value};
 
 const MARKER: &str = "[creel: clipped, full text in message 12]";
 
@@ -29,7 +28,7 @@ fn reply(format: Format, text: &str, arguments: &[Value]) -> Message {
     let calls = arguments.iter().map(|arguments| match format {
         OpenClaw => json!({"type": "toolCall", "id": "a", "name": "edit", "arguments": arguments}),
         Anthropic => json!({"type": "tool_use", "id": "a", "name": "edit", "input": arguments}),
-        OpenAi => {
+        _ => {
             json!({"id": "a", "function": {"name": "edit", "arguments": arguments.to_string()}})
         }
     });
@@ -48,22 +47,12 @@ fn reply(format: Format, text: &str, arguments: &[Value]) -> Message {
     message(format, json)
 }
 
-fn clipped_arguments(format: Format, arguments: &Value, tokens: u32) -> Value {
-    let clipped = reply(format, "", std::slice::from_ref(arguments)).rewrite(12, &clip(tokens));
-    let text = clipped.content().parts[1].text().to_owned();
-    assert!(
-        (tokens * 3 / 4..=tokens).contains(&count(&text)),
-        "{}: {text}",
-        count(&text)
-    );
-    assert!(text.contains(MARKER), "{text}");
-    serde_json::from_str(&text).unwrap()
-}
-
 #[test]
 fn a_clipped_result_keeps_both_ends_and_the_rest_of_its_json() {
-    let mut json = result("a", &format!("START {} END", words(1, 2000)));
-    json["details"] = json!({"diff": "the same again"});
+    let json = json!({
+        "role": "toolResult", "toolCallId": "a", "details": {"diff": "the same again"},
+        "content": [{"type": "text", "text": format!("START {} END", "word ".repeat(2000))}],
+    });
     let json =
         json.to_string()
             .replacen('{', r#"{"cost":1.50e0,"big":12345678901234567890123,"#, 1);
@@ -82,46 +71,8 @@ fn a_clipped_result_keeps_both_ends_and_the_rest_of_its_json() {
 }
 
 #[test]
-fn clipped_arguments_keep_their_structure_and_their_paths() {
-    let path = "packages/coding-agent/src/theme/theme.ts";
-    let edit = json!({"file": "src/a_long_enough_name.rs", "new": "let x = \"y\";\n".repeat(200)});
-    let arguments = json!({"edits": [edit, edit], "path": path, "force": true});
-    for format in [OpenClaw, OpenAi, Anthropic] {
-        let clipped = clipped_arguments(format, &arguments, 150);
-        assert_eq!(
-            (&clipped["path"], &clipped["force"]),
-            (&json!(path), &json!(true))
-        );
-        assert_eq!(clipped["edits"][1]["file"], edit["file"]);
-        assert!(
-            clipped["edits"][0]["new"]
-                .as_str()
-                .unwrap()
-                .starts_with("let x = \"y\";\n")
-        );
-    }
-}
-
-#[test]
-fn arguments_that_are_all_structure_or_no_object_still_clip_to_an_object() {
-    let numbers = Value::from_iter(0..2000);
-    let folded = clipped_arguments(
-        OpenClaw,
-        &json!({"points": numbers, "path": "a/b.svg"}),
-        100,
-    );
-    assert_eq!(folded["path"], "a/b.svg");
-    assert!(
-        clipped_arguments(OpenAi, &numbers, 100)["clipped"]
-            .as_str()
-            .unwrap()
-            .starts_with("[0,1,2")
-    );
-}
-
-#[test]
 fn a_clip_leaves_out_images_and_cuts_shell_output_but_not_what_was_said() {
-    let said = words(2, 500);
+    let said = "word ".repeat(500);
     let content = json!([{"type": "text", "text": said}, {"type": "image", "data": "AAAA"}]);
     let clipped =
         message(OpenClaw, json!({"role": "user", "content": content})).rewrite(12, &clip(0));
@@ -176,13 +127,19 @@ fn leaving_out_openai_parts_leaves_no_empty_list() {
     );
 }
 
+/// Text with the characters at which tokenizers and JSON have their edges.
+fn any_text(pieces: usize) -> impl Strategy<Value = String> {
+    let piece = r#"word| the|[ \n\t/'"\\{0é漢。🙂\x01]"#;
+    collection::vec(piece, 0..pieces).prop_map(|pieces| pieces.concat())
+}
+
 fn arguments() -> impl Strategy<Value = Value> {
     let leaf = prop_oneof![
-        awkward_text(120).prop_map(Value::from),
+        any_text(120).prop_map(Value::from),
         any::<i32>().prop_map(Value::from)
     ];
     leaf.prop_recursive(3, 24, 6, |inner| {
-        let members = collection::vec((awkward_text(4), inner.clone()), 0..6);
+        let members = collection::vec((any_text(4), inner.clone()), 0..6);
         prop_oneof![
             3 => members.prop_map(Value::from_iter),
             1 => collection::vec(inner, 0..6).prop_map(Value::from),
@@ -193,7 +150,7 @@ fn arguments() -> impl Strategy<Value = Value> {
 fn any_message() -> impl Strategy<Value = Message> {
     let format = || sample::select(&[OpenClaw, OpenAi, Anthropic][..]);
     let blocks = || {
-        let text = awkward_text(120).prop_map(|text| json!({"type": "text", "text": text}));
+        let text = any_text(120).prop_map(|text| json!({"type": "text", "text": text}));
         let block = prop_oneof![3 => text, 1 => Just(json!({"type": "image"})), 1 => Just(json!({"type": "odd"}))];
         collection::vec(block, 0..4).prop_map(Value::from)
     };
@@ -201,13 +158,13 @@ fn any_message() -> impl Strategy<Value = Message> {
         .prop_map(|content| json!({"type": "tool_result", "tool_use_id": "a", "content": content}));
     let role = sample::select(&["user", "custom", "toolResult", "tool"][..]);
     prop_oneof![
-        2 => (format(), awkward_text(20), collection::vec(arguments(), 0..3))
+        2 => (format(), any_text(20), collection::vec(arguments(), 0..3))
             .prop_map(|(format, text, arguments)| reply(format, &text, &arguments)),
         2 => (format(), role, blocks())
             .prop_map(|(format, role, content)| message(format, json!({"role": role, "content": content}))),
         1 => collection::vec(answer, 1..4)
             .prop_map(|content| message(Anthropic, json!({"role": "user", "content": content}))),
-        1 => awkward_text(200)
+        1 => any_text(200)
             .prop_map(|out| message(OpenClaw, json!({"role": "bashExecution", "command": "ls", "output": out}))),
     ]
 }
@@ -216,7 +173,7 @@ fn any_edit() -> impl Strategy<Value = Edit> {
     let parts = option::weighted(0.3, collection::vec(0..5u16, 0..4));
     let replace = option::weighted(
         0.3,
-        awkward_text(20).prop_map(|text| Counted::new(format!("[{text}]"))),
+        any_text(20).prop_map(|text| Counted::new(format!("[{text}]"))),
     );
     let clip = option::weighted(0.8, 0..200u32);
     (parts, clip, any::<bool>(), replace).prop_map(|(parts, clip, clips_text, replace)| Edit {
@@ -249,9 +206,7 @@ proptest! {
             prop_assert!(count(new.text()) <= tokens.max(MIN_CLIP));
             prop_assert!(new.text().contains("message 7]"), "{:?}", new);
             prop_assert_eq!(old.clipped_text(7, Some(tokens)), new.clipped_text(7, None));
-            if let Part::Call { arguments, .. } = new {
-                prop_assert!(serde_json::from_str::<Value>(arguments).unwrap().is_object());
-            }
+
         }
     }
 }
