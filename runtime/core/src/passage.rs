@@ -78,9 +78,11 @@ fn of_content(seq: u32, content: &Content, clip: Option<u32>) -> Vec<Passage> {
         seq: Some(seq),
         voice: match part {
             Part::Thinking { .. } => Voice::Thinking,
-            Part::Call { .. } => Voice::Call,
-            Part::Result { is_error: true, .. } => Voice::Failure,
-            Part::Result { .. } => Voice::Output,
+            Part::Call { .. } | Part::ServerCall { .. } => Voice::Call,
+            Part::Result { is_error: true, .. } | Part::ServerResult { is_error: true, .. } => {
+                Voice::Failure
+            }
+            Part::Result { .. } | Part::ServerResult { .. } => Voice::Output,
             Part::Other(_) | Part::Output(_) => Voice::Context,
             Part::Text(_) | Part::Image => speaker,
         },

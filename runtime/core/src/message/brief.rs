@@ -15,9 +15,12 @@ impl Part {
     /// A call's tool and its short arguments, such as a path, on one line. If none is short, it
     /// says how they begin. Empty for any other part.
     pub fn brief(&self) -> String {
-        let Part::Call {
+        let (Part::Call {
             name, arguments, ..
-        } = self
+        }
+        | Part::ServerCall {
+            name, arguments, ..
+        }) = self
         else {
             return String::new();
         };

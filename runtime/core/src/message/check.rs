@@ -1,7 +1,7 @@
 //! Decides whether some JSON is a message that creel can read whole.
 
 use super::json::{self, Object};
-use super::read;
+use super::{Format, Kind, Part, foreign, format, read};
 
 /// The largest message, in bytes of JSON.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
@@ -17,9 +17,21 @@ pub enum MessageError {
     /// It does not parse.
     #[error("a message must be a JSON object: {0}")]
     NotAnObject(serde_json::Error),
-    /// It has no `role`.
-    #[error("a message needs a `role`, as a string")]
+    /// It has no `role`, and is no item of a format that does without.
+    #[error(
+        "a message needs a `role`, as a string; creel reads {} messages",
+        format::titles()
+    )]
     NoRole,
+    /// It has the shape of this other program's messages.
+    #[error("this is a message from {0}; creel reads {titles} messages", titles = format::titles())]
+    Foreign(&'static str),
+    /// Its content seems to be in this field, where no format has it.
+    #[error("this message has no content where creel looks, but has `{0}`; creel reads {titles} messages", titles = format::titles())]
+    NoContent(String),
+    /// It has no `role`, and is an item of this format rather than of the one that was named.
+    #[error("this message is in the format `{0}`, not in the one that was named")]
+    OtherFormat(Format),
     /// It is past [`MAX_MESSAGE_BYTES`].
     #[error("a message of {0} bytes is over the limit of {limit} MiB", limit = MAX_MESSAGE_BYTES >> 20)]
     TooLarge(usize),
@@ -33,12 +45,16 @@ pub enum MessageError {
 
 /// Checks the JSON of a message. Returns its role if no format has such a one.
 pub fn check(json: &str) -> Result<Option<String>, MessageError> {
+    check_as(json, None)
+}
+
+/// The same, for a message that is said to be in a certain format.
+pub fn check_as(json: &str, named: Option<Format>) -> Result<Option<String>, MessageError> {
     if json.len() > MAX_MESSAGE_BYTES {
         return Err(MessageError::TooLarge(json.len()));
     }
     let json = json::mend(json);
     let message = Object::parse(&json).map_err(MessageError::NotAnObject)?;
-    let role = message.string("role").ok_or(MessageError::NoRole)?;
     if json::nests_deeper(&json, MAX_DEPTH) {
         return Err(MessageError::TooDeep);
     }
@@ -49,5 +65,35 @@ pub fn check(json: &str) -> Result<Option<String>, MessageError> {
             return Err(MessageError::TooManyParts(parts));
         }
     }
-    Ok(read::kind(&message, &role).is_none().then(|| role.into()))
+
+    let owner = || Format::owner(&message, Format::all());
+    let allows_any_field = || owner().is_some_and(|owner| owner.codec().allows_any_field());
+    if let Some(program) = foreign::program(&message).filter(|_| !allows_any_field()) {
+        return Err(MessageError::Foreign(program));
+    }
+    let kind = read::kind(&message, &read::role(&message));
+    let Some(role) = message.string("role") else {
+        return match kind.and_then(|_| owner()) {
+            None => Err(MessageError::NoRole),
+            Some(owner) if named.is_some_and(|named| named != owner) => {
+                Err(MessageError::OtherFormat(owner))
+            }
+            Some(_) => Ok(None),
+        };
+    };
+    if kind.is_some_and(|kind| kind != Kind::Context)
+        && let Some(field) = foreign::unread_field(&message)
+        && reads_as_empty(&message)
+        && !allows_any_field()
+    {
+        return Err(MessageError::NoContent(field.chars().take(60).collect()));
+    }
+    Ok(kind.is_none().then(|| role.into()))
+}
+
+fn reads_as_empty(message: &Object) -> bool {
+    let is_empty =
+        |part: &Part| matches!(part, Part::Result { text, images: 0, .. } if text.is_empty());
+    let content = read::content(message);
+    !content.withheld && content.parts.iter().all(is_empty)
 }

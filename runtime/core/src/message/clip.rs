@@ -33,7 +33,7 @@ pub fn part(part: &Part, seq: u32, clip: u32) -> Option<String> {
             })
         }
         Part::Result { text, .. } | Part::Output(text) => self::text(text, seq, limit),
-        Part::Text(_) | Part::Thinking { .. } | Part::Call { .. } | Part::Other(_) => None,
+        _ => None,
     }
 }
 

@@ -1,8 +1,8 @@
 //! The seam between creel and a format: all that one format's module has to say.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::content::{Content, Kind, Part};
+use super::content::{Content, Kind};
 use super::found::{Found, ReadBlocks};
 use super::json::{self, Object};
 
@@ -18,6 +18,12 @@ pub trait Codec: Sync {
 
     /// Whether the block has a type or a field that no other format has.
     fn owns_block(&self, block: &Object, block_type: &str) -> bool;
+
+    /// Whether plugins may add any field to the format's messages, so that none is a sign of
+    /// another program's message.
+    fn allows_any_field(&self) -> bool {
+        false
+    }
 
     /// What a message is, if it has a role that is particular to this format.
     fn kind(&self, _message: &Object, _role: &str) -> Option<Kind> {
@@ -50,6 +56,9 @@ pub trait Codec: Sync {
         json!({"type": "text", "text": text})
     }
 
+    /// The messages of a reply that says `text`, which may be empty, and then makes these calls.
+    fn write_reply(&self, text: &str, calls: &[Call]) -> Vec<Value>;
+
     /// A message that answers one call.
     fn write_result(&self, answer: &Answer) -> Value;
 
@@ -63,6 +72,9 @@ pub trait Codec: Sync {
 
     /// Brings an edited message back to a form that providers accept.
     fn tidy(&self, _message: &mut Object) {}
+
+    /// Removes whatever ties a message to the other messages of its reply.
+    fn detach(&self, _message: &mut Object) {}
 
     /// Whether assistant messages that follow each other are one reply.
     fn joins_replies(&self) -> bool {
@@ -89,6 +101,20 @@ pub struct Block<'a> {
     pub role: &'a str,
 }
 
+/// A call that the host writes.
+pub struct Call<'a> {
+    pub id: &'a str,
+    pub name: &'a str,
+    pub arguments: &'a str,
+}
+
+impl Call<'_> {
+    /// The arguments for a format that takes only an object. Anything else becomes an empty one.
+    pub fn object(&self) -> Map<String, Value> {
+        serde_json::from_str(self.arguments).unwrap_or_default()
+    }
+}
+
 /// A result that the host writes.
 pub struct Answer<'a> {
     /// The message that holds the call.
@@ -99,22 +125,4 @@ pub struct Answer<'a> {
     pub is_error: bool,
     /// Whether it stands in for a result that was never recorded.
     pub is_missing: bool,
-}
-
-impl<'a> Answer<'a> {
-    /// A successful answer to a part. Anything but a call has an empty id and name.
-    pub fn to(reply: &'a Object<'a>, call: Option<&'a Part>, text: &'a str) -> Self {
-        let (id, name) = match call {
-            Some(Part::Call { id, name, .. }) => (id.as_str(), name.as_str()),
-            _ => ("", ""),
-        };
-        Self {
-            reply,
-            id,
-            name,
-            text,
-            is_error: false,
-            is_missing: false,
-        }
-    }
 }

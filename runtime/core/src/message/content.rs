@@ -5,6 +5,10 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::clip;
+use crate::text::printable_line;
+
+/// The longest name of a speaker, in characters.
+const LONGEST_NAME: usize = 80;
 
 /// What a message is to the conversation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -34,12 +38,35 @@ pub struct Content {
     pub time_ms: Option<u64>,
     /// Whether the user kept it from the model. No engine may see it.
     pub withheld: bool,
-    /// Who wrote it, if it names them.
+    /// Who wrote it, if it names them, as one short and printable line.
     pub speaker: Option<String>,
-    /// The model that wrote a reply, if it says.
+    /// The model that wrote a reply, if it says: `provider/model` if it names both.
     pub model: Option<String>,
     /// Its blocks in order, without blank text. Only replies have calls and thinking.
     pub parts: Vec<Part>,
+    /// One for each part that was read from JSON.
+    pub(super) details: Vec<Details>,
+}
+
+/// What is known of a part beside its text.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Details {
+    /// Its size as JSON.
+    pub bytes: u32,
+    /// How many images and other attachments it is or holds.
+    pub images: u16,
+    /// An estimate of what those cost, and of what its encrypted data does.
+    pub opaque_tokens: u32,
+    /// Whether it is a result which says that its tool is still running.
+    pub running: bool,
+}
+
+impl Details {
+    /// Counts in something that lies inside the part.
+    pub fn add(&mut self, inner: Self) {
+        self.images = self.images.saturating_add(inner.images);
+        self.opaque_tokens = self.opaque_tokens.saturating_add(inner.opaque_tokens);
+    }
 }
 
 impl Content {
@@ -52,12 +79,22 @@ impl Content {
             speaker: None,
             model: None,
             parts,
+            details: Vec::new(),
+        }
+    }
+
+    /// Names the speaker, unless the name is blank or there is one already.
+    pub(super) fn set_speaker(&mut self, name: &str) {
+        let name = String::from_iter(name.trim().chars().take(LONGEST_NAME));
+        if self.speaker.is_none() && !name.is_empty() {
+            self.speaker = Some(printable_line(&name));
         }
     }
 }
 
 /// One block of a message.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Part {
     /// Text.
     Text(String),
@@ -67,7 +104,7 @@ pub enum Part {
     Thinking {
         /// Empty if the provider withheld it.
         text: String,
-        /// Whether a signature binds it to the messages before it.
+        /// Whether it has a signature that may bind it to the messages before it.
         signed: bool,
     },
     /// A tool call.
@@ -92,7 +129,25 @@ pub enum Part {
     },
     /// What a shell command of the user's printed. It clips like a result and answers no call.
     Output(String),
-    /// A block of an unknown type, as JSON text.
+    /// A call to a tool that the provider runs itself.
+    ServerCall {
+        /// What its result will name.
+        id: String,
+        /// The tool.
+        name: String,
+        /// JSON text.
+        arguments: String,
+    },
+    /// The result of such a call, which stands in a reply. It cannot be clipped.
+    ServerResult {
+        /// The id of the call that it answers.
+        id: String,
+        /// What can be read of it.
+        text: String,
+        /// Whether the tool failed.
+        is_error: bool,
+    },
+    /// A block of an unknown type, as JSON text without its attachments and encrypted data.
     Other(String),
 }
 
@@ -103,9 +158,10 @@ impl Part {
             Part::Text(text)
             | Part::Thinking { text, .. }
             | Part::Result { text, .. }
+            | Part::ServerResult { text, .. }
             | Part::Output(text)
             | Part::Other(text) => text,
-            Part::Call { arguments, .. } => arguments,
+            Part::Call { arguments, .. } | Part::ServerCall { arguments, .. } => arguments,
             Part::Image => "",
         }
     }
@@ -115,7 +171,7 @@ impl Part {
     pub fn clipped_text(&self, seq: u32, clip: Option<u32>) -> Cow<'_, str> {
         let cut = clip.and_then(|tokens| clip::part(self, seq, tokens));
         match (self, cut) {
-            (Part::Call { name, .. }, _) => {
+            (Part::Call { name, .. } | Part::ServerCall { name, .. }, _) => {
                 let cut = clip.and_then(|tokens| clip::text(self.text(), seq, tokens));
                 format!("{name} {}", cut.as_deref().unwrap_or(self.text())).into()
             }

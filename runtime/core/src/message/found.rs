@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::content::Part;
+use super::content::{Details, Part};
+use super::estimate;
 use super::json::{self, Object};
 
 /// Reads a string, a block or a list of blocks as the inside of a result, in any format.
@@ -22,6 +23,7 @@ const CALL_ID_KEYS: [&str; 6] = [
 pub struct Found<'a> {
     pub part: Part,
     pub location: Location<'a>,
+    pub details: Details,
 }
 
 /// Where a part lies in its message.
@@ -33,6 +35,8 @@ pub enum Location<'a> {
     Required(&'static str),
     /// It is these fields, which are removed when the part is left out.
     Optional(&'static [&'static str]),
+    /// It is the whole message.
+    Whole,
 }
 
 impl From<Part> for Found<'_> {
@@ -40,6 +44,7 @@ impl From<Part> for Found<'_> {
         Self {
             part,
             location: Location::Required("content"),
+            details: Details::default(),
         }
     }
 }
@@ -50,6 +55,7 @@ impl Found<'_> {
         Found {
             part: self.part,
             location,
+            details: self.details,
         }
     }
 
@@ -59,9 +65,22 @@ impl Found<'_> {
         Some(Self::from(part(text.into())).at(Location::Required(key)))
     }
 
+    /// An image or another attachment that costs this many tokens.
+    pub fn attachment(tokens: u32) -> Self {
+        let mut found = Self::from(Part::Image);
+        (found.details.images, found.details.opaque_tokens) = (1, tokens);
+        found
+    }
+
+    /// The same part, sent along with this much encrypted reasoning, as base64.
+    pub fn with_encrypted(mut self, length: usize) -> Self {
+        self.details.opaque_tokens = estimate::reasoning(length);
+        self
+    }
+
     /// A call whose name and arguments are in `callee`.
     pub fn call(id: Cow<str>, callee: &Object) -> Self {
-        let keys = ["input", "arguments"];
+        let keys = ["input", "arguments", "args"];
         let arguments = keys.iter().find_map(|key| callee.get(key));
         Self::from(Part::Call {
             id: id.into(),
@@ -72,26 +91,63 @@ impl Found<'_> {
 
     /// A result that holds these blocks. `holder` is the message or block that names its call.
     pub fn result(holder: &Object, blocks: Vec<Found>) -> Self {
-        let (mut text, mut images) = (String::new(), 0u16);
+        let (mut text, mut details) = (String::new(), Details::default());
         for block in blocks {
+            details.add(block.details);
             match block.part {
                 Part::Text(more) | Part::Other(more) if text.is_empty() => text = more,
                 Part::Text(more) | Part::Other(more) => text.extend(["\n", &more]),
-                _ => images = images.saturating_add(1),
+                _ => {}
             }
         }
+        details.running = holder.is("status", "running");
         let part = Part::Result {
             id: holder.first_text(&CALL_ID_KEYS).into(),
             text,
-            images,
+            images: details.images,
             is_error: holder.is_true("isError") || holder.is_true("is_error"),
         };
-        Self::from(part)
+        Self {
+            details,
+            ..part.into()
+        }
     }
 
     /// A block of a type that no format has.
     pub fn other(json: &str) -> Self {
-        Part::Other(json::canonical(json)).into()
+        let (text, details) = estimate::without_opaque(&json::canonical(json));
+        Self {
+            details,
+            ..Part::Other(text).into()
+        }
+    }
+
+    /// The same call or result, as one of a tool that the provider runs itself.
+    pub fn on_server(mut self) -> Self {
+        self.part = match self.part {
+            Part::Call {
+                id,
+                name,
+                arguments,
+            } => Part::ServerCall {
+                id,
+                name,
+                arguments,
+            },
+            Part::Result {
+                id, text, is_error, ..
+            } => Part::ServerResult { id, text, is_error },
+            part => part,
+        };
+        self
+    }
+
+    /// The same result, marked as an error if `failed`.
+    pub fn failed_if(mut self, failed: bool) -> Self {
+        if let Part::Result { is_error, .. } = &mut self.part {
+            *is_error |= failed;
+        }
+        self
     }
 
     /// The same result, as the answer to the call with this id.

@@ -56,6 +56,11 @@ impl<'a> Object<'a> {
         Some(self.text(key)).filter(|text| !text.trim_start().is_empty())
     }
 
+    /// The length of a member's JSON, which is 0 if it is absent.
+    pub fn length(&self, key: &str) -> usize {
+        self.get(key).map_or(0, str::len)
+    }
+
     /// Whether any of these members is present and not null.
     pub fn has_any(&self, keys: &[&str]) -> bool {
         keys.iter().any(|key| self.get(key).is_some())

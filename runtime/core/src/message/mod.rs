@@ -4,14 +4,20 @@
 //! reads in it, [`Shape`] is that content's cost without the text, and an [`Edit`] says how to send
 //! less. [`Shape::tokens`] never understates what [`Message::rewrite`] makes of the same edit.
 
+mod annotation;
 mod brief;
+mod cache_marks;
 mod check;
 mod clip;
 mod codec;
 mod content;
+mod estimate;
+mod fingerprint;
+mod foreign;
 mod format;
 mod found;
 pub mod json;
+mod pdf;
 mod read;
 mod rewrite;
 mod shape;
@@ -27,11 +33,12 @@ use std::sync::Arc;
 pub use check::{MAX_DEPTH, MAX_MESSAGE_BYTES, MAX_PARTS, MessageError, check};
 use codec::Codec;
 pub use content::{Content, Kind, Part};
+pub use estimate::IMAGE_TOKENS;
 pub use format::Format;
 use json::Object;
 pub use shape::{
-    Counted, Edit, IMAGE_TOKENS, MESSAGE_OVERHEAD, MIN_CLIP, MISSING_RESULT_TOKENS, PartKind,
-    PartShape, Shape, tool_hash,
+    Counted, Edit, MESSAGE_OVERHEAD, MIN_CLIP, MISSING_RESULT_TOKENS, PartKind, PartShape, Shape,
+    tool_hash,
 };
 pub use time::time_ms;
 
@@ -43,10 +50,10 @@ pub struct Message {
 }
 
 impl Message {
-    /// Checks that `json` is an object with a role, within the limits.
+    /// Checks that `json` is a message whose content creel can find, within the limits.
     pub fn new(format: Format, json: impl Into<Arc<str>>) -> Result<Self, MessageError> {
         let message = Self::trusted(format, json.into());
-        check(message.json())?;
+        check::check_as(message.json(), Some(format))?;
         Ok(message)
     }
 
@@ -76,9 +83,10 @@ impl Message {
         read::content(&Object::lenient(&json))
     }
 
-    /// Whether its role is the assistant's, even if it failed or is hidden.
+    /// Whether it is a reply or a piece of one, even if it failed or is hidden.
     pub fn is_assistant(&self) -> bool {
-        Object::lenient(self.json()).is("role", "assistant")
+        let message = Object::lenient(self.json());
+        read::kind(&message, &read::role(&message)) == Some(Kind::Assistant)
     }
 
     /// For a system message in a format whose requests take it apart from the other messages, the
@@ -90,9 +98,10 @@ impl Message {
         (read::role(&message) == "system").then(|| (field, json::minify(content)))
     }
 
-    /// A hash that leaves out what clients change between requests.
+    /// A hash that ignores what clients change between requests: layout, escapes, the order of keys,
+    /// null fields, cache marks, and whether text is a string or one block. It is safe to store.
     pub fn fingerprint(&self) -> u64 {
-        xxhash_rust::xxh3::xxh3_64(json::canonical(self.json()).as_bytes())
+        fingerprint::of(self.json())
     }
 
     /// Whether both are one message, whatever their layout, escapes and order of keys.
@@ -102,9 +111,12 @@ impl Message {
         ours == theirs || value(ours).is_some_and(|ours| Some(ours) == value(theirs))
     }
 
-    /// The format that writes edits of this message, and results for its calls.
-    fn codec(&self, _message: &Object) -> &'static dyn Codec {
-        self.format.codec()
+    /// The format that writes edits of this message, and results for its calls. It is the one that
+    /// was named, unless the message is plainly in another.
+    fn codec(&self, message: &Object) -> &'static dyn Codec {
+        let named = Format::owner(message, [self.format].into_iter());
+        let owner = named.or_else(|| Format::owner(message, Format::all()));
+        owner.unwrap_or(self.format).codec()
     }
 
     fn with_json(&self, json: String) -> Self {

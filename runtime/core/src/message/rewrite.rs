@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use super::codec::Codec;
 use super::found::{Found, Location};
 use super::json::{self, Object};
-use super::{Edit, Message, Part, clip, read};
+use super::{Edit, Message, Part, annotation, clip, read};
 
 /// A part that will be sent, with its new text if it has any.
 struct Kept<'a> {
@@ -24,9 +24,9 @@ impl Message {
     /// The message as it is sent after an edit; markers name it as `seq`.
     ///
     /// An edit that changes nothing returns the same bytes, except that half an emoji, which
-    /// providers refuse, always becomes U+FFFD.
+    /// providers refuse, always becomes U+FFFD, and that creel's own annotation is left out.
     pub fn rewrite(&self, seq: u32, edit: &Edit) -> Message {
-        let json = json::mend(self.json());
+        let json = annotation::remove(json::mend(self.json()));
         if *edit != Edit::default() {
             let message = Object::lenient(&json);
             let parts = read::parts(&message);
@@ -42,6 +42,18 @@ impl Message {
         match json {
             Cow::Borrowed(_) => self.clone(),
             Cow::Owned(json) => self.with_json(json),
+        }
+    }
+
+    /// The message as it is sent when another message of the same reply is left out. A provider
+    /// that ties a reply's messages together by their ids would refuse it with its id.
+    pub fn detached(&self) -> Message {
+        let mut message = Object::lenient(self.json());
+        let members = message.0.len();
+        self.format.codec().detach(&mut message);
+        match message.0.len() == members {
+            true => self.clone(),
+            false => self.with_json(message.to_string()),
         }
     }
 }
@@ -76,7 +88,9 @@ fn apply<'a>(edit: &Edit, seq: u32, parts: &'a [Found<'a>]) -> Vec<Kept<'a>> {
             text,
         });
     }
-    if let text @ Some(_) = unplaced {
+    // A message that is nothing but one call or its reasoning has no place for text.
+    let takes_text = parts.iter().all(|found| found.location != Location::Whole);
+    if let text @ Some(_) = unplaced.filter(|_| takes_text) {
         let is_thinking = |kept: &&Kept| matches!(kept.part, Part::Thinking { .. });
         let at = kept.iter().take_while(is_thinking).count();
         let (part, location) = (&INSERTED, Location::Element("content", ""));
@@ -107,6 +121,8 @@ fn write<'a>(
             location if is_kept(location) => {}
             Location::Required(key) => message.set(key, r#""""#),
             Location::Optional(keys) => keys.iter().for_each(|key| message.remove(key)),
+            // Nothing is left, and an empty message is never sent.
+            Location::Whole => return codec.write_text("user", "").to_string(),
         }
     }
 

@@ -5,13 +5,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Content, Kind, Part};
+use super::content::{Content, Details, Kind, Part};
 use crate::tokens;
 
 /// What a provider adds around each message, in tokens.
 pub const MESSAGE_OVERHEAD: u32 = 4;
-/// What an image or another attachment is taken to cost, in tokens. OpenClaw assumes the same.
-pub const IMAGE_TOKENS: u32 = 2000;
 /// The cost of a whole [`Message::missing_result`](super::Message::missing_result), at most.
 pub const MISSING_RESULT_TOKENS: u32 = MESSAGE_OVERHEAD + 12;
 /// The smallest clip: room for a marker and a few words.
@@ -69,8 +67,11 @@ pub struct Shape {
 pub struct PartShape {
     /// What it holds.
     pub kind: PartKind,
-    /// The tokens in its text or arguments.
+    /// The tokens in its text or arguments. For reasoning, a server's result and an unknown block,
+    /// which are sent whole or not at all, this is the whole cost.
     pub tokens: u32,
+    /// What its attachments cost, or the encrypted reasoning that a call carries.
+    pub attached_tokens: u32,
     /// The tokens in a call's name.
     pub name_tokens: u32,
     /// For a call, the tokens that its [`Part::brief`] may take.
@@ -81,7 +82,7 @@ pub struct PartShape {
     pub is_error: bool,
     /// Whether it is a result which says that its tool is still running.
     pub running: bool,
-    /// How many images it is or holds.
+    /// How many images and other attachments it is or holds, however deep they lie.
     pub images: u16,
     /// For a call or a result, a hash of the call id.
     pub id: u64,
@@ -122,11 +123,19 @@ pub fn tool_hash(name: &str) -> u32 {
 impl Content {
     /// Counts its tokens.
     pub fn shape(&self) -> Shape {
+        let details = self
+            .details
+            .iter()
+            .copied()
+            .chain(std::iter::repeat(Details::default()));
+        let parts = self.parts.iter().zip(details);
         Shape {
             kind: self.kind,
             time_ms: self.time_ms,
             withheld: self.withheld,
-            parts: self.parts.iter().map(PartShape::of).collect(),
+            parts: parts
+                .map(|(part, details)| PartShape::of(part, details))
+                .collect(),
         }
     }
 }
@@ -147,10 +156,7 @@ impl Shape {
 
     /// Whether this clip changes the message.
     pub fn is_cut_by(&self, clip: u32) -> bool {
-        let too_long = |part: &PartShape| part.kind.clips() && part.tokens > clip.max(MIN_CLIP);
-        self.parts
-            .iter()
-            .any(|part| part.images > 0 || too_long(part))
+        self.parts.iter().any(|part| part.is_cut_by(clip))
     }
 }
 
@@ -177,18 +183,26 @@ fn total<'a>(parts: impl Iterator<Item = &'a PartShape>, edit: &Edit) -> u32 {
 }
 
 impl PartShape {
-    fn of(part: &Part) -> Self {
-        let (kind, id, name, images) = match part {
-            Part::Text(_) => (PartKind::Text, None, None, 0),
-            Part::Image => (PartKind::Image, None, None, 1),
-            Part::Thinking { signed: true, .. } => (PartKind::SignedThinking, None, None, 0),
-            Part::Thinking { .. } => (PartKind::Thinking, None, None, 0),
-            Part::Call { id, name, .. } => (PartKind::Call, Some(id), Some(name), 0),
-            Part::Result { id, images, .. } => (PartKind::Result, Some(id), None, *images),
-            Part::Output(_) => (PartKind::Output, None, None, 0),
-            Part::Other(_) => (PartKind::Other, None, None, 0),
+    fn of(part: &Part, details: Details) -> Self {
+        let (kind, id, name) = match part {
+            Part::Text(_) => (PartKind::Text, None, None),
+            Part::Image => (PartKind::Image, None, None),
+            Part::Thinking { signed: true, .. } => (PartKind::SignedThinking, None, None),
+            Part::Thinking { .. } => (PartKind::Thinking, None, None),
+            Part::Call { id, name, .. } => (PartKind::Call, Some(id), Some(name)),
+            Part::Result { id, .. } => (PartKind::Result, Some(id), None),
+            Part::Output(_) => (PartKind::Output, None, None),
+            Part::ServerCall { id, name, .. } => (PartKind::ServerCall, Some(id), Some(name)),
+            Part::ServerResult { id, .. } => (PartKind::ServerResult, Some(id), None),
+            Part::Other(_) => (PartKind::Other, None, None),
         };
-        let tokens = tokens::count(part.text());
+        let (text, opaque) = (tokens::count(part.text()), details.opaque_tokens);
+        let (tokens, attached_tokens) = match part {
+            // The model reads the encrypted reasoning in place of the summary that is shown.
+            Part::Thinking { .. } => (text.max(opaque), 0),
+            Part::ServerResult { .. } | Part::Other(_) => (text.saturating_add(opaque), 0),
+            _ => (text, opaque),
+        };
         let name_tokens = name.map_or(0, |name| tokens::count(name));
         Self {
             kind,
@@ -200,10 +214,14 @@ impl PartShape {
                 Some(_) if tokens <= MIN_CLIP => name_tokens + tokens + 4,
                 Some(_) => tokens::count(&part.brief()),
             },
-            bytes: part.text().len() as u32,
-            is_error: matches!(part, Part::Result { is_error: true, .. }),
-            running: false,
-            images,
+            attached_tokens,
+            bytes: details.bytes,
+            is_error: matches!(
+                part,
+                Part::Result { is_error: true, .. } | Part::ServerResult { is_error: true, .. }
+            ),
+            running: details.running,
+            images: details.images,
             id: id.map_or(0, |id| xxh3_64(id.as_bytes())),
             tool: name.map_or(0, |name| tool_hash(name)),
         }
@@ -211,21 +229,21 @@ impl PartShape {
 
     /// The part's cost in tokens, whole or at most under a clip.
     pub fn cost(&self, clip: Option<u32>) -> u32 {
-        let body = match clip {
-            Some(clip) if self.kind.clips() => {
-                let marker = if self.images > 0 { MARKER_TOKENS } else { 0 };
-                self.tokens.saturating_add(marker).min(clip.max(MIN_CLIP))
-            }
-            _ => self
+        let body = match clip.filter(|&clip| self.is_cut_by(clip)) {
+            Some(clip) => self
                 .tokens
-                .saturating_add(u32::from(self.images) * IMAGE_TOKENS),
+                .saturating_add(MARKER_TOKENS)
+                .min(clip.max(MIN_CLIP)),
+            None => self.tokens.saturating_add(self.attached_tokens),
         };
         body.saturating_add(self.name_tokens)
     }
-}
 
-impl PartKind {
-    fn clips(self) -> bool {
-        matches!(self, Self::Image | Self::Result | Self::Output)
+    fn is_cut_by(&self, clip: u32) -> bool {
+        let clips = matches!(
+            self.kind,
+            PartKind::Image | PartKind::Result | PartKind::Output
+        );
+        clips && (self.images > 0 || self.tokens > clip.max(MIN_CLIP))
     }
 }

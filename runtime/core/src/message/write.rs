@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::codec::{Answer, Codec};
+use super::codec::{Answer, Call, Codec};
 use super::json::Object;
-use super::{Format, Message, read, time};
+use super::{Format, Message, Part, annotation, read, time};
 
 const MISSING_RESULT: &str = "[creel: this call has no recorded result]";
 
@@ -21,23 +21,48 @@ impl Message {
         Self::written(format, codec, codec.write_text("assistant", text), time_ms)
     }
 
-    /// An error result for the call at `part` of this message, when the log holds no real one.
-    pub fn missing_result(&self, part: u16) -> Message {
-        let reply = Object::lenient(self.json());
-        let parts = read::parts(&reply);
-        let call = parts.get(usize::from(part)).map(|found| &found.part);
-        let answer = Answer {
-            is_error: true,
-            is_missing: true,
-            ..Answer::to(&reply, call, MISSING_RESULT)
-        };
-        let codec = self.codec(&reply);
+    /// The messages of a reply that says `text` and then makes each [`Part::Call`] in `calls`.
+    pub fn reply_with_calls(
+        format: Format,
+        text: &str,
+        calls: &[Part],
+        time_ms: Option<u64>,
+    ) -> Vec<Self> {
+        let codec = format.codec();
+        let messages = codec.write_reply(text, &Vec::from_iter(calls.iter().filter_map(as_call)));
+        let written = |json| Self::written(format, codec, json, time_ms);
+        messages.into_iter().map(written).collect()
+    }
+
+    /// A result for the call at `part` of this message. Without a time, it takes this message's.
+    pub fn answer(&self, part: u16, text: &str, is_error: bool, time_ms: Option<u64>) -> Message {
+        let reply = &Object::lenient(self.json());
+        let parts = read::parts(reply);
+        let call = parts
+            .get(usize::from(part))
+            .and_then(|found| as_call(&found.part));
+        let (id, name) = call.map_or(("", ""), |call| (call.id, call.name));
+        let is_missing = text == MISSING_RESULT;
+        let codec = self.codec(reply);
+        let result = codec.write_result(&Answer {
+            reply,
+            id,
+            name,
+            text,
+            is_error,
+            is_missing,
+        });
         Self::written(
             self.format,
             codec,
-            codec.write_result(&answer),
-            time::of(&reply),
+            result,
+            time_ms.or_else(|| time::of(reply)),
         )
+    }
+
+    /// An error result for the call at `part` of this message, when the log holds no real one.
+    pub fn missing_result(&self, part: u16) -> Message {
+        self.answer(part, MISSING_RESULT, true, None)
     }
 
     /// The messages that answer one reply as a single message, for a format that requires it.
@@ -53,7 +78,7 @@ impl Message {
         let mut merged = messages[0].clone();
         merged.set("role", r#""user""#);
         merged.set("content", content);
-        Some(first.with_json(merged.to_string()))
+        Some(first.with_json(annotation::remove(merged.to_string().into()).into()))
     }
 
     fn written(format: Format, codec: &dyn Codec, mut json: Value, time_ms: Option<u64>) -> Self {
@@ -61,5 +86,20 @@ impl Message {
             codec.stamp(&mut json, time_ms);
         }
         Self::trusted(format, json.to_string().into())
+    }
+}
+
+fn as_call(part: &Part) -> Option<Call<'_>> {
+    match part {
+        Part::Call {
+            id,
+            name,
+            arguments,
+        } => Some(Call {
+            id,
+            name,
+            arguments,
+        }),
+        _ => None,
     }
 }

@@ -129,14 +129,7 @@ impl Model for HttpModel {
     fn complete(&self, request: Completion) -> BoxFuture<'_, Result<Reply, ModelError>> {
         let chat = Chat {
             system: request.system,
-            messages: vec![Content {
-                withheld: false,
-                speaker: None,
-                model: None,
-                kind: Kind::User,
-                time_ms: None,
-                parts: vec![Part::Text(request.prompt)],
-            }],
+            messages: vec![Content::new(Kind::User, vec![Part::Text(request.prompt)])],
             tools: Vec::new(),
             max_tokens: request.max_tokens,
         };

@@ -67,7 +67,7 @@ impl Conversation {
                         is_error: *is_error,
                     }),
                     // Reasoning may always be left out, as long as all of it is.
-                    Part::Thinking { .. } | Part::Other(_) => {}
+                    _ => {}
                 }
             }
             let text = texts.join("\n\n");

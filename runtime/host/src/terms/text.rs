@@ -13,11 +13,16 @@ pub fn of<'a>(parts: impl IntoIterator<Item = &'a Part>) -> String {
         match part {
             Part::Call {
                 name, arguments, ..
+            }
+            | Part::ServerCall {
+                name, arguments, ..
             } => {
                 text.extend([name, " "]);
                 push_unescaped(arguments, &mut text);
             }
-            Part::Other(json) => push_unescaped(json, &mut text),
+            Part::Other(json) | Part::ServerResult { text: json, .. } => {
+                push_unescaped(json, &mut text)
+            }
             _ => text.push_str(part.text()),
         }
     }

@@ -2,16 +2,17 @@
 
 use serde_json::{Value, json};
 
-use crate::message::codec::{Answer, Block, Codec};
+use crate::message::codec::{Answer, Block, Call, Codec};
 use crate::message::content::Part;
+use crate::message::estimate;
 use crate::message::found::{Found, Location, ReadBlocks};
 use crate::message::json::{self, Object};
 
 pub struct Anthropic;
 
 impl Codec for Anthropic {
-    fn owns_message(&self, _message: &Object, _role: &str) -> bool {
-        false
+    fn owns_message(&self, message: &Object, _role: &str) -> bool {
+        message.member("stop_reason").is_some()
     }
 
     fn owns_block(&self, block: &Object, block_type: &str) -> bool {
@@ -25,18 +26,35 @@ impl Codec for Anthropic {
         let fields = block.fields;
         let result = || Found::result(fields, fields.get("content").map(read).unwrap_or_default());
         Some(match (block.block_type, block.role) {
-            ("image", _) => Part::Image.into(),
+            ("image", _) => {
+                Found::attachment(estimate::image(&fields.object("source").text("data")))
+            }
             ("document", _) => document(block),
             ("thinking" | "redacted_thinking", "assistant") => {
                 let is_redacted = block.block_type == "redacted_thinking";
                 let signed = is_redacted || fields.unless_blank("signature").is_some();
                 let text = fields.text("thinking").into();
                 Found::from(Part::Thinking { text, signed })
+                    .with_encrypted(fields.length("signature") + fields.length("data"))
             }
             ("tool_use", "assistant") => Found::call(fields.text("id"), fields),
             ("tool_result", "user") => result(),
+            (server, "assistant") if server.ends_with("_tool_use") => {
+                Found::call(fields.text("id"), fields).on_server()
+            }
+            (server, "assistant" | "user") if server.ends_with("_tool_result") => {
+                let failed = fields.object("content").text("type").ends_with("_error");
+                result().failed_if(failed).on_server()
+            }
             _ => return None,
         })
+    }
+
+    fn write_reply(&self, text: &str, calls: &[Call]) -> Vec<Value> {
+        let said = (!text.is_empty()).then(|| self.write_block("assistant", text));
+        let block = |call: &Call| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.object()});
+        let content: Value = said.into_iter().chain(calls.iter().map(block)).collect();
+        vec![json!({"role": "assistant", "content": content})]
     }
 
     fn write_result(&self, answer: &Answer) -> Value {
@@ -78,6 +96,6 @@ fn document(block: &Block) -> Found<'static> {
     let source = block.fields.object("source");
     match &*source.text("type") {
         "text" | "content" => Found::other(block.json),
-        _ => Part::Image.into(),
+        _ => Found::attachment(estimate::file(&source.text("data"))),
     }
 }

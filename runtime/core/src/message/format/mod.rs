@@ -3,6 +3,7 @@
 mod anthropic;
 mod openai;
 mod openclaw;
+mod responses;
 
 use std::fmt;
 
@@ -23,11 +24,14 @@ pub enum Format {
     OpenAi = 1,
     /// Anthropic's Messages API.
     Anthropic = 2,
+    /// The items of OpenAI's Responses API.
+    Responses = 3,
 }
 
 struct Row {
     format: Format,
     name: &'static str,
+    title: &'static str,
     codec: &'static dyn Codec,
 }
 
@@ -35,22 +39,36 @@ const TABLE: &[Row] = &[
     Row {
         format: Format::OpenClaw,
         name: "openclaw",
+        title: "OpenClaw and pi",
         codec: &openclaw::OpenClaw,
     },
     Row {
         format: Format::OpenAi,
         name: "openai",
+        title: "OpenAI chat",
         codec: &openai::OpenAi,
     },
     Row {
         format: Format::Anthropic,
         name: "anthropic",
+        title: "Anthropic",
         codec: &anthropic::Anthropic,
+    },
+    Row {
+        format: Format::Responses,
+        name: "responses",
+        title: "OpenAI Responses",
+        codec: &responses::Responses,
     },
 ];
 
 pub(super) fn codecs() -> impl Iterator<Item = &'static dyn Codec> {
     TABLE.iter().map(|row| row.codec)
+}
+
+/// The formats by their everyday names, for an error message.
+pub(super) fn titles() -> String {
+    Vec::from_iter(TABLE.iter().map(|row| row.title)).join(", ")
 }
 
 impl Format {
@@ -92,7 +110,7 @@ impl Format {
         let find = |owns: &dyn Fn(&dyn Codec) -> bool| {
             candidates.clone().find(|format| owns(format.codec()))
         };
-        let role = message.text("role");
+        let role = message.text("role").to_ascii_lowercase();
         find(&|codec| codec.owns_message(message, &role)).or_else(|| {
             message.array("content").into_iter().find_map(|json| {
                 let block = Object::lenient(json);

@@ -4,8 +4,9 @@ use std::mem::take;
 
 use serde_json::{Value, json};
 
-use crate::message::codec::{Answer, Block, Codec};
-use crate::message::content::{Kind, Part};
+use crate::message::codec::{Answer, Block, Call, Codec};
+use crate::message::content::{Content, Kind, Part};
+use crate::message::estimate;
 use crate::message::found::{Found, Location, ReadBlocks};
 use crate::message::json::Object;
 
@@ -23,12 +24,13 @@ pub struct OpenAi;
 
 impl Codec for OpenAi {
     fn owns_message(&self, message: &Object, role: &str) -> bool {
-        matches!(role, "tool" | "function" | "developer")
-            || message.has_any(&["tool_calls", "function_call"])
+        matches!(role, "tool" | "function")
+            || message.has_any(&["tool_calls", "function_call", "refusal"])
+            || message.has_any(REASONING_FIELDS)
     }
 
     fn owns_block(&self, _block: &Object, block_type: &str) -> bool {
-        matches!(block_type, "image_url" | "input_audio" | "refusal")
+        matches!(block_type, "image_url" | "input_audio" | "refusal" | "file")
     }
 
     fn kind(&self, _message: &Object, role: &str) -> Option<Kind> {
@@ -39,9 +41,15 @@ impl Codec for OpenAi {
         let fields = block.fields;
         Some(match block.block_type {
             "refusal" => Part::Text(fields.text("refusal").into()).into(),
-            "image_url" | "input_image" | "input_audio" | "file" | "input_file" => {
-                Part::Image.into()
+            "image_url" => {
+                // Some servers take the address itself in place of an object.
+                let (image, bare) = (fields.object("image_url"), fields.string("image_url"));
+                Found::attachment(estimate::image(&bare.unwrap_or_else(|| image.text("url"))))
             }
+            "input_audio" => {
+                Found::attachment(estimate::sound(&fields.object("input_audio").text("data")))
+            }
+            "file" => Found::attachment(estimate::file(&fields.object("file").text("file_data"))),
             _ => return None,
         })
     }
@@ -67,6 +75,34 @@ impl Codec for OpenAi {
             }
             _ => {}
         }
+        // A spoken reply has `audio`, and Ollama and OpenRouter put images beside the content.
+        for keys @ [key] in [&["audio"], &["images"]] {
+            let json = message.get(key).filter(|&json| json != "[]");
+            let json = json.filter(|_| matches!(role, "user" | "assistant"));
+            parts.extend(json.map(|json| Found::other(json).at(Location::Optional(keys))));
+        }
+    }
+
+    fn describe(&self, message: &Object, content: &mut Content) {
+        // In a result, `name` is the tool's.
+        if content.kind != Kind::Results {
+            content.set_speaker(&message.string("name").unwrap_or_default());
+        }
+    }
+
+    fn write_reply(&self, text: &str, calls: &[Call]) -> Vec<Value> {
+        let mut reply = self.write_text("assistant", text);
+        let call = |Call {
+                        id,
+                        name,
+                        arguments,
+                    }: &Call| {
+            json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}})
+        };
+        if !calls.is_empty() {
+            reply["tool_calls"] = calls.iter().map(call).collect();
+        }
+        vec![reply]
     }
 
     fn write_result(&self, answer: &Answer) -> Value {
@@ -98,12 +134,21 @@ fn reasoning(reply: &Object) -> Option<Found<'static>> {
     };
     let signed = blocks.iter().any(is_signed);
     let found = Found::from(Part::Thinking { text, signed });
+    let encrypted = blocks
+        .iter()
+        .map(|block| block.length("data") + block.length("signature"));
+    let found = found.with_encrypted(encrypted.sum());
     Some(found.at(Location::Optional(REASONING_FIELDS)))
 }
 
 /// Whether a block of reasoning has a signature that may bind it to the messages before it.
 pub fn is_signed(block: &Object) -> bool {
-    block.is("type", "redacted_thinking") || block.unless_blank("signature").is_some()
+    // OpenRouter says whose reasoning it is, and only Anthropic's signatures bind.
+    match block.string("format").filter(|format| format != "unknown") {
+        Some(format) if !format.starts_with("anthropic") => false,
+        Some(_) if block.unless_blank("data").is_some() => true,
+        _ => block.is("type", "redacted_thinking") || block.unless_blank("signature").is_some(),
+    }
 }
 
 fn calls<'a>(reply: &'a Object) -> impl Iterator<Item = Found<'a>> {
@@ -114,7 +159,9 @@ fn calls<'a>(reply: &'a Object) -> impl Iterator<Item = Found<'a>> {
         } else {
             "function"
         });
-        let found = Found::call(call.text("id"), &Object::lenient(callee.unwrap_or("{}")));
+        let found = Found::call(call.text("id"), &Object::lenient(callee.unwrap_or(json)));
+        // Gemini's compatible endpoint puts its thought signature here.
+        let found = found.with_encrypted(call.length("extra_content"));
         found.at(Location::Element("tool_calls", json))
     });
     let older = reply.get("function_call").map(|json| {

@@ -5,16 +5,9 @@ use proptest::prelude::*;
 use proptest::{collection, option, sample};
 use serde_json::{Value, json};
 
-use super::{message, seeded, value};
+use super::{clip, message, seeded, value};
 
 const MARKER: &str = "[creel: clipped, full text in message 12]";
-
-fn clip(tokens: u32) -> Edit {
-    Edit {
-        clip: Some(tokens),
-        ..Edit::default()
-    }
-}
 
 fn replace(text: &str) -> Edit {
     Edit {
@@ -147,6 +140,26 @@ fn arguments() -> impl Strategy<Value = Value> {
     })
 }
 
+/// An item of the Responses API, or a reply of Anthropic's that used a server tool.
+fn any_item() -> impl Strategy<Value = Message> {
+    let image = json!({"type": "input_image", "image_url": "https://example.test/a.png"});
+    (any_text(120), arguments(), 0..7usize).prop_map(move |(text, arguments, which)| {
+        let items = [
+            json!({"type": "function_call", "call_id": "a", "name": "f", "arguments": arguments.to_string()}),
+            json!({"type": "custom_tool_call", "call_id": "a", "name": "f", "input": text}),
+            json!({"type": "function_call_output", "call_id": "a", "output": [{"type": "input_text", "text": text}, image]}),
+            json!({"type": "shell_call_output", "call_id": "a", "output": [{"stdout": text, "stderr": text}]}),
+            json!({"type": "reasoning", "summary": [{"text": text}], "encrypted_content": "A".repeat(2000)}),
+            json!({"role": "assistant", "content": [{"type": "output_text", "text": text}]}),
+        ];
+        let search = json!({"role": "assistant", "content": [
+            {"type": "server_tool_use", "id": "s", "name": "search", "input": arguments},
+            {"type": "web_search_tool_result", "tool_use_id": "s", "content": [{"title": text}]},
+        ]});
+        items.get(which).map_or_else(|| message(Anthropic, search), |item| message(Format::Responses, item.clone()))
+    })
+}
+
 fn any_message() -> impl Strategy<Value = Message> {
     let format = || sample::select(&[OpenClaw, OpenAi, Anthropic][..]);
     let blocks = || {
@@ -164,6 +177,7 @@ fn any_message() -> impl Strategy<Value = Message> {
             .prop_map(|(format, role, content)| message(format, json!({"role": role, "content": content}))),
         1 => collection::vec(answer, 1..4)
             .prop_map(|content| message(Anthropic, json!({"role": "user", "content": content}))),
+        2 => any_item(),
         1 => any_text(200)
             .prop_map(|out| message(OpenClaw, json!({"role": "bashExecution", "command": "ls", "output": out}))),
     ]
@@ -194,6 +208,18 @@ proptest! {
         let rewritten = original.rewrite(seq, &edit);
         let rewritten = Message::new(original.format(), rewritten.json()).unwrap().content();
         prop_assert!(rewritten.shape().tokens(&Edit::default()) <= original.content().shape().tokens(&edit));
+    }
+
+    #[test]
+    fn no_edit_alters_a_call_or_thinking(original in any_message(), edit in any_edit()) {
+        let (before, after) = (original.content().parts, original.rewrite(7, &edit).content().parts);
+        let is_fixed = |part: &&Part| {
+            matches!(part, Part::Call { .. } | Part::ServerCall { .. } | Part::ServerResult { .. } | Part::Thinking { .. })
+        };
+        prop_assert!(after.iter().filter(is_fixed).all(|part| before.contains(part)));
+        if edit.parts.is_none() {
+            prop_assert!(before.iter().filter(is_fixed).eq(after.iter().filter(is_fixed)));
+        }
     }
 
     #[test]

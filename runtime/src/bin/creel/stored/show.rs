@@ -119,11 +119,13 @@ fn write_message(out: &mut impl Write, seq: u32, message: &Message) -> Result<()
             Part::Text(_) => None,
             Part::Image => Some("attachment"),
             Part::Thinking { .. } => Some("thinking"),
-            Part::Call { .. } => Some("call"),
-            Part::Result { is_error: true, .. } => Some("error"),
+            Part::Call { .. } | Part::ServerCall { .. } => Some("call"),
+            Part::Result { is_error: true, .. } | Part::ServerResult { is_error: true, .. } => {
+                Some("error")
+            }
             Part::Result { images: 1.., .. } => Some("result, with attachments"),
-            Part::Result { .. } | Part::Output(_) => Some("result"),
-            Part::Other(_) => Some("other"),
+            Part::Result { .. } | Part::ServerResult { .. } | Part::Output(_) => Some("result"),
+            _ => Some("other"),
         };
         if let Some(label) = label {
             writeln!(out, "  {dim}{label}{dim:#}")?;
