@@ -85,7 +85,7 @@ fn summaries_are_asked_of_the_client_with_the_session_and_the_instructions() {
     let mut asked = Vec::new();
     let mut model = |request: &Value| {
         asked.push(request["params"].clone());
-        json!({"text": "They spoke of boats."})
+        json!({"text": "The boats wait at the mill for grain."})
     };
     let compact = json!({"session": "chat", "budget": 40_000, "instructions": "Mind the mill"});
     assert_eq!(
@@ -98,7 +98,7 @@ fn summaries_are_asked_of_the_client_with_the_session_and_the_instructions() {
         summary["summary"]
             .as_str()
             .unwrap()
-            .contains("They spoke of boats.")
+            .contains("The boats wait at the mill for grain.")
     );
 
     assert_eq!(asked[0]["session"], "chat");
@@ -108,7 +108,7 @@ fn summaries_are_asked_of_the_client_with_the_session_and_the_instructions() {
     assert!(
         context["messages"][0]
             .to_string()
-            .contains("They spoke of boats.")
+            .contains("The boats wait at the mill for grain.")
     );
     let status = client.call("status", json!({"session": "chat"}));
     assert!(
@@ -135,7 +135,7 @@ fn a_client_that_compacts_is_told_to_and_its_summary_is_used() {
     let context = client.call("assemble", request);
     let messages = context["messages"].as_array().unwrap();
     assert!(messages[0].to_string().contains("So far, boats."));
-    assert_eq!(messages[1..], history[16..]);
+    assert_eq!(messages[2..], history[16..]);
 }
 
 #[test]
@@ -185,4 +185,34 @@ fn a_fork_starts_with_its_parents_log_and_goes_when_it_ends() {
         client.call("forget", json!({"session": "parent"})),
         json!({"forgotten": ["parent"]})
     );
+}
+
+#[test]
+fn a_withheld_message_reaches_no_summariser() {
+    let home = Home::new();
+    let mut client = Client::new(&home, json!({"clientModel": true}));
+    let mut messages = conversation(3);
+    let shell = json!({"role": "bashExecution", "command": "cat diary", "output": "quince"});
+    for mut withheld in [shell, user("quince"), assistant("quince")] {
+        withheld["excludeFromContext"] = true.into();
+        messages.push(withheld);
+    }
+    let mut asked = String::new();
+    client.exchange("summarize", json!({"messages": messages}), |request| {
+        asked += &request.to_string();
+        json!({"text": "The boats wait at the mill for grain."})
+    });
+    assert!(asked.contains("Request 2") && !asked.contains("quince"));
+}
+
+#[test]
+fn a_server_in_memory_lists_its_own_sessions_and_leaves_none() {
+    let home = Home::new();
+    lossless(&home).append("stored", &[user("Hello")]);
+    let mut client = Client::new(&home, json!({"inMemory": true}));
+    client.append("passing", &[user("Hello")]);
+    for (mut client, name) in [(client, "passing"), (lossless(&home), "stored")] {
+        let listed = client.call("sessions", json!({}))["sessions"].take();
+        assert!(listed[0]["name"] == name && listed[1].is_null(), "{listed}");
+    }
 }

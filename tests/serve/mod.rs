@@ -1,6 +1,7 @@
 //! `creel serve` and `creel doctor`, through the binary. The plugin's own tests need OpenClaw, and
 //! are in `openclaw-plugin/test`.
 
+mod backlog;
 mod client;
 mod doctor;
 mod envelopes;

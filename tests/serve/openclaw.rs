@@ -136,5 +136,47 @@ fn openclaws_summary_is_sent_once_and_what_it_replaced_stays_away() {
     host.fence = None;
     let sent = host.assemble(&history, ROOMY, false);
     assert!(sent[0].to_string().contains("So far"));
-    assert_eq!(sent[1..], all[8..]);
+    assert_eq!(sent[2..], all[8..]);
+}
+
+fn long_call(id: &str) -> Value {
+    let mut call = calls(&[id]);
+    call["content"][0]["arguments"] = json!({"path": format!("{id}.txt"), "text": words(1, 5000)});
+    call
+}
+
+#[test]
+fn a_long_call_is_folded_and_one_that_openclaw_left_out_is_not_even_named() {
+    let mut host = Host::new();
+    let mut history = host.talk([user("Write"), long_call("shown"), result("shown", "Saved")]);
+    host.talk([long_call("hidden"), result("hidden", "Saved")]);
+    history.extend(host.talk([assistant("Done"), user("Next"), assistant("Fine")]));
+    let sent = json!(host.assemble(&history, 2000, false)).to_string();
+    assert!(
+        sent.contains("shown.txt") && !sent.contains("hidden"),
+        "{sent}"
+    );
+    assert!(
+        !sent.contains("toolCall") && !sent.contains("toolResult"),
+        "{sent}"
+    );
+}
+
+#[test]
+fn a_retry_keeps_a_late_result_of_a_call_that_the_plan_folds() {
+    let mut host = Host::new();
+    let mut all = host.talk([user("Write"), long_call("a")]);
+    host.call("openclaw.afterTurn", json!({}));
+    all.extend(host.talk([result("a", "Late")]));
+    host.fence = Some(1);
+    assert_eq!(host.assemble(&all, 2000, false), all);
+}
+
+#[test]
+fn a_history_limit_never_makes_the_context_open_with_a_reply() {
+    let mut host = Host::new();
+    let all = host.talk(conversation(3));
+    let sent = host.assemble(&all[5..], ROOMY, true);
+    assert_eq!(sent[0]["role"], "user");
+    assert_eq!(sent[1..], all[5..]);
 }

@@ -10,7 +10,7 @@ use futures::future::{AbortHandle, AbortRegistration, Abortable};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::peer::Responses;
+use super::responses::Responses;
 use super::rpc::{Answer, Code, Error};
 
 /// The open calls that have an id.
@@ -55,8 +55,16 @@ impl Ticket {
         self.id.clone().unwrap_or_default()
     }
 
+    pub fn responses(&self) -> Arc<Responses> {
+        self.responses.clone()
+    }
+
     /// Does the work and answers. False if it panicked, which may leave its state half changed.
     pub async fn run(self, work: impl Future<Output = Answer>) -> bool {
+        let work = async {
+            self.responses.room().await?;
+            work.await
+        };
         let guarded = Abortable::new(AssertUnwindSafe(work).catch_unwind(), self.abort);
         let (sound, answer) = match guarded.await {
             Ok(Ok(answer)) => (true, answer),

@@ -64,9 +64,12 @@ async fn run(mut seat: Seat, mut jobs: UnboundedReceiver<Job>, table: Table) {
         match tokio::time::timeout(IDLE, jobs.recv()).await {
             Ok(Some(job)) => {
                 let (ticket, call) = *job;
-                let id = ticket.id();
+                let (id, responses) = (ticket.id(), ticket.responses());
                 // Boxed, so that an idle lane does not hold the space of the largest method.
-                if !ticket.run(Box::pin(seat.handle(call, id))).await {
+                if !ticket
+                    .run(Box::pin(seat.handle(call, id, &responses)))
+                    .await
+                {
                     seat.abandon();
                 }
             }

@@ -1,12 +1,11 @@
 //! A context as runs of what the client holds already, so that history crosses the pipe once.
 
 use std::collections::HashSet;
-use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
-use xxhash_rust::xxh3::Xxh3Default;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::rpc::{Answer, Error, answer};
 use creel::Entry;
@@ -78,12 +77,12 @@ impl<'a> Items<'a> {
     }
 
     pub fn render(&mut self, entry: &Entry) -> Result<(), Error> {
-        let id = self.id(entry);
+        let rendered = self.context.render(entry)?;
+        // 53 bits, which any language's JSON numbers hold exactly.
+        let id = xxh3_64(rendered.json().as_bytes()) >> 11;
         let message = match self.have.contains(&id) {
             true => None,
-            false => Some(RawValue::from_string(
-                self.context.render(entry)?.one_line().into(),
-            )?),
+            false => Some(RawValue::from_string(rendered.one_line().into())?),
         };
         self.items.push(Item::Rendered { id, message });
         Ok(())
@@ -96,18 +95,5 @@ impl<'a> Items<'a> {
             tokens: self.context.tokens(),
             findings: &self.context.findings,
         })
-    }
-
-    /// 53 bits, which any language's JSON numbers hold exactly.
-    fn id(&self, entry: &Entry) -> u64 {
-        let (log, mut hasher) = (self.context.log(), Xxh3Default::new());
-        std::mem::discriminant(entry).hash(&mut hasher);
-        match entry {
-            Entry::Message { seq, edit, .. } => (log.row_id(*seq), edit).hash(&mut hasher),
-            Entry::MissingResult { seq, part, .. } => (log.row_id(*seq), part).hash(&mut hasher),
-            Entry::Note { text, .. } => text.hash(&mut hasher),
-            other => (log.id(), other).hash(&mut hasher),
-        }
-        hasher.finish() >> 11
     }
 }

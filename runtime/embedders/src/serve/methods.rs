@@ -9,9 +9,11 @@ use super::layout;
 use super::model::ClientModel;
 use super::openclaw::{self, Reader};
 use super::peer::Peer;
+use super::responses::Responses;
 use super::rpc::{Answer, Code, Error, answer};
 use super::wire::{self, Outcome, SessionCall};
 use creel::Builder;
+use creel::message::Kind;
 use creel::message::json::list;
 use creel::model::{Model, overflow};
 use creel::sandbox::Limits;
@@ -44,6 +46,9 @@ impl Service {
         if params.client_compacts {
             builder = builder.embedder_compacts();
         }
+        if params.in_memory {
+            builder = builder.in_memory();
+        }
         if params.events {
             let peer = peer.clone();
             builder = builder.on_event(move |event| peer.notify("event", event));
@@ -66,9 +71,14 @@ impl Service {
         }))
     }
 
+    pub fn sessions(&self) -> Answer {
+        answer(json!({"sessions": self.runtime.sessions()?}))
+    }
+
     pub async fn summarize(&self, params: wire::Summarize) -> Answer {
         let messages = wire::messages(&params.messages, params.format)?;
-        let passages = messages.iter().flat_map(|m| creel::passages(0, m, None));
+        let shown = messages.iter().filter(|m| m.content().kind != Kind::Hidden);
+        let passages = shown.flat_map(|m| creel::passages(0, m, None));
         let spoken = passages.filter(|passage| passage.voice != Voice::Thinking);
         let job = Job {
             source: spoken
@@ -132,7 +142,7 @@ impl Seat {
         self.session = None;
     }
 
-    pub async fn handle(&mut self, call: SessionCall, id: Value) -> Answer {
+    pub async fn handle(&mut self, call: SessionCall, id: Value, responses: &Responses) -> Answer {
         let service = self.service.clone();
         let reader = Reader::new(&service.peer, id);
         match call {
@@ -144,6 +154,8 @@ impl Seat {
             SessionCall::Append(params) => append(self.session()?, params),
             SessionCall::Assemble(params) => {
                 let context = self.session()?.assemble(params.request()).await?;
+                // Many sessions may have got this far at once, and a context is large.
+                responses.room().await?;
                 match params.layout {
                     true => layout::over_the_log(&context, &params.have),
                     false => raw(context.to_json(&[])?),

@@ -9,7 +9,9 @@ mod layout;
 mod methods;
 mod model;
 mod openclaw;
+mod output;
 mod peer;
+mod responses;
 mod rpc;
 mod wire;
 
@@ -26,8 +28,9 @@ use creel::Builder;
 use creel::message::json::Object;
 use lanes::Lanes;
 use methods::Service;
-use peer::{Peer, Responses};
-use rpc::{Code, Envelope, Error, answer};
+use peer::Peer;
+use responses::Responses;
+use rpc::{Answer, Code, Envelope, Error, answer};
 use wire::{Call, ServerCall};
 
 /// How much may wait to be answered, in bytes of calls.
@@ -77,7 +80,7 @@ impl Server {
         while let Some(line) = rpc::read_line(input)? {
             if let Err(error) = line.and_then(|line| self.take_line(&line)) {
                 let responses = Responses::new(&self.peer, false);
-                self.refuse(&responses, Some(&Value::Null), error);
+                self.answer_at_once(&responses, Some(&Value::Null), Err(error));
             }
         }
         Ok(())
@@ -110,7 +113,7 @@ impl Server {
             Err(error) => {
                 let id = Object::lenient(json).get("id").map(serde_json::from_str);
                 let id: Value = id.and_then(Result::ok).unwrap_or_default();
-                self.refuse(responses, Some(&id), error);
+                self.answer_at_once(responses, Some(&id), Err(error));
             }
         }
     }
@@ -130,7 +133,7 @@ impl Server {
         if let Err(error) = taken {
             let is_malformed = error.code == Code::InvalidRequest as i32;
             let id = id.or(is_malformed.then_some(Value::Null));
-            self.refuse(responses, id.as_ref(), error);
+            self.answer_at_once(responses, id.as_ref(), Err(error));
         }
     }
 
@@ -159,14 +162,18 @@ impl Server {
                 let (service, ticket) = (lanes()?.service(), open(id)?);
                 tokio::spawn(async move { ticket.run(service.summarize(params)).await });
             }
+            Call::Server(ServerCall::Sessions {}) => {
+                let (service, ticket) = (lanes()?.service(), open(id)?);
+                tokio::spawn(ticket.run(async move { service.sessions() }));
+            }
             Call::Server(ServerCall::Initialize(params)) => {
                 let ticket = open(id)?;
                 self.initialize(params, ticket);
             }
             // This must get through when the backlog is full.
             Call::Server(ServerCall::Cancel { id: target }) => {
-                self.reserve(responses, 0);
-                responses.add(id.as_ref(), answer(self.calls.cancel(&target)));
+                let was_open = self.calls.cancel(&target);
+                self.answer_at_once(responses, id.as_ref(), answer(was_open));
             }
         }
         Ok(())
@@ -185,9 +192,14 @@ impl Server {
         }));
     }
 
-    fn refuse(&self, responses: &Responses, id: Option<&Value>, error: Error) {
+    /// Such an answer is given even when the backlog is full, so here reading itself must wait for
+    /// a client that does not read.
+    fn answer_at_once(&self, responses: &Responses, id: Option<&Value>, answer: Answer) {
+        if id.is_some() {
+            Handle::current().block_on(self.peer.output.room_for_refusal());
+        }
         self.reserve(responses, 0);
-        responses.add(id, Err(error));
+        responses.add(id, answer);
     }
 
     /// Takes a share of the backlog, which also keeps the server from ending before the answer.

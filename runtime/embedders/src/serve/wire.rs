@@ -25,6 +25,7 @@ pub enum Call {
 pub enum ServerCall {
     Initialize(Initialize),
     Summarize(Summarize),
+    Sessions {},
     Cancel { id: Value },
 }
 
@@ -36,6 +37,7 @@ pub struct Initialize {
     pub client_model: bool,
     pub client_compacts: bool,
     pub events: bool,
+    pub in_memory: bool,
 }
 
 #[derive(Deserialize)]
@@ -173,7 +175,7 @@ impl Call {
     pub fn parse(method: &str, params: &str) -> Result<Self, Error> {
         let by_name = |_| Code::InvalidParams.because("params must be an object");
         let mut params = Object::parse(params).map_err(by_name)?;
-        if matches!(method, "initialize" | "summarize" | "cancel") {
+        if matches!(method, "initialize" | "summarize" | "sessions" | "cancel") {
             return variant(method, &params).map(Self::Server);
         }
         let session = params.string("session").map(String::from);

@@ -4,30 +4,40 @@
 //! OpenClaw cleans ids again just before it sends, so the model cannot tell the two apart.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
+
+use creel::message::Kind;
+use creel::{CallOutcome, Context, Entry, FoldedCall};
 
 use super::align::Alignment;
 use crate::serve::layout::{Items, is_edited};
-use crate::serve::rpc::Answer;
-use creel::Context;
-use creel::Entry;
-use creel::message::Kind;
+use crate::serve::rpc::Error;
+
+const USER_FILLER: Entry = Entry::Filler {
+    is_reply: false,
+    tokens: 0,
+};
 
 /// The groups in reach of this context that OpenClaw keeps, or kept, from the model.
 pub fn withheld(context: &Context, alignment: &Alignment, before: &BTreeSet<u32>) -> BTreeSet<u32> {
-    let oldest = context.layout.entries.iter().find_map(seq).unwrap_or(0);
+    let first = |entry: &Entry| match entry {
+        Entry::Folded { calls, .. } => calls.first().map(|call| call.seq),
+        entry => seq(entry),
+    };
+    let oldest = context.layout.entries.iter().find_map(first).unwrap_or(0);
     let remembered = before.iter().filter(|&&seq| seq < alignment.tail_start);
     let all = remembered.chain(&alignment.withheld).copied();
     all.filter(|&seq| seq >= oldest).collect()
 }
 
 /// With a history limit, nothing older than OpenClaw's tail is brought back but the running turn.
-pub fn layout(
-    context: &Context,
-    alignment: &Alignment,
-    withheld: &BTreeSet<u32>,
+pub fn layout<'a>(
+    context: &'a Context,
+    alignment: &'a Alignment,
+    withheld: &'a BTreeSet<u32>,
     limited: bool,
     have: &[u64],
-) -> Answer {
+) -> Result<Items<'a>, Error> {
     let log = context.log();
     let last = log.last()?;
     let running = last.as_ref().and_then(|last| last.request);
@@ -36,43 +46,151 @@ pub fn layout(
         Some(request) => request,
         None => alignment.tail_start,
     };
-    let mut items = Items::new(context, have);
+    let mut composer = Composer {
+        context,
+        alignment,
+        withheld,
+        floor,
+        unfinished: last.and_then(|last| unfinished(context, alignment, last.group)),
+        items: Items::new(context, have),
+        is_users_turn: true,
+        has_skipped: false,
+        reply_filler: None,
+    };
     let mut rest = &context.layout.entries[..];
-    while let Some(leader) = rest.first() {
+    while !rest.is_empty() {
         let mut size = 1;
-        while let Some(entry) = rest.get(size) {
-            let follows = match entry {
-                Entry::Message { seq, .. } => log.header(*seq)?.shape.kind == Kind::Results,
-                Entry::MissingResult { .. } => true,
-                _ => false,
-            };
-            if !follows {
-                break;
-            }
+        while let Some(entry) = rest.get(size)
+            && holds_results(context, entry)?
+        {
             size += 1;
         }
-        let group;
-        (group, rest) = rest.split_at(size);
+        composer.add(&rest[..size])?;
+        rest = &rest[size..];
+    }
+    composer.make_way(Kind::User)?;
+    composer.items.run(alignment.unlogged.clone());
+    Ok(composer.items)
+}
 
-        let place = seq(leader).and_then(|seq| alignment.places.get(&seq));
-        let is_allowed =
-            |seq| (floor..alignment.tail_start).contains(&seq) && !withheld.contains(&seq);
-        // The log may have been read between a reply's results, and OpenClaw has the rest.
-        let is_unfinished = seq(leader) == last.as_ref().map(|last| last.group)
-            && (group.iter()).any(|entry| matches!(entry, Entry::MissingResult { .. }));
-        match place.and_then(|place| place.own.clone()) {
-            Some(own) if is_unfinished || !group.iter().any(is_edited) => items.run(own),
-            _ if place.is_some() || seq(leader).is_none_or(is_allowed) => {
-                group.iter().try_for_each(|entry| items.render(entry))?;
+struct Composer<'a> {
+    context: &'a Context,
+    alignment: &'a Alignment,
+    withheld: &'a BTreeSet<u32>,
+    /// The oldest message that may be brought back from the log.
+    floor: u32,
+    /// The newest reply, if the log was read between its results. OpenClaw has them all, so its
+    /// copy is sent whatever the plan says. The range is emptied once it has been.
+    unfinished: Option<(u32, Range<usize>)>,
+    items: Items<'a>,
+    /// Whether nothing has been added yet, or the last thing added ended the assistant's turn.
+    is_users_turn: bool,
+    /// Whether messages of the layout have been left out since the last that was added.
+    has_skipped: bool,
+    /// A filler that is added only if the message that needs it is not left out.
+    reply_filler: Option<Entry>,
+}
+
+impl Composer<'_> {
+    /// Adds one entry and the results that follow it.
+    fn add(&mut self, group: &[Entry]) -> Result<(), Error> {
+        match group[0] {
+            Entry::Message { seq, .. } => self.add_messages(seq, group),
+            Entry::Folded { ref calls, tokens } => self.add_folded(calls, tokens),
+            Entry::Filler { is_reply: true, .. } => {
+                self.reply_filler = Some(group[0].clone());
+                Ok(())
             }
-            _ => {}
-        }
-        if let Some(place) = place {
-            items.run(place.extra.clone());
+            _ => self.add_text(&group[0]),
         }
     }
-    items.run(alignment.unlogged.clone());
-    items.finish()
+
+    fn add_messages(&mut self, seq: u32, group: &[Entry]) -> Result<(), Error> {
+        if !self.is_allowed(seq) {
+            self.has_skipped = true;
+            return Ok(());
+        }
+        let header = self.context.log().header(seq)?;
+        self.make_way(header.shape.kind)?;
+        let place = self.alignment.places.get(&seq);
+        let untouched = place.filter(|_| !group.iter().any(is_edited));
+        match (self.take_unfinished(seq)).or_else(|| untouched?.own.clone()) {
+            Some(own) => self.items.run(own),
+            None => group.iter().try_for_each(|it| self.items.render(it))?,
+        }
+        self.items.run(place.map_or(0..0, |it| it.extra.clone()));
+        self.is_users_turn = header.ends_turn();
+        Ok(())
+    }
+
+    /// One notice can stand for the calls of several replies, and not all of those may be shown.
+    fn add_folded(&mut self, calls: &[FoldedCall], tokens: u32) -> Result<(), Error> {
+        let unfinished = self.unfinished.as_ref().map(|(seq, _)| *seq);
+        let is_shown =
+            |call: &&FoldedCall| self.is_allowed(call.seq) && Some(call.seq) != unfinished;
+        let shown: Vec<_> = calls.iter().filter(is_shown).copied().collect();
+        match shown.is_empty() {
+            true => self.has_skipped = true,
+            false => self.add_text(&Entry::Folded {
+                calls: shown,
+                tokens,
+            })?,
+        }
+        if let Some(own) = calls.last().and_then(|last| self.take_unfinished(last.seq)) {
+            self.make_way(Kind::Assistant)?;
+            self.items.run(own);
+            self.is_users_turn = false;
+        }
+        Ok(())
+    }
+
+    /// Adds text of the host's or the engine's, which goes in the user's role.
+    fn add_text(&mut self, entry: &Entry) -> Result<(), Error> {
+        self.make_way(Kind::User)?;
+        self.is_users_turn = false;
+        self.items.render(entry)
+    }
+
+    /// The guard put the roles in order, but not for the gaps that are made here. OpenClaw mends
+    /// the order for Gemini only before it calls the engine.
+    fn make_way(&mut self, next: Kind) -> Result<(), Error> {
+        let has_skipped = std::mem::take(&mut self.has_skipped);
+        let filler = match (next, self.reply_filler.take()) {
+            (Kind::Assistant, _) => (self.is_users_turn && has_skipped).then_some(USER_FILLER),
+            (_, reply) => reply.filter(|_| !self.is_users_turn),
+        };
+        filler.map_or(Ok(()), |filler| self.items.render(&filler))
+    }
+
+    fn is_allowed(&self, seq: u32) -> bool {
+        let is_older = (self.floor..self.alignment.tail_start).contains(&seq);
+        self.alignment.places.contains_key(&seq) || (is_older && !self.withheld.contains(&seq))
+    }
+
+    fn take_unfinished(&mut self, seq: u32) -> Option<Range<usize>> {
+        let (_, own) = self.unfinished.as_mut().filter(|(it, _)| *it == seq)?;
+        Some(std::mem::take(own))
+    }
+}
+
+/// OpenClaw's copy of the log's newest group, if the context lacks a result for it.
+fn unfinished(context: &Context, alignment: &Alignment, group: u32) -> Option<(u32, Range<usize>)> {
+    let lacks_result = |entry: &Entry| match entry {
+        Entry::MissingResult { seq, .. } => *seq == group,
+        Entry::Folded { calls, .. } => {
+            (calls.iter()).any(|call| call.seq == group && call.outcome == CallOutcome::Unknown)
+        }
+        _ => false,
+    };
+    let own = alignment.places.get(&group)?.own.clone()?;
+    (context.layout.entries.iter().any(lacks_result)).then_some((group, own))
+}
+
+fn holds_results(context: &Context, entry: &Entry) -> Result<bool, Error> {
+    Ok(match entry {
+        Entry::Message { seq, .. } => context.log().header(*seq)?.shape.kind == Kind::Results,
+        entry => matches!(entry, Entry::MissingResult { .. }),
+    })
 }
 
 fn seq(entry: &Entry) -> Option<u32> {

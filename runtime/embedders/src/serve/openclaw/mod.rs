@@ -88,7 +88,8 @@ pub async fn assemble(session: &mut Session, reader: &Reader<'_>, params: Assemb
         &mirror.withheld,
         params.limited,
         &params.have,
-    )
+    )?
+    .finish()
 }
 
 pub async fn compact(
