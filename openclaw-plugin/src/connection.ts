@@ -6,7 +6,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Readable } from "node:stream";
 
-import type { Completion, Methods, Page } from "./protocol.ts";
+import type { Completion, Methods, Page, RpcError } from "./protocol.ts";
 
 /** How often a process that has calls open is asked whether it still runs. */
 const PULSE_MS = 5000;
@@ -44,7 +44,7 @@ type Incoming =
   | { id: number; method: "model.complete"; params: Completion }
   | { id: number; method: "openclaw.read"; params: { call: number; cursor?: string } }
   | { method: "cancel"; params: { id: number } }
-  | { id: number | null; method?: undefined; result?: unknown; error?: { message: string } };
+  | { id: number | null; method?: undefined; result?: unknown; error?: RpcError };
 
 export class Connection {
   readonly #launch: Launch;
@@ -159,7 +159,7 @@ export class Connection {
         this.#completions.get(message.params.id)?.abort();
         break;
       default: {
-        const error = message.error && new Error(message.error.message);
+        const error = message.error && Object.assign(new Error(), message.error);
         // An error without an id could belong to any call.
         if (message.id === null) this.close(error ?? new Error("creel answered no call"));
         else if (error) this.#pending.get(message.id)?.reject(error);

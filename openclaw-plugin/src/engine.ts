@@ -5,6 +5,7 @@
 
 import { delegateCompactionToRuntime } from "openclaw/plugin-sdk/core";
 
+import { isHiddenRun } from "./chats.ts";
 import type {
   Api,
   AssembleParams,
@@ -19,10 +20,10 @@ import type {
 import type { Item } from "./protocol.ts";
 import { callSession } from "./session.ts";
 import { hasHistoryLimit } from "./settings.ts";
-import { Sidecar } from "./sidecar.ts";
+import { Sidecars } from "./sidecars.ts";
 import type { Target } from "./transcript.ts";
 
-interface Addressed {
+interface SessionParams {
   sessionId: string;
   sessionKey?: string;
   sessionTarget?: { agentId?: string };
@@ -30,7 +31,8 @@ interface Addressed {
 }
 
 export async function createEngine(api: Api, config: HostConfig): Promise<Engine> {
-  const sidecar = Sidecar.shared(api, config);
+  const sidecars = Sidecars.shared(api, config);
+  const hiddenRuns = new Set<string>();
   let agentId: string | undefined;
   let planned = false;
 
@@ -44,19 +46,21 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
   }
 
   /** Notes the agent and its model, which `assemble` is not told. */
-  function address({ sessionId, sessionKey, ...rest }: Addressed): Partial<Target> {
+  function address({ sessionId, sessionKey, ...rest }: SessionParams): Partial<Target> {
     agentId = rest.sessionTarget?.agentId ?? agentId;
     const llm = rest.runtimeContext?.llm;
-    if (llm && sessionKey) sidecar.memory(sidecar.name(sessionKey)).llm = llm;
+    if (llm && sessionKey) sidecars.of(sessionKey).cache(sessionKey).llm = llm;
+    if (sessionKey && isHiddenRun(sessionKey)) hiddenRuns.add(sessionKey);
     return { sessionId, sessionKey, agentId };
   }
 
   async function plan(params: AssembleParams): Promise<AssembleResult> {
     const { messages, sessionKey = "" } = params;
-    const memory = sidecar.memory(sidecar.name(sessionKey));
+    const sidecar = sidecars.of(sessionKey);
     await sidecar.connect();
-    const known = memory.rendered;
-    const context = await callSession(sidecar, address(params), "openclaw.assemble", {
+    const cache = sidecar.cache(sessionKey);
+    const known = cache.rendered;
+    const context = await callSession(sidecars, address(params), "openclaw.assemble", {
       history: messages.map(({ role, timestamp }) => [role, whole(timestamp) ?? null]),
       budget: whole(params.tokenBudget),
       reserve: whole(params.runtimeSettings?.limits.maxOutputTokens),
@@ -74,7 +78,7 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
       return message;
     };
     const assembled = context.layout.flatMap(resolve);
-    memory.rendered = rendered;
+    cache.rendered = rendered;
     const systemPromptAddition = context.systemPromptAddition ?? undefined;
     return { messages: assembled, estimatedTokens: context.tokens, systemPromptAddition };
   }
@@ -89,7 +93,7 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
       instructions: params.customInstructions,
       planned,
     };
-    const call = callSession(sidecar, address(params), "openclaw.compact", request, signal);
+    const call = callSession(sidecars, address(params), "openclaw.compact", request, signal);
     const answer = await attempt("OpenClaw compacts instead", call);
     signal?.throwIfAborted();
     if (answer?.outcome === "done") {
@@ -106,23 +110,35 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
     return result;
   }
 
-  async function afterTurn(params: Addressed): Promise<void> {
-    const call = callSession(sidecar, address(params), "openclaw.afterTurn", {});
+  async function afterTurn(params: SessionParams): Promise<void> {
+    const call = callSession(sidecars, address(params), "openclaw.afterTurn", {});
     await attempt("the log will catch up later", call);
   }
 
-  async function endSubagent(child: string, reason: string): Promise<void> {
+  async function spawn(parentKey: string, childKey: string, mode: string): Promise<void> {
+    const sidecar = sidecars.of(childKey);
+    // A child in the other sidecar needs nothing from its parent: it reads its own transcript.
+    if (sidecar !== sidecars.of(parentKey)) return;
+    await sidecar.eraser.beforeUse(parentKey);
+    const [session, child] = [sidecar.name(parentKey), sidecar.name(childKey)];
+    await sidecar.call("spawn", { session, child, mode });
+  }
+
+  async function endSubagent(childKey: string, reason: string): Promise<void> {
+    const sidecar = sidecars.of(childKey);
+    const child = sidecar.name(childKey);
     const { parent } = await sidecar.call("status", { session: child });
     if (parent) await sidecar.call("endSubagent", { session: parent, child, reason });
   }
 
-  await attempt("the engine is not running", sidecar.connect());
+  await attempt("the engine is not running", sidecars.stored.connect());
+  const { engine } = sidecars.stored;
   return {
     info: {
       id: "creel",
-      name: `creel (${sidecar.engine?.name ?? "not running"})`,
-      version: sidecar.engine?.version,
-      ownsCompaction: sidecar.engine?.ownsCompaction ?? false,
+      name: `creel (${engine?.name ?? "not running"})`,
+      version: engine?.version,
+      ownsCompaction: engine?.ownsCompaction ?? false,
       // Without both, OpenClaw quietly uses its legacy engine.
       transcriptSemantics: {
         currentTurnFence: "before-current-turn-entry-v1",
@@ -155,18 +171,20 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
       return { status: "committed" };
     },
     async prepareSubagentSpawn({ parentSessionKey, childSessionKey, contextMode }) {
-      const child = sidecar.name(childSessionKey);
-      const session = sidecar.name(parentSessionKey);
-      const spawn = sidecar.call("spawn", { session, child, mode: contextMode ?? "isolated" });
-      await attempt("the subagent starts unprepared", spawn);
+      const spawned = spawn(parentSessionKey, childSessionKey, contextMode ?? "isolated");
+      await attempt("the subagent starts unprepared", spawned);
       return {
         async rollback() {
-          await attempt("the subagent's log stays", endSubagent(child, "deleted"));
+          await attempt("the subagent's log stays", endSubagent(childSessionKey, "deleted"));
         },
       };
     },
     async onSubagentEnded({ childSessionKey, reason }) {
-      await attempt("the subagent's log stays", endSubagent(sidecar.name(childSessionKey), reason));
+      await attempt("the subagent's log stays", endSubagent(childSessionKey, reason));
+    },
+    async dispose() {
+      // OpenClaw removes a hidden run's session without telling plugins.
+      await Promise.all([...hiddenRuns].map((key) => sidecars.of(key).eraser.erase(key)));
     },
   };
 }

@@ -1,19 +1,25 @@
-// The plugin's entry: registers creel's parts with OpenClaw. The sidecar starts on first use.
+// The plugin's entry: registers creel's parts with OpenClaw.
 
 import { createEngine } from "./engine.ts";
 import type { Api } from "./host.ts";
 import { TOOL } from "./protocol.ts";
 import { callSession } from "./session.ts";
-import { Sidecar } from "./sidecar.ts";
+import { Sidecars } from "./sidecars.ts";
 import { createTool } from "./tool.ts";
 
 function register(api: Api): void {
-  const sidecar = (): Sidecar => Sidecar.shared(api);
+  const sidecars = (): Sidecars => Sidecars.shared(api);
   const selected = api.config.plugins?.slots?.contextEngine === "creel";
 
   api.registerContextEngine("creel", ({ config }) => createEngine(api, config ?? api.config));
-  api.registerTool((context) => (selected ? createTool(sidecar(), context) : null), { name: TOOL });
-  api.registerService({ id: "creel", start: Sidecar.startService, stop: Sidecar.stop });
+  api.registerTool((context) => (selected ? createTool(sidecars(), context) : null), {
+    name: TOOL,
+  });
+  api.registerService({
+    id: "creel",
+    start: () => Sidecars.startService(api),
+    stop: Sidecars.stop,
+  });
 
   api.registerCompactionProvider({
     id: "creel",
@@ -23,7 +29,7 @@ function register(api: Api): void {
       const previous = previousSummary?.toWellFormed();
       const instructions = customInstructions?.toWellFormed();
       const request = { messages, previous, instructions };
-      return (await sidecar().call("summarize", request, { signal })).summary;
+      return (await sidecars().stored.call("summarize", request, { signal })).summary;
     },
   });
 
@@ -33,7 +39,7 @@ function register(api: Api): void {
     requireAuth: true,
     async handler(context) {
       if (!selected) return { text: 'creel is off: plugins.slots.contextEngine is not "creel".' };
-      const current = Sidecar.shared(api, context.config);
+      const current = Sidecars.shared(api, context.config);
       try {
         return await callSession(current, context, "openclaw.report", {});
       } catch (error) {
@@ -44,8 +50,8 @@ function register(api: Api): void {
 
   // A conversation that the user deletes must not live on in creel's copy.
   api.on("session_end", async ({ reason, sessionKey }) => {
-    if (reason !== "deleted" || !sessionKey) return;
-    await sidecar().forget(sidecar().name(sessionKey));
+    if (reason === "deleted" && sessionKey)
+      await sidecars().of(sessionKey).eraser.erase(sessionKey);
   });
 }
 

@@ -5,6 +5,19 @@ import type { Message } from "./host.ts";
 /** The dispatcher through which the agent reaches the engine's tools. */
 export const TOOL = "creel_recall";
 
+/** The code of a `forget` that removed the session while a reader kept its text on the disk. */
+export const STILL_READABLE = -32003;
+
+export interface RpcError {
+  code: number;
+  message: string;
+}
+
+export interface StoredSession {
+  name: string;
+  updatedMs: number;
+}
+
 export interface EngineInfo {
   name: string;
   version: string;
@@ -32,13 +45,14 @@ type SessionMethod<Params, Result> = Method<Params & { session: string }, Result
 
 export interface Methods {
   initialize: Method<
-    { config?: unknown; clientModel?: true; clientCompacts?: true },
+    { config?: unknown; clientModel?: true; clientCompacts?: true; inMemory?: boolean },
     { engine: EngineInfo }
   >;
   summarize: Method<
     { messages: unknown[]; previous?: string; instructions?: string },
     { summary: string }
   >;
+  sessions: Method<object, { sessions: StoredSession[] }>;
   status: SessionMethod<object, { parent: string | null }>;
   spawn: SessionMethod<{ child: string; mode: string }, null>;
   endSubagent: SessionMethod<{ child: string; reason: string }, null>;

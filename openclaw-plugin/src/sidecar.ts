@@ -1,99 +1,85 @@
-// Keeps one sidecar running for the whole gateway, and remembers a little about each session.
+// Keeps one `creel serve` running, starts it on first use, and restarts it when it has died.
 
-import { AsyncLocalStorage } from "node:async_hooks";
 import { createHash } from "node:crypto";
 import { chmod } from "node:fs/promises";
 import { join } from "node:path";
 
+import { isDeleted } from "./chats.ts";
 import { type CallOptions, Connection, type Scope } from "./connection.ts";
+import { Eraser } from "./eraser.ts";
 import type { Api, HostConfig, Llm, Message } from "./host.ts";
-import type { Completion, EngineInfo, Methods } from "./protocol.ts";
+import type { Completion, EngineInfo, Methods, StoredSession } from "./protocol.ts";
 import { deadlineMs, forwardedConfig, forwardedEnvironment } from "./settings.ts";
 
-/** OpenClaw evaluates this module several times in one process, and runs tools in another copy. */
-const SHARED = Symbol.for("creel");
-const shared = ((globalThis as { [SHARED]?: { sidecar?: Sidecar; service?: Scope } })[SHARED] ??=
-  {});
 /** The pause after a failed start, so that a broken set-up does not spawn on every call. */
 const RETRY_MS = 5000;
 /** Starting waits for no model, only for a compiler at most. */
 const START_MS = 60_000;
-const REMEMBERED_SESSIONS = 256;
+const CACHED_SESSIONS = 256;
 
-/** What is kept between the turns of a session. */
-export interface Memory {
-  /** Its agent's model. */
+export interface SidecarOptions {
+  api: Api;
+  config: HostConfig;
+  /** Gives the async context for model calls that no turn is waiting for. */
+  service: () => Scope | undefined;
+  /** Whether its sessions stay off the disk, and end with the process. */
+  inMemory: boolean;
+}
+
+/** What the plugin keeps between the turns of a session. */
+export interface SessionCache {
+  /** The model of the session's agent. */
   llm?: Llm;
-  /** The messages of creel's that its last context had, by id. */
+  /** The messages of the last context that creel wrote or edited, by id. */
   rendered: Map<number, Message>;
 }
 
 export class Sidecar {
   /** The engine, once the sidecar has started. */
   engine: EngineInfo | undefined;
+  readonly eraser: Eraser;
 
-  readonly #api: Api;
-  readonly #config: HostConfig;
-  readonly #settings: string;
-  readonly #profile: string;
-  readonly #memories = new Map<string, Memory>();
+  readonly #options: SidecarOptions;
+  /** Ends the name of each session. Two OpenClaw profiles use the same keys, and may share a store. */
+  readonly #suffix: string;
+  readonly #caches = new Map<string, SessionCache>();
   #connection: Connection | undefined;
   #starting: Promise<Connection> | undefined;
   #failure: { error: unknown; until: number } | undefined;
 
-  /** The gateway's sidecar. It is replaced if `config` asks for other settings than it has. */
-  static shared(api: Api, config?: HostConfig): Sidecar {
-    if (config && shared.sidecar?.serves(config) === false) {
-      shared.sidecar.close();
-      delete shared.sidecar;
-    }
-    return (shared.sidecar ??= new Sidecar(api, config ?? api.config));
-  }
-
-  /**
-   * Summaries that are prepared between turns are the service's work. OpenClaw may refuse them, as
-   * it does after a reload, and then they are written in the turn that needs them.
-   */
-  static startService(): void {
-    shared.service = AsyncLocalStorage.snapshot();
-  }
-
-  static stop(): void {
-    shared.sidecar?.close();
-    delete shared.sidecar;
-    delete shared.service;
-  }
-
-  private constructor(api: Api, config: HostConfig) {
-    this.#api = api;
-    this.#config = config;
-    this.#settings = JSON.stringify(forwardedConfig(config));
-    const stateDir = api.runtime.state.resolveStateDir();
-    this.#profile = createHash("sha256").update(stateDir).digest("hex").slice(0, 8);
-  }
-
-  serves(config: HostConfig): boolean {
-    return this.#settings === JSON.stringify(forwardedConfig(config));
+  constructor(options: SidecarOptions) {
+    this.#options = options;
+    const stateDir = options.api.runtime.state.resolveStateDir();
+    this.#suffix = `@${createHash("sha256").update(stateDir).digest("hex").slice(0, 8)}`;
+    this.eraser = new Eraser({
+      list: () => this.#list(),
+      forget: (sessionKey) => this.#forget(this.name(sessionKey)),
+      isDeleted: (sessionKey, copiedMs) => isDeleted(options.config, sessionKey, copiedMs),
+      warn: (message) => options.api.logger.warn(`creel: ${message}`),
+    });
   }
 
   close(): void {
     const error = new Error("creel was stopped");
+    this.eraser.stop();
     this.#failure = { error, until: Infinity };
     this.#connection?.close(error);
   }
 
-  /** creel's name for a session. Two OpenClaw profiles use the same keys, and may share a store. */
+  /** creel's name for one of OpenClaw's sessions. */
   name(sessionKey: string): string {
-    return `${sessionKey}@${this.#profile}`;
+    return sessionKey + this.#suffix;
   }
 
-  memory(session: string): Memory {
-    const memory = this.#memories.get(session) ?? { rendered: new Map() };
-    this.#memories.delete(session);
-    this.#memories.set(session, memory);
-    const [oldest = session] = this.#memories.keys();
-    if (this.#memories.size > REMEMBERED_SESSIONS) this.#memories.delete(oldest);
-    return memory;
+  /** Only the sessions that were used last have one, so any other gets an empty one. */
+  cache(sessionKey: string): SessionCache {
+    const session = this.name(sessionKey);
+    const cache = this.#caches.get(session) ?? { rendered: new Map() };
+    this.#caches.delete(session);
+    this.#caches.set(session, cache);
+    const [oldest = session] = this.#caches.keys();
+    if (this.#caches.size > CACHED_SESSIONS) this.#caches.delete(oldest);
+    return cache;
   }
 
   async call<M extends keyof Methods>(
@@ -111,30 +97,44 @@ export class Sidecar {
     return (this.#starting ??= this.#start().finally(() => (this.#starting = undefined)));
   }
 
-  /** Erases a session, even when the chosen engine cannot be loaded. */
-  async forget(session: string): Promise<void> {
-    this.#memories.delete(session);
+  async #list(): Promise<StoredSession[]> {
+    const answer = await this.#withStore((connection) => connection.call("sessions", {}));
+    return (answer?.sessions ?? [])
+      .filter(({ name }) => name.endsWith(this.#suffix))
+      .map(({ name, updatedMs }) => ({ name: name.slice(0, -this.#suffix.length), updatedMs }));
+  }
+
+  async #forget(session: string): Promise<void> {
+    this.#caches.delete(session);
+    await this.#withStore((connection) => connection.call("forget", { session }));
+  }
+
+  /** Works on the store, even when the chosen engine cannot be loaded. Undefined if there is none. */
+  async #withStore<T>(work: (connection: Connection) => Promise<T>): Promise<T | undefined> {
+    if (this.#options.inMemory && (!this.#connection?.alive || this.#starting)) return undefined;
     const running = await this.connect().catch(() => undefined);
-    const connection = running ?? (await this.#spawn());
+    if (running) return work(running);
+    const connection = await this.#spawn();
     try {
-      if (!running) await connection.call("initialize", {}, { deadlineMs: START_MS });
-      await connection.call("forget", { session });
+      await connection.call("initialize", {}, { deadlineMs: START_MS });
+      return await work(connection);
     } finally {
-      if (!running) connection.close(new Error("its work is done"));
+      connection.close(new Error("its work is done"));
     }
   }
 
   async #spawn(): Promise<Connection> {
-    const binary = join(this.#api.rootDir ?? join(import.meta.dirname, ".."), "bin", "creel");
+    const { api, config, service } = this.#options;
+    const binary = join(api.rootDir ?? join(import.meta.dirname, ".."), "bin", "creel");
     // Some ways of installing lose the executable bit. If this fails, spawning says why.
     await chmod(binary, 0o755).catch(() => {});
     return new Connection({
       binary,
       env: forwardedEnvironment(),
-      deadlineMs: deadlineMs(this.#config),
-      log: (line) => this.#api.logger.warn(`creel: ${line.trim()}`),
+      deadlineMs: deadlineMs(config),
+      log: (line) => api.logger.warn(`creel: ${line.trim()}`),
       complete: async (request, signal, caller) => {
-        const scope = caller ?? shared.service;
+        const scope = caller ?? service();
         if (!scope) throw new Error("no turn is running");
         return scope(() => this.#complete(request, signal));
       },
@@ -142,13 +142,14 @@ export class Sidecar {
   }
 
   async #start(): Promise<Connection> {
+    const { config, inMemory } = this.#options;
     const connection = await this.#spawn();
     this.#connection = connection;
-    // Ids are only unique within one store, which may be another by now.
-    for (const memory of this.#memories.values()) memory.rendered = new Map();
     try {
-      const config = forwardedConfig(this.#config);
-      const hello = { config, clientModel: true, clientCompacts: true } as const;
+      // The sidecar may have been closed while the process was being spawned.
+      if (this.#failure?.until === Infinity) throw this.#failure.error;
+      const client = { clientModel: true, clientCompacts: true } as const;
+      const hello = { config: forwardedConfig(config), inMemory, ...client };
       this.engine = (await connection.call("initialize", hello, { deadlineMs: START_MS })).engine;
       return connection;
     } catch (error) {
@@ -161,7 +162,7 @@ export class Sidecar {
   async #complete(request: Completion, signal: AbortSignal): Promise<unknown> {
     const { session, model, system, prompt, maxTokens } = request;
     // A session's history goes to its own agent's model or to none.
-    const llm = session ? this.#memories.get(session)?.llm : this.#api.runtime.llm;
+    const llm = session ? this.#caches.get(session)?.llm : this.#options.api.runtime.llm;
     if (!llm) throw new Error("OpenClaw has offered no model for this session yet");
     const { text, stopReason } = await llm.complete({
       messages: [{ role: "user", content: prompt }],

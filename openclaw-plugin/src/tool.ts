@@ -4,14 +4,14 @@ import type { AnyAgentTool, OpenClawPluginToolContext } from "openclaw/plugin-sd
 
 import { TOOL } from "./protocol.ts";
 import { callSession } from "./session.ts";
-import type { Sidecar } from "./sidecar.ts";
+import type { Sidecars } from "./sidecars.ts";
 
 /** The dispatcher for one session, or null if the engine has no tools. */
 export function createTool(
-  sidecar: Sidecar,
+  sidecars: Sidecars,
   context: OpenClawPluginToolContext,
 ): AnyAgentTool | null {
-  const tools = sidecar.engine?.tools ?? [];
+  const tools = sidecars.stored.engine?.tools ?? [];
   if (tools.length === 0) return null;
   const manual = tools.map(
     ({ name, description, parameters }) =>
@@ -36,7 +36,7 @@ export function createTool(
     async execute(_callId, input, signal) {
       const { tool, args = {} } = input as { tool: string; args?: unknown };
       const call = { name: tool, arguments: args };
-      const output = await callSession(sidecar, context, "openclaw.callTool", call, signal);
+      const output = await callSession(sidecars, context, "openclaw.callTool", call, signal);
       if (output.isError) throw new Error(output.text);
       return { content: [{ type: "text", text: output.text }], details: { tool } };
     },

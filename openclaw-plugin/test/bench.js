@@ -18,7 +18,7 @@ writeFileSync(process.env.OPENCLAW_CONFIG_PATH, JSON.stringify(OFFLINE));
 const { upsertSessionEntry } = await import("openclaw/plugin-sdk/session-store-runtime");
 const transcripts = await import("openclaw/plugin-sdk/session-transcript-runtime");
 const { createEngine } = await import("../src/engine.ts");
-const { Sidecar } = await import("../src/sidecar.ts");
+const { Sidecars } = await import("../src/sidecars.ts");
 
 const api = {
   rootDir: home.path("plugin"),
@@ -93,7 +93,7 @@ async function measure(size) {
     times.push(next.ms);
     engine = next.engine;
   }
-  Sidecar.stop();
+  Sidecars.stop();
   const { ms: restarted } = await assemble();
   times.sort((a, b) => a - b);
   return [times[TURNS / 2], times[TURNS * 0.9], restarted, first].map((ms) => ms.toFixed(1));
@@ -106,5 +106,5 @@ try {
     console.log(`| ${[size, ...(await measure(size))].join(" | ")} |`);
   }
 } finally {
-  Sidecar.stop();
+  Sidecars.stop();
 }

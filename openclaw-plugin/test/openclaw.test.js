@@ -1,12 +1,13 @@
 // The plugin in the real OpenClaw, judged by what the model receives.
-// Starting a gateway is slow, so all scenarios share three starts and run in order.
+// Starting a gateway is slow, so all scenarios share a few starts and run in order.
 
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, before, describe, test } from "node:test";
 
 import { compaction } from "./scenarios/compaction.js";
+import { deletion } from "./scenarios/deletion.js";
 import { guests } from "./scenarios/guests.js";
 import { ballast, longHistory } from "./scenarios/long-history.js";
 import { sessions } from "./scenarios/sessions.js";
@@ -137,6 +138,8 @@ describe("as installed", () => {
   });
 });
 
+describe("deleting", () => deletion(world));
+
 describe("with the legacy engine", () => {
   before(() => useEngine("legacy"));
 
@@ -171,10 +174,7 @@ describe("all along", () => {
   });
 
   test("the secret in OpenClaw's settings reached neither a guest nor the store", async () => {
-    const files = readdirSync(gateway.home.path("creel"), { recursive: true, withFileTypes: true });
-    for (const file of files.filter((entry) => entry.isFile())) {
-      assert.ok(!readFileSync(join(file.parentPath, file.name)).includes(SECRET), file.name);
-    }
+    assert.ok(!(await gateway.creelHolds(SECRET)));
     // Messages are stored compressed.
     for (const { name } of JSON.parse(await gateway.creel("sessions", "--json"))) {
       assert.ok(!(await gateway.creel("export", name)).includes(SECRET), name);

@@ -55,7 +55,7 @@ test("a sidecar that waits for a slow model is not taken for frozen", async (t) 
   }
   const connection = connect(t, { binary, complete, log: () => relayed?.() });
   await connection.call("initialize", { clientModel: true });
-  const messages = [{ role: "user", content: "word ".repeat(500) }];
+  const messages = [{ role: "user", content: "Boats wait for grain. ".repeat(200) }];
   const call = connection.call("summarize", { messages });
   await asked.promise;
   for (let pulse = 0; pulse < 12; pulse++) {
@@ -63,8 +63,8 @@ test("a sidecar that waits for a slow model is not taken for frozen", async (t) 
     assert.ok(connection.alive);
     await new Promise((resolve) => (relayed = resolve));
   }
-  reply.resolve({ text: "Words." });
-  assert.deepEqual(await call, { summary: "Words." });
+  reply.resolve({ text: "Boats wait for grain." });
+  assert.deepEqual(await call, { summary: "Boats wait for grain." });
 });
 
 test("the deadline outlasts the compaction timeout that creel goes by", () => {

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Chat, notes, questions, words } from "../support/chat.js";
+import { Chat, notes, questions, upTo, words } from "../support/chat.js";
 import { overflow, WINDOW } from "../support/model.js";
 
 export function compaction(world, engine) {
@@ -31,6 +31,20 @@ export function compaction(world, engine) {
     assert.match(notes(chat.last).join(), /Summary \d+\./);
     assert.ok(!questions(chat.last).includes(1));
     assert.ok(!chat.requests.some(({ text }) => text.includes("<creel-notice>")));
+  });
+
+  test(`${engine}: a long call is shown as it was made, or as a line of text`, async () => {
+    const chat = new Chat(world, `writer-${engine}`);
+    const write = (path) => ({ call: "write", args: { path, content: `${path} ${words(2800)}` } });
+    for (const turn of upTo(12)) {
+      await chat.say("", { steps: [write(`draft-${turn}.txt`), chat.read(10)] });
+    }
+    assert.ok(
+      !chat.last.messages.some(({ callTexts }) => callTexts.join().includes("draft-1.txt")),
+    );
+    if (engine === "lossless") {
+      assert.ok(chat.requests.some(({ text }) => /<creel-notice>[^<]*draft-1\.txt/.test(text)));
+    }
   });
 
   test(`${engine}: a provider that reports a full window costs no turn`, async () => {

@@ -90,13 +90,4 @@ export function sessions(world) {
     );
     assert.equal(imported, await gateway.creel("export", name));
   });
-
-  test("a session that is deleted in OpenClaw is erased in creel", async () => {
-    const chat = new Chat(world, "deleted");
-    await chat.say();
-    const isStored = async () => (await stored()).some(({ name }) => name.startsWith(chat.key));
-    assert.ok(await isStored());
-    await gateway.call("sessions.delete", { key: chat.key });
-    await gateway.until("creel has erased it", async () => !(await isStored()));
-  });
 }

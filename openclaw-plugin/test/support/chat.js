@@ -1,5 +1,5 @@
-// One conversation. Every request that its turns cause is checked for what no provider accepts
-// and for anything that is there twice.
+// One conversation. Every request that its turns cause is checked for what no provider accepts,
+// for anything that is there twice, and for calls that the model never made.
 
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
@@ -81,6 +81,9 @@ export class Chat {
     for (const request of requests) {
       assertCallsAreAnswered(request);
       assertNothingIsDoubled(request);
+      for (const call of request.messages.flatMap((message) => message.callTexts)) {
+        assert.ok(this.#model.calls.has(call), `the model never made this call: ${call}`);
+      }
     }
     return requests;
   }

@@ -64,6 +64,14 @@ export class Gateway {
     return this.run(this.home.path("state/extensions/creel/bin/creel"), ...args);
   }
 
+  /** Whether any file in creel's home has this text, the search index and the write-ahead log too. */
+  creelHolds(text) {
+    return this.run("grep", "-rqF", text, this.home.path("creel")).then(
+      () => true,
+      (error) => (error.code === 1 ? false : Promise.reject(error)),
+    );
+  }
+
   async start() {
     const options = { env: this.#env, cwd: this.home.path(), stdio: ["ignore", "pipe", "pipe"] };
     this.#process = spawn(process.execPath, [OPENCLAW, "gateway", "run"], options);
@@ -186,7 +194,7 @@ function initialConfig(home, port, modelUrl) {
         },
       },
     },
-    tools: { allow: ["creel_recall", "read", "sessions_spawn"] },
+    tools: { allow: ["creel_recall", "read", "write", "sessions_spawn"] },
     plugins: { allow: ["creel"], slots: { memory: "none" } },
   };
 }

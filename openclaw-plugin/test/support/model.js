@@ -7,11 +7,16 @@ import { json } from "node:stream/consumers";
 
 export const WINDOW = 32_000;
 
+/** creel refuses a summary that shares no words with its source. */
+export const GIST = "Boats wait for grain until spring, where the river turns north past a mill.";
+
 export class Model {
   /** Every request from the agent, oldest first. */
   requests = [];
   /** Every request for a summary. */
   summaries = [];
+  /** Every call that it has made, as `callText` writes it. */
+  calls = new Set();
   /** Gives `{text}`, `{call, args}` or `{status, error}` for a request. */
   script = () => ({ text: "ok" });
 
@@ -36,13 +41,14 @@ export class Model {
     let reply;
     if (!body.tools) {
       this.summaries.push(request);
-      reply = { text: `Summary ${number}. The user and the assistant talked about a river.` };
+      reply = { text: `Summary ${number}. ${GIST}` };
     } else {
       this.requests.push(request);
       reply = request.tokens > WINDOW ? overflow(request.tokens) : await this.script(request);
     }
     const signature = btoa(`signature ${number}`);
     Object.assign(request, { reply, signature });
+    if (reply.call) this.calls.add(callText(reply.call, reply.args));
     if (reply.status) {
       response.writeHead(reply.status, { "content-type": "application/json" });
       const error = { type: "invalid_request_error", message: reply.error };
@@ -75,6 +81,12 @@ function understand(body) {
       role: message.role,
       text: textOf(message.content),
       calls: [...(message.tool_calls ?? []), ...of("tool_use")].map((call) => call.id),
+      callTexts: [
+        ...(message.tool_calls ?? []).map(({ function: f }) =>
+          callText(f.name, JSON.parse(f.arguments)),
+        ),
+        ...of("tool_use").map(({ name, input }) => callText(name, input)),
+      ],
       results: [message.tool_call_id ?? [], of("tool_result").map((r) => r.tool_use_id)].flat(),
       signatures: of("thinking").map((block) => block.signature),
     };
@@ -83,8 +95,13 @@ function understand(body) {
   const system = [textOf(body.system), ...all.filter(isSystem).map(({ text }) => text)].join("\n");
   const text = messages.map((message) => message.text).join("\n");
   const tools = (body.tools ?? []).map((tool) => tool.function ?? tool);
-  const tokens = Math.ceil((system.length + text.length + JSON.stringify(tools).length) / 5);
+  const calls = messages.flatMap((message) => message.callTexts).join("");
+  const tokens = Math.ceil((system + text + calls + JSON.stringify(tools)).length / 5);
   return { model: body.model, system, messages, text, tools, tokens };
+}
+
+function callText(name, args) {
+  return `${name} ${JSON.stringify(args)}`;
 }
 
 function blocks(content) {

@@ -1,0 +1,85 @@
+// What OpenClaw does not keep, creel does not keep: not one word of it, in any of its files.
+
+import assert from "node:assert/strict";
+import { DatabaseSync } from "node:sqlite";
+import { test } from "node:test";
+
+import { Chat, notes, upTo } from "../support/chat.js";
+
+export function deletion(world) {
+  const { gateway, model } = world;
+  const erased = (word) =>
+    gateway.until(`"${word}" is erased`, async () => !(await gateway.creelHolds(word)));
+
+  async function chatAbout(name, word) {
+    const chat = new Chat(world, name);
+    await chat.say(`The code is ${word}.`);
+    await gateway.until(`"${word}" is stored`, () => gateway.creelHolds(word));
+    return chat;
+  }
+
+  test("a deleted chat is erased, with what came before its /new and its skill review", async () => {
+    const chat = await chatAbout("deleted", "pawpaw");
+    await chat.command("/new");
+    gateway.configure((config) => config.tools.allow.push("skill_workshop"));
+    await gateway.until("the agent has skill_workshop", async () => {
+      await chat.say();
+      return chat.last.text.concat(chat.last.system).includes("skill_workshop");
+    });
+    // OpenClaw reviews a turn of ten steps or more, once it has been quiet for 30 seconds.
+    await chat.say("The code is loquat.", { steps: upTo(11).map(() => chat.read(5)) });
+    let storedInReview;
+    model.script = async ({ text }) => {
+      if (text.includes("loquat")) storedInReview = await gateway.creel("sessions");
+      return { text: "NO_REPLY" };
+    };
+    await gateway.until("the chat is reviewed", () => storedInReview);
+    gateway.configure((config) => config.tools.allow.pop());
+    assert.doesNotMatch(storedInReview, /internal-session-effects/);
+
+    await gateway.call("sessions.delete", { key: chat.key });
+    await erased("pawpaw");
+    await erased("loquat");
+  });
+
+  test("an incognito chat is compacted and recalled, and never reaches creel's files", async () => {
+    const chat = new Chat(world, "incognito");
+    chat.key = (await gateway.call("sessions.create", { incognito: true })).key;
+    await chat.say("The cellar code is rambutan.");
+    await chat.talk(4, 2000);
+    await chat.command("/compact");
+    assert.match(await chat.recall("recall_search", { query: "cellar code" }), /rambutan/);
+    assert.notDeepEqual(notes(chat.last), []);
+    assert.ok(!(await gateway.creelHolds("rambutan")));
+    assert.doesNotMatch(await gateway.creel("sessions"), /incognito/);
+  });
+
+  test("a deleted chat that a reader holds on to is erased once the reader is done", async () => {
+    const chat = await chatAbout("pinned", "salak");
+    const reader = new DatabaseSync(gateway.home.path("creel/creel.db"), { readOnly: true });
+    reader.exec("BEGIN; SELECT count(*) FROM sessions");
+    await gateway.call("sessions.delete", { key: chat.key });
+    await gateway.until("the plugin says so", () => gateway.log.includes("not erased yet"));
+    reader.close();
+    await erased("salak");
+  });
+
+  test("chats that were deleted while the plugin was off are erased when it is back", async () => {
+    const [gone, reused] = [await chatAbout("gone", "durian"), await chatAbout("reused", "mamon")];
+    await chatAbout("spared", "yuzu");
+    const enable = async (enabled) => {
+      await gateway.stop();
+      gateway.configure((config) => (config.plugins.entries.creel.enabled = enabled));
+      await gateway.start();
+    };
+    await enable(false);
+    for (const { key } of [gone, reused]) await gateway.call("sessions.delete", { key });
+    await gateway.call("sessions.create", { key: reused.key });
+    assert.ok(await gateway.creelHolds("durian"));
+
+    await enable(true);
+    await erased("durian");
+    await erased("mamon");
+    assert.ok(await gateway.creelHolds("yuzu"));
+  });
+}
