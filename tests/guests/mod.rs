@@ -28,7 +28,7 @@
 //!
 //! The provider takes `wants=GRANT`, the first two rows of actions, and `empty`, `echo`, `vague`,
 //! `answer=BYTES`, `forget-previous`, `needs-model` and `quadratic`. With none it answers
-//! "Scripted summary:" and the paths in its source.
+//! "Scripted summary:", the first words of its source, and the paths in it.
 
 const MARKER: &[u8] = b"@script:";
 const ROOM: usize = 248;

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use super::server::{Answer, Seen, Server};
-use super::world::{KEY, World, assert_has, assert_lacks, refusal, summary};
+use super::world::{KEY, SUMMARY, World, assert_has, assert_lacks, refusal, summary};
 use crate::support::messages::conversation;
 
 fn echo(seen: &Seen) -> String {
@@ -89,10 +89,10 @@ fn a_key_echoed_in_an_error_reaches_neither_the_log_nor_the_store() {
 
 #[tokio::test]
 async fn a_key_echoed_in_a_summary_reaches_no_guest() {
-    let world = World::new(|seen| Answer::text(&echo(seen)));
+    let world = World::new(|seen| Answer::text(&format!("{SUMMARY} {}", echo(seen))));
     let world = world.with("compaction.identifierPolicy", "off");
     let summary = summary(&mut world.session("legacy", &conversation(3)).await).await;
-    assert_eq!(summary, "You sent Bearer [redacted].");
+    assert_eq!(summary, format!("{SUMMARY} You sent Bearer [redacted]."));
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod outages;
 mod overflow;
 mod providers;
 mod pruning;
+mod relevance;
 mod reported;
 mod secrets;
 mod server;

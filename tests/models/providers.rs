@@ -5,7 +5,7 @@ use serde_json::json;
 use super::server::Answer;
 use super::world::*;
 use crate::guests;
-use crate::support::messages::{conversation, user, words};
+use crate::support::messages::{assistant, conversation, user, words};
 
 /// One component serves every script, so that it is compiled once.
 fn with_provider(world: World, script: &str) -> World {
@@ -41,6 +41,20 @@ async fn a_provider_that_fails_gives_way_to_the_built_in_summariser() {
 }
 
 #[tokio::test]
+async fn a_providers_summary_of_something_else_gives_way_too() {
+    let world = with_provider(
+        World::new(|_| Answer::text("The user asked about tax.")),
+        "vague",
+    );
+    let messages = [
+        user("Explain the tax on dividends."),
+        assistant(&"Dividends are taxed. ".repeat(99)),
+    ];
+    let summary = summary(&mut world.session("legacy", &messages).await).await;
+    assert_eq!(summary, "The user asked about tax.");
+}
+
+#[tokio::test]
 async fn a_provider_is_held_to_the_identifier_policy() {
     let world = with_provider(World::healthy(), "vague");
     let mut messages = conversation(3);
@@ -48,7 +62,7 @@ async fn a_provider_is_held_to_the_identifier_policy() {
     let summary = summary(&mut world.session("legacy", &messages).await).await;
     assert_eq!(
         summary,
-        "Some things were discussed.\n\nIdentifiers: ORD-48213"
+        "They discussed the river.\n\nIdentifiers: ORD-48213"
     );
 }
 

@@ -3,7 +3,11 @@
 use creel::identifiers;
 use creel::secrets::{MARK, mask};
 
-use super::world::{assert_has, assert_lacks};
+use serde_json::json;
+
+use super::server::Answer;
+use super::world::*;
+use crate::support::messages::{assistant, calls, conversation, result, user, words};
 
 /// Texts with `{}` where a password stands.
 const PASSWORDS: &[&str] = &[
@@ -158,5 +162,42 @@ fn masking_twice_changes_nothing_more() {
             .collect();
         let masked = mask(&text);
         assert_eq!(mask(&masked), masked, "{text}");
+    }
+}
+
+#[tokio::test]
+async fn no_credential_reaches_a_summariser_a_summary_or_the_memory_folder() {
+    let [named, invented] = ["madeUpPw7Qx91", "mU7pX2kQ9zR4tB6wY1cN"];
+    let answer = format!("{SUMMARY} API_TOKEN={invented}");
+    for has_model in [true, false] {
+        let answer = answer.clone();
+        let world = World::new(move |_| Answer::text(&answer));
+        let workspace = world.home.path("ws");
+        let world = world.with("workspace", json!(workspace));
+        let world = world.with("model", has_model.then_some("mock/main"));
+        let mut messages = conversation(2);
+        // The clip leaves out the line that names the password.
+        let file = format!("{0}\nDB_PASSWORD={named}\n{0}", words(1, 2_000));
+        let remark = format!("I signed in with {named}, and it worked.");
+        messages.extend([
+            user("Sign in."),
+            calls(&["c"]),
+            result("c", &file),
+            assistant(&remark),
+        ]);
+
+        let mut copies = summary(&mut world.session("legacy", &messages).await).await;
+        copies.extend(world.server.seen().iter().map(|seen| seen.text()));
+        let notes = std::fs::read_dir(workspace.join("memory"))
+            .into_iter()
+            .flatten();
+        copies.extend(notes.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()));
+        assert_has(&copies, "I signed in with [redacted]");
+        assert_eq!(
+            copies.matches("API_TOKEN=[redacted]").count(),
+            2 * usize::from(has_model)
+        );
+        assert_lacks(&copies, named);
+        assert_lacks(&copies, invented);
     }
 }

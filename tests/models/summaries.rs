@@ -81,7 +81,7 @@ async fn a_source_past_the_window_is_chunked_whether_or_not_the_window_is_known(
         };
         let world = World::new(move |seen| match size(seen) {
             tokens @ 4_001.. => refuse(tokens),
-            _ => Answer::text(&format!("Part {}.", seen.index)),
+            _ => Answer::text(&format!("Part {}. {SUMMARY}", seen.index)),
         });
         let world = world.provider("contextWindow", window);
         let mut messages = conversation(12);
@@ -168,7 +168,7 @@ async fn the_strict_policy_keeps_other_spellings_of_a_right_identifier() {
         4be1a7c09d52, in {"path": "C:\\app\\notes.txt"}"#;
     let right = r"1.22.3 v2.10.4 9f2c41d C:\app\notes.txt PLAN.md";
     let wrong = r"1.22.30 22.3.1 9f2c41e 4be1a7c C:\app\note.txt";
-    let world = World::new(move |_| Answer::text(&format!("{right}; {wrong}")))
+    let world = World::new(move |_| Answer::text(&format!("{SUMMARY} {right}; {wrong}")))
         .own("compaction.customInstructions", "Point to PLAN.md.");
     let messages = [user(request), assistant(&words(1, 600))];
     let summary = summary(&mut world.session("legacy", &messages).await).await;
@@ -196,11 +196,11 @@ impl Model for Callback {
 async fn the_embedders_callback_takes_every_call_and_is_told_the_exact_model() {
     for exact in [None, Some("theirs/small")] {
         let world = World::healthy().with("compaction.model", exact);
-        let callback = Arc::new(Callback(Mutex::new(("Theirs.".into(), Vec::new()))));
+        let callback = Arc::new(Callback(Mutex::new((SUMMARY.into(), Vec::new()))));
         let builder = world.builder().model(callback.clone());
         assert_eq!(
             summary(&mut open(builder, "legacy", &conversation(3)).await).await,
-            "Theirs."
+            SUMMARY
         );
         assert_eq!(callback.0.lock().1[0].model.as_deref(), exact);
         assert!(world.server.seen().is_empty());

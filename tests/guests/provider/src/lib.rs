@@ -22,7 +22,7 @@ impl Provider for Scripted {
                 "empty" => return Ok(String::new()),
                 "echo" => return Ok(texts.join("\n").repeat(2)),
                 "answer" => return Ok("x".repeat(number(value))),
-                "vague" => return Ok("Some things were discussed.".into()),
+                "vague" => return Ok("They discussed the river.".into()),
                 "slice" => texts.iter().for_each(|it| script::slice(it)),
                 "needs-model" => act("complete", "1").expect("the model answers"),
                 "quadratic" => act("burn", &(10 * texts.len().pow(2)).to_string())?,
@@ -30,8 +30,14 @@ impl Provider for Scripted {
             }
         }
         let previous = request.previous.filter(|_| !script.has("forget-previous"));
-        let mut summary = previous.unwrap_or_else(|| "Scripted summary:".into());
         let words = texts.iter().flat_map(|text| text.split_ascii_whitespace());
+        let opening: Vec<_> = words
+            .clone()
+            .filter(|word| word.len() < 80)
+            .take(12)
+            .collect();
+        let mut summary =
+            previous.unwrap_or_else(|| format!("Scripted summary: {}", opening.join(" ")));
         for word in words.filter(|word| word.contains('/') && word.len() < 80) {
             if summary.len() < 2 * request.target_tokens as usize && !summary.contains(word) {
                 summary.extend([" ", word]);
