@@ -1,7 +1,8 @@
 //! The library, on the session that the command imported.
 
 use anyhow::{Result, ensure};
-use creel::sandbox::wit::{Query, SpawnMode};
+use creel::SpawnMode;
+use creel::search::Query;
 use creel::{Format, Message, Runtime, Session};
 use serde_json::json;
 
@@ -44,20 +45,13 @@ pub async fn run(subject: &Subject, table: &mut Table) -> Result<()> {
     fork.record_checkpoint("Earlier work.", start)?;
     converse(&mut fork, FULL_TURNS, table).await?;
 
-    for (row, text, regex) in [
-        ("a common word", COMMON_WORD, false),
-        ("a regex", ABSENT_PATTERN, true),
+    for (row, query) in [
+        ("a common word", Query::text(COMMON_WORD)),
+        ("a regex", Query::regex(ABSENT_PATTERN)),
     ] {
-        let (query, mut search) = (
-            Query {
-                text: text.into(),
-                regex,
-                limit: 10,
-            },
-            Samples::default(),
-        );
+        let mut search = Samples::default();
         let mut complete = true;
-        for _ in 0..if regex { 3 } else { 9 } {
+        for _ in 0..if query.regex { 3 } else { 9 } {
             complete &= timed!(search, session.search(&query)?).stopped_at.is_none();
         }
         let mark = if complete { "" } else { ", partial" };

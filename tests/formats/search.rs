@@ -1,6 +1,5 @@
-use creel::sandbox::wit::{Matches, Query, SpawnMode};
-use creel::search::{SearchError, search};
-use creel::{Format, Runtime, Session};
+use creel::search::{Matches, Query, SearchError, search};
+use creel::{Format, Runtime, Session, SpawnMode};
 use serde_json::{Value, json};
 
 use super::message;
@@ -30,13 +29,9 @@ async fn session(messages: impl IntoIterator<Item = Value>) -> Session {
 }
 
 fn ask(session: &Session, text: &str, regex: bool) -> Result<Matches, SearchError> {
-    let (text, limit) = (text.into(), 10);
-    let found = search(
-        session.log(),
-        &Query { text, regex, limit },
-        &["recall".into()],
-    );
-    Ok(found?.matches)
+    let mut query = Query::text(text);
+    query.regex = regex;
+    search(session.log(), &query, &["recall".into()])
 }
 
 fn seqs(matches: Result<Matches, SearchError>) -> Vec<u32> {

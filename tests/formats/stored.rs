@@ -122,9 +122,15 @@ fn search_and_show_find_and_print_messages_without_steering_the_terminal() {
     ];
     import(&home, "s", &jsonl(&messages)).exits(0);
     let hits = home.run(&["search", "s", "mast", "--json"]).exits(0).json();
-    assert_eq!(hits, json!([{"seq": 1, "snippet": "On the mast."}]));
+    assert_eq!(
+        hits,
+        json!([{"seq": 1, "snippet": "On the mast.", "role": "assistant", "speaker": null, "timeMs": null}])
+    );
     let found = home.run(&["search", "s", "--regex", "kes.rel"]).exits(0);
-    assert_eq!(found.stdout, "0  where is the \u{fffd}[2Jkestrel? 7 user\n");
+    assert_eq!(
+        found.stdout,
+        "0  user  where is the \u{fffd}[2Jkestrel? 7 user\n"
+    );
     assert!(
         home.run(&["search", "s", "--regex", "("])
             .exits(2)

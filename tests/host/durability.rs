@@ -243,8 +243,4 @@ async fn branches_do_not_multiply_an_engines_state() {
     let db = rusqlite::Connection::open(home.path("home/creel.db")).unwrap();
     let sql = "SELECT sum(length(value)) FROM state";
     assert_eq!(db.query_row(sql, [], |row| row.get(0)), Ok(1_000_000));
-
-    // Nor does this reader, which stays open, keep a session from being forgotten.
-    db.execute_batch("BEGIN; SELECT * FROM sessions").unwrap();
-    assert_eq!(session.runtime().forget("chat").unwrap(), ["chat"]);
 }

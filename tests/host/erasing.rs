@@ -1,39 +1,63 @@
 //! Forgetting a session, and cleaning a subagent up.
 
-use creel::Session;
-use creel::sandbox::wit::{EndReason, Query, SpawnMode};
+use creel::search::Query;
+use creel::{EndReason, Error, Keyed, Session, SpawnMode, StoreError};
+use rusqlite::Connection;
 use serde_json::json;
 
 use crate::support::Home;
 use crate::support::library::{openclaw, stored};
-use crate::support::messages::{conversation, jsonl, user};
+use crate::support::messages::{conversation, jsonl, user, words};
 
-const SECRET: &str = "zq7xylograph";
+pub const SECRET: &str = "zq7xylograph";
+const ENDS: [EndReason; 3] = [EndReason::Deleted, EndReason::Swept, EndReason::Released];
 
-/// The index shares a word's first letters with the word before it.
+/// Another process reads the files, since closing one here would drop this process's locks on it.
+fn contents(home: &Home) -> Vec<u8> {
+    let files = ["creel.db", "creel.db-wal", "creel.db-shm"];
+    let mut cat = std::process::Command::new("cat");
+    let read = cat.args(files).current_dir(home.path("home")).output();
+    read.unwrap().stdout
+}
+
+pub fn files_hold(home: &Home, bytes: impl AsRef<[u8]>) -> bool {
+    memchr::memmem::find(&contents(home), bytes.as_ref()).is_some()
+}
+
 fn is_on_disk(home: &Home) -> bool {
-    let files = std::fs::read_dir(home.path("home")).unwrap();
-    let mut contents = files.filter_map(|file| std::fs::read(file.unwrap().path()).ok());
-    contents.any(|bytes| memchr::memmem::find(&bytes, &SECRET.as_bytes()[2..]).is_some())
+    files_hold(home, SECRET)
+}
+
+pub fn database(home: &Home) -> Connection {
+    Connection::open(home.path("home/creel.db")).unwrap()
+}
+
+/// Without this, nobody can tell which words the session's entries in the index stand for.
+fn index_secret(home: &Home, name: &str) -> [u8; 16] {
+    let sql = "SELECT secret FROM logs JOIN sessions ON log = logs.id WHERE name = ?";
+    database(home)
+        .query_row(sql, [name], |row| row.get(0))
+        .unwrap()
 }
 
 fn hits(session: &Session, text: &str) -> Vec<u32> {
-    let query = Query {
-        text: text.into(),
-        regex: false,
-        limit: 10,
-    };
-    let matches = session.search(&query).unwrap();
+    let matches = session.search(&Query::text(text)).unwrap();
     matches.hits.iter().map(|hit| hit.seq).collect()
 }
 
 fn rows(home: &Home) -> u32 {
-    let db = rusqlite::Connection::open(home.path("home/creel.db")).unwrap();
     let sql = "SELECT count(*) FROM bodies";
-    db.query_row(sql, [], |row| row.get(0)).unwrap()
+    database(home).query_row(sql, [], |row| row.get(0)).unwrap()
 }
 
-/// Messages with words of their own, so that the index takes several steps to rewrite.
+/// A connection that keeps reading the store as it is now.
+fn reader(home: &Home) -> Connection {
+    let db = database(home);
+    db.execute_batch("BEGIN; SELECT * FROM sessions").unwrap();
+    db
+}
+
+/// Messages with words of their own, so that the index is large.
 fn chatter(session: &mut Session, rng: &mut fastrand::Rng, count: usize) {
     let mut text = || String::from_iter((0..25).map(|_| format!("{} ", rng.u32(..))));
     let messages = Vec::from_iter((0..count).map(|_| user(&text())));
@@ -56,10 +80,7 @@ async fn a_long_session_leaves_no_word_while_another_goes_on() {
     gone.append(openclaw(&[user(SECRET)])).unwrap();
     assert!(is_on_disk(&home));
 
-    // This leaves the index in one segment, whose next merge FTS5 puts behind any newer one.
-    let mut first = runtime.session("first", kept.engine()).unwrap();
-    first.append(openclaw(&[user("hello")])).unwrap();
-    runtime.forget("first").unwrap();
+    let (secret, size) = (index_secret(&home, "gone"), contents(&home).len());
 
     let forgetting = std::thread::spawn(move || runtime.forget("gone").unwrap());
     let mut added = 0;
@@ -68,7 +89,8 @@ async fn a_long_session_leaves_no_word_while_another_goes_on() {
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
     assert_eq!(forgetting.join().unwrap(), ["gone"]);
-    assert!(!is_on_disk(&home));
+    assert!(!is_on_disk(&home) && !files_hold(&home, secret));
+    assert!(contents(&home).len() < size * 3 / 4);
     assert_eq!(rows(&home), 4_001 + added);
     assert_eq!(hits(&kept, "mast"), [0]);
 }
@@ -80,9 +102,9 @@ async fn an_erasure_that_was_cut_short_is_finished_by_the_next() {
     session.append(openclaw(&[user(SECRET)])).unwrap();
     drop(session);
     // What a crash after the first step leaves.
-    let db = rusqlite::Connection::open(home.path("home/creel.db")).unwrap();
-    db.execute_batch("DELETE FROM sessions").unwrap();
-    drop(db);
+    database(&home)
+        .execute_batch("DELETE FROM sessions")
+        .unwrap();
 
     assert!(is_on_disk(&home));
     home.run(&["forget", "chat"]).exits(2);
@@ -92,21 +114,151 @@ async fn an_erasure_that_was_cut_short_is_finished_by_the_next() {
 
 #[tokio::test]
 async fn a_subagent_that_is_over_takes_only_its_own_messages() {
-    for reason in [EndReason::Deleted, EndReason::Swept, EndReason::Released] {
+    for reason in ENDS {
         let home = Home::new();
         let mut parent = home.session("legacy", json!({})).await;
         parent.append(openclaw(&conversation(20))).unwrap();
         let mut child = parent.spawn("child", SpawnMode::Fork).await.unwrap();
         child.append(openclaw(&[user(SECRET)])).unwrap();
+        let secret = index_secret(&home, "child");
+        assert!(is_on_disk(&home));
 
         parent.end_subagent("child", reason).await.unwrap();
-        assert!(reason != EndReason::Deleted || !is_on_disk(&home));
+        assert!(
+            !is_on_disk(&home) && !files_hold(&home, secret),
+            "{reason:?}"
+        );
         assert_eq!(parent.runtime().sessions().unwrap().len(), 1);
         assert_eq!(stored(parent.log()), conversation(20));
         assert_eq!((rows(&home), hits(&parent, SECRET)), (80, vec![]));
+    }
+}
 
-        parent.runtime().forget("chat").unwrap();
-        assert!(!is_on_disk(&home), "{reason:?}");
+/// `chat`, its fork `child`, and that one's fork `grandchild`, of one message each. The child has
+/// gone on since.
+async fn three_generations(home: &Home) -> (Session, Session) {
+    let mut parent = home.session("legacy", json!({})).await;
+    parent.append(openclaw(&[user("a heron")])).unwrap();
+    let mut child = parent.spawn("child", SpawnMode::Fork).await.unwrap();
+    child.append(openclaw(&[user("a plover")])).unwrap();
+    let mut grandchild = child.spawn("grandchild", SpawnMode::Fork).await.unwrap();
+    grandchild.append(openclaw(&[user("a curlew")])).unwrap();
+    child.append(openclaw(&[user(SECRET)])).unwrap();
+    (parent, grandchild)
+}
+
+#[tokio::test]
+async fn a_fork_outlives_the_subagent_that_it_came_from() {
+    for reason in ENDS {
+        let home = Home::new();
+        let (mut parent, mut grandchild) = three_generations(&home).await;
+        let secret = index_secret(&home, "child");
+        parent.end_subagent("child", reason).await.unwrap();
+        assert!(!is_on_disk(&home) && !files_hold(&home, secret));
+
+        assert_eq!(hits(&grandchild, "plover"), [1]);
+        grandchild.rewind(2).unwrap();
+        grandchild.append(openclaw(&[user("more")])).unwrap();
+        let whole = ["a heron", "a plover", "more"].map(user);
+        assert_eq!(stored(grandchild.log()), whole);
+
+        parent.end_subagent("grandchild", reason).await.unwrap();
+        assert_eq!(rows(&home), 1);
+    }
+}
+
+#[tokio::test]
+async fn forgetting_reaches_subagents_of_any_kind_and_depth() {
+    let home = Home::new();
+    let (mut parent, mut grandchild) = three_generations(&home).await;
+    parent
+        .end_subagent("child", EndReason::Swept)
+        .await
+        .unwrap();
+    let mut alone = grandchild
+        .spawn("alone", SpawnMode::Isolated)
+        .await
+        .unwrap();
+    let mut deepest = alone.spawn("deepest", SpawnMode::Isolated).await.unwrap();
+    deepest.append(openclaw(&[user(SECRET)])).unwrap();
+
+    let forgotten = parent.runtime().forget("chat").unwrap();
+    assert_eq!(forgotten, ["chat", "grandchild", "alone", "deepest"]);
+    assert_eq!(rows(&home), 0);
+    assert!(!is_on_disk(&home) && !files_hold(&home, "deepest"));
+}
+
+#[tokio::test]
+async fn a_reader_makes_forget_fail_and_a_retry_finishes_it() {
+    let home = Home::new();
+    let (parent, _) = three_generations(&home).await;
+    let (runtime, reader) = (parent.runtime(), reader(&home));
+    let family = ["chat", "child", "grandchild"];
+    match runtime.forget("chat") {
+        Err(Error::Store(StoreError::StillReadable { forgotten })) => assert_eq!(forgotten, family),
+        other => panic!("{other:?}"),
+    }
+    assert!(runtime.sessions().unwrap().is_empty());
+
+    drop(reader);
+    let retry = home.run(&["forget", "chat"]).exits(0);
+    assert!(
+        retry
+            .stdout
+            .lines()
+            .eq(family.map(|name| format!("{name}: forgotten")))
+    );
+    assert!(!is_on_disk(&home));
+    assert!(matches!(runtime.forget("chat"), Err(Error::NoSession(_))));
+}
+
+#[tokio::test]
+async fn a_swept_subagents_text_goes_as_soon_as_a_reader_lets_it() {
+    let home = Home::new();
+    let (mut parent, _) = three_generations(&home).await;
+    let reader = reader(&home);
+    parent
+        .end_subagent("child", EndReason::Swept)
+        .await
+        .unwrap();
+    assert!(is_on_disk(&home));
+    drop(reader);
+    let is_gone_after_a_pause = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        !is_on_disk(&home)
+    };
+    assert!((0..600).any(is_gone_after_a_pause));
+}
+
+#[tokio::test]
+async fn nothing_is_left_in_pages_that_sessions_shared() {
+    let (home, mut rng) = (Home::new(), fastrand::Rng::with_seed(3));
+    let first = home.session("legacy", json!({})).await;
+    let (runtime, mut sessions) = (first.runtime(), Vec::new());
+    for round in 0..1500 {
+        if sessions.len() < 40 {
+            let name = format!("zq{round}xylograph");
+            sessions.push(runtime.session(&name, first.engine()).unwrap());
+        }
+        let place = rng.usize(..sessions.len());
+        let session = &mut sessions[place];
+        let name = session.name().to_owned();
+        let text = format!("{name} {}", words(round, rng.usize(..300)));
+        let message = openclaw(&[user(&text)]).remove(0);
+        let key = Some(format!("{}-{name}", rng.u32(..)));
+        session.append([Keyed { message, key }]).unwrap();
+        session
+            .record_checkpoint(text, session.log().len())
+            .unwrap();
+        if round % 10 == 9 {
+            let secret = index_secret(&home, &name);
+            sessions.swap_remove(place);
+            runtime.forget(&name).unwrap();
+            assert!(
+                !files_hold(&home, &name) && !files_hold(&home, secret),
+                "{round}"
+            );
+        }
     }
 }
 

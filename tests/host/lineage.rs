@@ -120,19 +120,11 @@ async fn importing_adds_only_what_is_new_and_refuses_another_conversation() {
 }
 
 #[tokio::test]
-async fn forgetting_a_parent_takes_its_forks_and_spares_its_isolated_children() {
+async fn a_fork_sees_nothing_that_its_parent_adds_later() {
     let home = Home::new();
     let mut parent = home.session("legacy", json!({})).await;
     parent.append(openclaw(&conversation(1))).unwrap();
     let mut fork = parent.spawn("fork", SpawnMode::Fork).await.unwrap();
-    parent.spawn("alone", SpawnMode::Isolated).await.unwrap();
     parent.append(openclaw(&[user("after the fork")])).unwrap();
     assert_eq!(sent(&fork.assemble(9000).await.unwrap()), conversation(1));
-
-    assert_eq!(parent.runtime().forget("chat").unwrap(), ["chat", "fork"]);
-    let left = parent.runtime().sessions().unwrap();
-    assert_eq!(
-        left.iter().map(|session| &session.name).collect::<Vec<_>>(),
-        ["alone"]
-    );
 }

@@ -7,6 +7,7 @@ mod erasing;
 mod fitting;
 mod forgotten;
 mod lineage;
+mod migration;
 mod ownership;
 mod properties;
 mod refusals;

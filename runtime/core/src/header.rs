@@ -4,12 +4,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::message::{Format, Kind, MAX_PARTS, PartKind, Shape};
 
+/// The version of all that is derived from a message and stored: its header and its search keywords.
+/// Raise it with any change to parsing, counting, linking, stemming or the types in a header. A
+/// store then derives them again from the messages.
+pub const VERSION: u32 = 1;
+
 /// How many messages after the end of its call's group a result may come, and still be paired.
 pub const REACH: u32 = 512;
 /// The most messages that a reply and its results can take: one for each call and each result.
 pub const LONGEST_GROUP: u32 = 2 * MAX_PARTS as u32;
 
-/// All that planning and the guard know of a message. Its encoding is part of the store's format.
+/// All that planning and the guard know of a message. It is stored: see [`VERSION`].
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Header {
     /// Its place in the log.

@@ -8,6 +8,7 @@ mod context;
 mod error;
 mod guard;
 pub mod install;
+mod keywords;
 mod log;
 pub mod model;
 mod runtime;
@@ -15,7 +16,6 @@ pub mod search;
 mod session;
 mod store;
 mod summary;
-mod terms;
 pub mod transcript;
 pub mod window;
 

@@ -1,13 +1,13 @@
-//! Turning messages into rows: the slow part first, outside any lock.
+//! Turning messages into rows. The slow work is done here, before any lock is taken.
 
-use std::iter::Peekable;
+use std::iter::{Peekable, repeat};
 
 use rayon::prelude::*;
 
 use super::{Log, Result};
+use crate::keywords::Keywords;
 use crate::message::{Kind, Message, PartKind};
 use crate::store::{Body, NewRow, StoreError};
-use crate::terms;
 use creel_core::linker::{Linker, Unlinked};
 use creel_support::blocking::blocking;
 
@@ -43,7 +43,7 @@ pub(crate) struct Prepared {
     pub source: Keyed,
     unlinked: Unlinked,
     body: Body,
-    terms: String,
+    keywords: Keywords,
 }
 
 /// Below this, waking other threads costs more than it saves.
@@ -83,26 +83,35 @@ impl Prepared {
                 fingerprint: source.message.fingerprint(),
             },
             body: Body::pack(&source.message)?,
-            terms: terms::of(&content),
+            keywords: Keywords::of(&content),
             source,
         })
     }
 
-    /// The rows that would begin a log with the end of another. No prefix that their replies were
-    /// written under can be had there.
+    /// The rows that would begin a log with the end of another. Their replies were written after
+    /// history that the new log lacks, so they get a digest that no request has.
     pub fn first_rows(new: &[Self]) -> Result<Vec<NewRow<'_>>> {
-        rows(Linker::default(), &Vec::from_iter(new), u64::MAX)
+        rows(Linker::default(), &Vec::from_iter(new), repeat(u64::MAX))
     }
 }
 
 impl Log {
     /// The rows that would continue this log. Replies are marked as answering `request`.
     pub(crate) fn rows<'a>(&self, new: &[&'a Prepared], request: u64) -> Result<Vec<NewRow<'a>>> {
+        self.rows_answering(new, repeat(request))
+    }
+
+    /// Like [`rows`](Self::rows), with the digest of a request for each message.
+    pub(super) fn rows_answering<'a>(
+        &self,
+        new: &[&'a Prepared],
+        requests: impl IntoIterator<Item = u64>,
+    ) -> Result<Vec<NewRow<'a>>> {
         let parts = new.iter().flat_map(|message| &message.unlinked.shape.parts);
         let results = parts.filter(|part| part.kind == PartKind::Result);
         let mut ids: Vec<_> = results.map(|result| result.id).collect();
         ids.sort_unstable();
-        rows(Linker::resume(self, &ids)?, new, request)
+        rows(Linker::resume(self, &ids)?, new, requests)
     }
 
     /// Takes the messages that the log has, in order, from place `from`. Returns how many.
@@ -125,15 +134,15 @@ impl Log {
     }
 }
 
-fn rows<'a>(mut linker: Linker, new: &[&'a Prepared], request: u64) -> Result<Vec<NewRow<'a>>> {
-    let row = |prepared: &&'a Prepared| {
+fn rows<'a>(
+    mut linker: Linker,
+    new: &[&'a Prepared],
+    requests: impl IntoIterator<Item = u64>,
+) -> Result<Vec<NewRow<'a>>> {
+    let row = |(prepared, request): (&&'a Prepared, u64)| {
         let header = linker.link(prepared.unlinked.clone(), request);
-        Ok(NewRow {
-            header: postcard::to_stdvec(header).map_err(StoreError::damaged)?,
-            key: prepared.source.key.as_deref(),
-            body: &prepared.body,
-            terms: &prepared.terms,
-        })
+        let key = prepared.source.key.as_deref();
+        NewRow::new(key, &prepared.body, header, &prepared.keywords)
     };
-    new.iter().map(row).collect()
+    new.iter().zip(requests).map(row).collect()
 }

@@ -1,11 +1,12 @@
 //! A session's messages, in order.
 //!
-//! Invariants: a message and its header never change once stored; a [`Log`] is a snapshot of one
-//! lineage and can reach nothing else; reading costs what is read, not what the log holds.
+//! A stored message never changes. A [`Log`] is a snapshot of one lineage and can reach nothing else.
+//! Reading from it costs only what is read, however long the log is.
 
 mod append;
 pub(crate) mod excerpts;
 mod passages;
+mod rebuild;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -22,8 +23,9 @@ use crate::message::{Format, Message};
 pub use crate::store::Segment;
 use crate::store::{Result, Store, StoreError, row_id};
 
+/// How many headers are read from the store at once.
 const PAGE: u32 = 64;
-/// More than the largest window holds. One pass over a long history must not stay in memory.
+/// This is more than the largest window holds, yet keeps a pass over a long log from filling memory.
 const CACHED_PAGES: usize = 2_048;
 /// How many bodies a long read holds at once.
 const BODIES_AT_ONCE: usize = 64;
@@ -40,11 +42,12 @@ pub struct Log {
 
 impl Log {
     pub(crate) fn open(store: &Store, id: i64) -> Result<Self> {
-        Ok(Self {
+        let log = Self {
             store: store.clone(),
             segments: store.lineage(id)?.into(),
             pages: Arc::default(),
-        })
+        };
+        log.rebuild_if_stale().map(|()| log)
     }
 
     /// The present state of log `id`, keeping the headers in memory if that is this log.
@@ -92,7 +95,7 @@ impl Log {
         self.len() == 0
     }
 
-    /// Its stretches in the logs that it continues, oldest first, and then its own.
+    /// Its parts in the logs that it continues, oldest first, and then its own.
     pub fn segments(&self) -> &[Segment] {
         &self.segments
     }
@@ -159,8 +162,8 @@ impl Log {
         let end = range.end.min(self.len());
         let batches = (range.start..end).step_by(BODIES_AT_ONCE);
         batches
-            .flat_map(move |start| self.stretches(start..end.min(start + BODIES_AT_ONCE as u32)))
-            .flat_map(|stretch| match self.store.bodies(&stretch) {
+            .flat_map(move |start| self.segments_of(start..end.min(start + BODIES_AT_ONCE as u32)))
+            .flat_map(|segment| match self.store.bodies(&segment) {
                 Ok(rows) => rows.into_iter().map(Ok).collect(),
                 Err(error) => vec![Err(error)],
             })
@@ -177,7 +180,20 @@ impl Log {
         self.segments.iter().rev().find_map(found).transpose()
     }
 
-    fn stretches(&self, range: Range<u32>) -> impl Iterator<Item = Segment> {
+    /// The messages in a short range, newest first. Each is unpacked only when it is reached.
+    pub(crate) fn newest_first(
+        &self,
+        range: Range<u32>,
+    ) -> Result<impl Iterator<Item = Result<Message>>> {
+        let mut rows = Vec::new();
+        for segment in self.segments_of(range) {
+            rows.extend(self.store.bodies(&segment)?);
+        }
+        Ok(rows.into_iter().rev().map(|(_, body)| body.unpack()))
+    }
+
+    /// The parts of its segments that lie in a range.
+    pub(crate) fn segments_of(&self, range: Range<u32>) -> impl Iterator<Item = Segment> {
         self.segments
             .iter()
             .filter_map(move |&Segment { log, ref seqs }| {
@@ -195,10 +211,8 @@ impl Log {
         let first = number * PAGE;
         let missing = first + page.len() as u32..self.len().min(first + PAGE);
         if !missing.is_empty() {
-            for stretch in self.stretches(missing) {
-                for bytes in self.store.headers(&stretch)? {
-                    let header: Header =
-                        postcard::from_bytes(&bytes).map_err(StoreError::damaged)?;
+            for segment in self.segments_of(missing) {
+                for header in self.store.headers(&segment)? {
                     if !header.is_plausible_at(first + page.len() as u32) {
                         return Err(StoreError::damaged("a header is out of place"));
                     }

@@ -2,16 +2,10 @@
 
 use super::{Log, Result};
 use crate::message::Kind;
-use creel_core::passage::{Passage, Voice, masked_passages, passages};
+use creel_core::passage::{Passage, Voice, masked_passages};
 use creel_core::secrets::Known;
 
 impl Log {
-    /// The text of one message, and how many bytes were read for it.
-    pub(crate) fn passages(&self, seq: u32, clip: Option<u32>) -> Result<(Vec<Passage>, u64)> {
-        let message = self.message(seq)?;
-        Ok((passages(seq, &message, clip), message.json().len() as u64))
-    }
-
     /// What a summariser is shown of a range: no reasoning or credential, and nothing pinned or
     /// hidden. Other tasks get to run meanwhile. None if it comes to more than `max_bytes`.
     pub async fn summary_source(

@@ -118,11 +118,12 @@ impl Runtime {
         })
     }
 
-    /// Erases a session with its branches, index, state and summaries, and the subagents forked
-    /// from it, which hold its messages too. Returns the names of all that are gone.
+    /// Erases a session with its branches, index, state and summaries, and its subagents at any
+    /// depth. Returns the names of all that are gone, once no file holds their text.
     pub fn forget(&self, session: &str) -> Result<Vec<String>> {
-        let forgotten = self.0.store.forget(session)?;
+        let forgotten = self.0.store.forget(session);
         self.0.rendered.clear();
+        let forgotten = forgotten?;
         if forgotten.is_empty() {
             return Err(Error::NoSession(session.into()));
         }

@@ -1,18 +1,18 @@
-//! A query in plain words: its terms and phrases, and where a text answers it best.
+//! A query in plain words: its keywords and phrases, and where a text answers it best.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::snippet::SNIPPET_BYTES;
-use crate::terms::{stem, words};
+use crate::keywords::{stem, words};
 
-/// Later terms are ignored. A query this long is a pasted paragraph.
-const MAX_TERMS: usize = 128;
+/// Later keywords are ignored. A query this long is a pasted paragraph.
+const MAX_KEYWORDS: usize = 128;
 
 #[derive(Default)]
 pub struct Question {
     /// Distinct. The first `required` are those of the phrases.
-    pub terms: Vec<String>,
+    pub keywords: Vec<String>,
     pub required: usize,
     /// Each as its folded words, with a space before and after every one.
     phrases: Vec<String>,
@@ -28,9 +28,9 @@ impl Question {
         for phrase in pieces[..pieces.len() - 1].iter().skip(1).step_by(2) {
             question.add_phrase(phrase);
         }
-        question.required = question.terms.len();
-        question.add_terms(text);
-        if question.terms.is_empty() && question.phrases.is_empty() {
+        question.required = question.keywords.len();
+        question.add_keywords(text);
+        if question.keywords.is_empty() && question.phrases.is_empty() {
             // Only words too common to be indexed: look for them as they stand.
             question.add_phrase(text);
         }
@@ -42,16 +42,19 @@ impl Question {
         let (line, places) = line_of_words(phrase);
         if !places.is_empty() {
             self.phrases.push(line);
-            self.add_terms(phrase);
+            self.add_keywords(phrase);
         }
     }
 
-    fn add_terms(&mut self, text: &str) {
+    fn add_keywords(&mut self, text: &str) {
         words::split(text, |word| {
-            let mut term = String::new();
-            let has_room = self.terms.len() < MAX_TERMS;
-            if has_room && stem::push_term(word.text, &mut term) && !self.terms.contains(&term) {
-                self.terms.push(term);
+            let mut keyword = String::new();
+            let has_room = self.keywords.len() < MAX_KEYWORDS;
+            if has_room
+                && stem::push_keyword(word.text, &mut keyword)
+                && !self.keywords.contains(&keyword)
+            {
+                self.keywords.push(keyword);
             }
         });
     }
@@ -60,11 +63,11 @@ impl Question {
         !self.phrases.is_empty()
     }
 
-    pub fn position(&self, term: &str) -> Option<usize> {
-        self.terms.iter().position(|ours| ours == term)
+    pub fn position(&self, keyword: &str) -> Option<usize> {
+        self.keywords.iter().position(|ours| ours == keyword)
     }
 
-    /// The place in a text to show, given each term's rarity. None if a phrase is not in it.
+    /// The place in a text to show, given each keyword's rarity. None if a phrase is not in it.
     pub fn focus(&self, text: &str, rarity: &[f32]) -> Option<Range<usize>> {
         let Some((first, others)) = self.phrases.split_first() else {
             return Some(self.densest(text, rarity));
@@ -77,21 +80,21 @@ impl Question {
         has_all.then(|| places[start].start..places[last].end)
     }
 
-    /// The first stretch, short enough for a snippet, whose distinct terms are rarest together.
+    /// The first stretch, short enough for a snippet, whose distinct keywords are rarest together.
     fn densest(&self, text: &str, rarity: &[f32]) -> Range<usize> {
         let mut window = VecDeque::<(usize, usize)>::new();
-        let (mut best, mut best_score, mut term) = (0..0, 0.0, String::new());
+        let (mut best, mut best_score, mut keyword) = (0..0, 0.0, String::new());
         words::split(text, |word| {
-            term.clear();
-            stem::push_term(word.text, &mut term);
-            let Some(found) = self.position(&term) else {
+            keyword.clear();
+            stem::push_keyword(word.text, &mut keyword);
+            let Some(found) = self.position(&keyword) else {
                 return;
             };
-            window.retain(|&(term, start)| {
-                term != found && word.at.end - start < SNIPPET_BYTES * 3 / 4
+            window.retain(|&(keyword, start)| {
+                keyword != found && word.at.end - start < SNIPPET_BYTES * 3 / 4
             });
             window.push_back((found, word.at.start));
-            let score: f32 = window.iter().map(|&(term, _)| rarity[term]).sum();
+            let score: f32 = window.iter().map(|&(keyword, _)| rarity[keyword]).sum();
             if score > best_score {
                 let start = window.iter().map(|&(_, start)| start).min();
                 (best, best_score) = (start.unwrap_or(0)..word.at.end, score);

@@ -1,161 +1,191 @@
-//! Ranks a lineage's messages for a question: BM25, and then loans from neighbours.
+//! Ranks messages for a question: by BM25, and then with a boost from their neighbours.
 //!
 //! An answer often shares no word with the question that a person later asks, while the message
-//! that prompted it does. So each good match lends part of its score to the messages around it.
+//! that prompted it does. So each good match adds part of its score to the messages around it.
 
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::{BTreeMap, BinaryHeap};
 
+use super::Matches;
 use super::question::Question;
 use super::reader::Reader;
-use super::snippet;
+use crate::keywords::{self, WITHHELD_MARK};
 use crate::message::{Kind, PartKind};
-use crate::sandbox::wit::{Hit, Matches};
 use crate::store::Result;
-use crate::terms;
 
-/// The share of its score that a match lends to the message at each distance from it.
-const LOANS: [(i32, f32); 4] = [(1, 0.8), (-1, 0.6), (2, 0.6), (-2, 0.6)];
-/// A message takes its largest loan whole, and this share of the others.
-const LESSER_LOANS: f32 = 0.25;
-/// How many matches lend, beyond the number of hits asked for.
-const LENDERS: usize = 100;
+/// The share of its score that a match adds to the message at each distance from it.
+const BOOSTS: [(i32, f32); 4] = [(1, 0.8), (-1, 0.6), (2, 0.6), (-2, 0.6)];
+/// A message takes its largest boost whole, and this share of the others.
+const LESSER_BOOSTS: f32 = 0.25;
+/// How many matches boost their neighbours, beyond the number of hits asked for.
+const SHORTLIST: usize = 100;
+/// How many messages are read from the index for one keyword and weight. This keeps a search from
+/// slowing down as the log grows: a word that is in more messages than this tells little anyway.
+const MOST_POSTINGS: usize = 4096;
 /// The work charged for one entry of the index, in bytes.
 const POSTING_COST: usize = 32;
 
-/// What the index says of every message, by `seq`.
-struct Scores {
-    own: Vec<f32>,
-    /// How many of the phrases' terms each holds.
-    required: Vec<u8>,
-    /// Each term's inverse document frequency.
+/// What the index says of a message that holds some of the keywords.
+struct Candidate {
+    seq: u32,
+    score: f32,
+    /// How many of the phrases' keywords it holds.
+    required: usize,
+}
+
+struct Ranking<'a> {
+    reader: &'a Reader<'a>,
+    question: &'a Question,
+    /// Ascending by `seq`.
+    candidates: Vec<Candidate>,
+    /// Each keyword's inverse document frequency.
     rarity: Vec<f32>,
+    /// An earlier message may hold common keywords that its score from the index leaves out.
+    complete_from: u32,
 }
 
-pub fn search(reader: &Reader, question: &Question, limit: usize) -> Result<Matches> {
-    let mut scores = Scores::read(reader, question)?;
-    let order = if question.has_phrases() {
-        let is_candidate = |seq: usize| usize::from(scores.required[seq]) == question.required;
-        best_first(&scores.own, &is_candidate).collect()
+pub fn search(reader: &Reader, question: &Question) -> Result<Matches> {
+    let ranking = Ranking::read(reader, question)?;
+    let focus = |text: &str| question.focus(text, &ranking.rarity);
+    if !question.has_phrases() {
+        reader.scan(ranking.with_neighbours()?.into_iter(), focus)
+    } else if question.required > 0 {
+        reader.scan(ranking.best_first(), focus)
     } else {
-        scores.with_loans(reader, question, limit)?
-    };
-    reader.scan(order.into_iter(), limit, |seq, text| {
-        let snippet = snippet::around(text, question.focus(text, &scores.rarity)?);
-        Some(Hit { seq, snippet })
-    })
+        // The index knows no word of the phrases, so any message may hold them.
+        let others = (reader.scope.newest_first()).filter(|&seq| ranking.indexed_score(seq) == 0.0);
+        reader.scan(ranking.best_first().chain(others), focus)
+    }
 }
 
-impl Scores {
-    fn read(reader: &Reader, question: &Question) -> Result<Self> {
-        let log = reader.log;
-        let length = log.len() as usize;
-        let (mut own, mut required, mut rarity) = (vec![0.0; length], vec![0; length], Vec::new());
-        reader.charge(length);
-        for (position, term) in question.terms.iter().enumerate() {
-            let mut postings = Vec::new();
-            for segment in log.segments() {
-                postings.extend(log.store().postings(segment, term)?);
-            }
-            reader.charge(postings.len() * POSTING_COST);
-            let idf = ((length as f32 + 1.0) / (postings.len() as f32 + 0.5)).ln();
-            for (seq, weight) in postings {
-                own[seq as usize] += idf * f32::from(weight);
-                required[seq as usize] += u8::from(position < question.required);
-            }
+impl<'a> Ranking<'a> {
+    fn read(reader: &'a Reader, question: &'a Question) -> Result<Self> {
+        let (log, scope) = (reader.log, &reader.scope);
+        let segments = Vec::from_iter(log.segments_of(scope.seqs.clone()));
+        let mut keywords = question.keywords.clone();
+        if reader.include_withheld {
+            let marked = |keyword| format!("{WITHHELD_MARK}{keyword}");
+            keywords.extend(question.keywords.iter().map(marked));
+        }
+        // A phrase must be found wherever it is, and gaps could hold all of the newest postings.
+        let most = match question.has_phrases() || scope.has_gaps() {
+            true => usize::MAX,
+            false => MOST_POSTINGS,
+        };
+        if !segments.is_empty() {
+            log.rebuild_if_stale()?;
+        }
+        let postings = log.store().postings(&segments, &keywords, most)?;
+
+        let (mut candidates, mut rarity) = (Vec::new(), Vec::new());
+        for place in 0..question.keywords.len() {
+            let lists = postings.iter().skip(place).step_by(question.keywords.len());
+            let count: f32 = lists.clone().map(|list| list.count).sum();
+            let length = scope.seqs.len() as f32;
+            let idf = ((length + 1.0) / (count.min(length) + 0.5)).ln();
+            let found = lists.flat_map(|list| &list.found);
+            candidates.extend(found.map(|&(seq, weight)| Candidate {
+                seq,
+                score: idf * f32::from(weight),
+                required: usize::from(place < question.required),
+            }));
             rarity.push(idf);
         }
+        reader.charge(candidates.len() * POSTING_COST);
+        candidates.sort_by_key(|candidate| candidate.seq);
+        candidates.dedup_by(|more, kept| {
+            if more.seq == kept.seq {
+                kept.score += more.score;
+                kept.required += more.required;
+            }
+            more.seq == kept.seq
+        });
+        candidates.retain(|it| it.required == question.required && scope.contains(it.seq));
         Ok(Self {
-            own,
-            required,
+            reader,
+            question,
+            candidates,
             rarity,
+            complete_from: (postings.iter().map(|list| list.complete_from).max()).unwrap_or(0),
         })
     }
 
+    /// The candidates by score, and the newest first among equals. It sorts only as far as it is read.
+    fn best_first(&self) -> impl Iterator<Item = u32> + use<> {
+        let ranked = self.candidates.iter().map(|it| (rank(it.score), it.seq));
+        let mut heap = BinaryHeap::from_iter(ranked);
+        std::iter::from_fn(move || Some(heap.pop()?.1))
+    }
+
     /// The best matches and their neighbours, best first.
-    fn with_loans(
-        &mut self,
-        reader: &Reader,
-        question: &Question,
-        limit: usize,
-    ) -> Result<Vec<u32>> {
-        let lenders = self.lenders(reader, question, limit + LENDERS)?;
-        let mut loans: HashMap<u32, (f32, f32)> =
-            lenders.iter().map(|&seq| (seq, (0.0, 0.0))).collect();
-        for &lender in &lenders {
-            for (distance, share) in LOANS {
-                if let Some(seq) = lender
-                    .checked_add_signed(distance)
-                    .filter(|&seq| seq < reader.log.len())
-                {
-                    let loan = share * self.own[lender as usize];
-                    let (largest, sum) = loans.entry(seq).or_default();
-                    (*largest, *sum) = (largest.max(loan), *sum + loan);
+    fn with_neighbours(&self) -> Result<Vec<u32>> {
+        let reader = self.reader;
+        let mut shortlist = BTreeMap::new();
+        for seq in self.best_first() {
+            let score = self.score(seq)?;
+            if score > 0.0 {
+                shortlist.insert(seq, score);
+            }
+            if shortlist.len() == reader.limit + SHORTLIST {
+                break;
+            }
+        }
+        // Each message's largest boost, and the sum of them all.
+        let mut boosts = BTreeMap::from_iter(shortlist.keys().map(|&seq| (seq, (0.0_f32, 0.0))));
+        for (&matched, &score) in &shortlist {
+            for (distance, share) in BOOSTS {
+                let neighbour = matched.checked_add_signed(distance);
+                if let Some(seq) = neighbour.filter(|&seq| reader.scope.contains(seq)) {
+                    let (largest, sum) = boosts.entry(seq).or_default();
+                    (*largest, *sum) = (largest.max(share * score), *sum + share * score);
                 }
             }
         }
-        let total = |(seq, (largest, sum)): (u32, (f32, f32))| {
-            let borrowed = largest + LESSER_LOANS * (sum - largest);
-            (rank(self.own[seq as usize] + borrowed), seq)
-        };
-        let mut totals: BinaryHeap<_> = loans.into_iter().map(total).collect();
+        let mut totals = BinaryHeap::from_iter(boosts.into_iter().map(|(seq, (largest, sum))| {
+            let own = shortlist.get(&seq).copied();
+            let own = own.unwrap_or_else(|| self.indexed_score(seq));
+            (rank(own + largest + LESSER_BOOSTS * (sum - largest)), seq)
+        }));
 
-        // No loan outranks the best match itself.
-        let best = lenders
-            .iter()
-            .max_by_key(|&&seq| (rank(self.own[seq as usize]), seq));
-        let mut order = Vec::from_iter(best.copied());
-        while let Some((_, seq)) = totals.pop().filter(|_| order.len() < limit) {
-            let matches = lenders.contains(&seq) || self.settle(reader, question, seq)? > 0.0;
-            if Some(&seq) != best && (matches || question.is_sentence && is_speech(reader, seq)?) {
+        // No boost outranks the best match itself.
+        let best = shortlist.iter().max_by_key(|&(_, &score)| rank(score));
+        let mut order = Vec::from_iter(best.map(|(&seq, _)| seq));
+        while let Some((_, seq)) = totals.pop().filter(|_| order.len() < reader.limit) {
+            let matches = shortlist.contains_key(&seq) || self.score(seq)? > 0.0;
+            if seq != order[0] && (matches || self.question.is_sentence && self.is_speech(seq)?) {
                 order.push(seq);
             }
         }
         Ok(order)
     }
 
-    fn lenders(&mut self, reader: &Reader, question: &Question, count: usize) -> Result<Vec<u32>> {
-        let mut candidates = best_first(&self.own, &|seq| self.own[seq] > 0.0);
-        let mut lenders = Vec::new();
-        while let Some(seq) = candidates.next().filter(|_| lenders.len() < count) {
-            if self.settle(reader, question, seq)? > 0.0 {
-                lenders.push(seq);
+    fn indexed_score(&self, seq: u32) -> f32 {
+        let place = self.candidates.binary_search_by_key(&seq, |it| it.seq);
+        place.map_or(0.0, |place| self.candidates[place].score)
+    }
+
+    /// A message's own score. It is worked out from the text where the index may be wrong: for an
+    /// old message with common words, and for one in which skipped tools speak.
+    fn score(&self, seq: u32) -> Result<f32> {
+        let is_exact = seq >= self.complete_from && !self.reader.skips_part_of(seq)?;
+        if is_exact || self.reader.must_stop() {
+            return Ok(self.indexed_score(seq));
+        }
+        let mut weights = vec![0; self.rarity.len()];
+        keywords::weigh(&self.reader.text(seq)?, |keyword, weight| {
+            if let Some(place) = self.question.position(keyword) {
+                weights[place] = weight;
             }
-        }
-        Ok(lenders)
+        });
+        let weighted = weights.into_iter().zip(&self.rarity);
+        Ok(weighted.fold(0.0, |sum, (weight, idf)| sum + idf * f32::from(weight)))
     }
 
-    /// Takes what skipped tools said out of a message's score, and returns what is left.
-    fn settle(&mut self, reader: &Reader, question: &Question, seq: u32) -> Result<f32> {
-        let score = &mut self.own[seq as usize];
-        if let Some(text) = reader.text_if_skipping(seq)? {
-            let mut weights = vec![0; self.rarity.len()];
-            terms::weigh(&text, |term, weight| {
-                if let Some(position) = question.position(term) {
-                    weights[position] = weight;
-                }
-            });
-            let terms = weights.into_iter().zip(&self.rarity);
-            *score = terms.fold(0.0, |sum, (weight, idf)| sum + idf * f32::from(weight));
-        }
-        Ok(*score)
+    /// Whether the user or the assistant said something in it.
+    fn is_speech(&self, seq: u32) -> Result<bool> {
+        let shape = &self.reader.log.header(seq)?.shape;
+        let has_text = shape.parts.iter().any(|part| part.kind == PartKind::Text);
+        Ok(has_text && matches!(shape.kind, Kind::User | Kind::Assistant))
     }
-}
-
-/// Whether the user or the assistant said something in it.
-fn is_speech(reader: &Reader, seq: u32) -> Result<bool> {
-    let shape = &reader.log.header(seq)?.shape;
-    let has_text = shape.parts.iter().any(|part| part.kind == PartKind::Text);
-    Ok(has_text && matches!(shape.kind, Kind::User | Kind::Assistant))
-}
-
-/// The chosen messages by score, and the newest first among equals. Sorts only as far as it is read.
-fn best_first(
-    scores: &[f32],
-    is_chosen: &dyn Fn(usize) -> bool,
-) -> impl Iterator<Item = u32> + use<> {
-    let chosen = (0..scores.len()).filter(|&seq| is_chosen(seq));
-    let mut heap: BinaryHeap<_> = chosen.map(|seq| (rank(scores[seq]), seq as u32)).collect();
-    std::iter::from_fn(move || Some(heap.pop()?.1))
 }
 
 /// Scores are never negative, so their bits are in their order.

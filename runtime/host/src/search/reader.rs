@@ -1,15 +1,18 @@
-//! Reads messages for one search: leaves out the tools that it skips, and stops at its budget.
+//! Reads messages for one search: it leaves out what must not be found, and stops at its limits.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
+use super::scope::Scope;
+use super::{Hit, MAX_HITS, Matches, Query, snippet};
+use crate::keywords::text;
 use crate::log::Log;
-use crate::message::{Message, Part, PartShape, tool_hash};
-use crate::sandbox::wit::{Hit, Matches};
+use crate::message::{Content, Message, PartShape, tool_hash};
 use crate::store::Result;
-use crate::terms::text;
 
 /// A search stops after this many bytes, which is about two million messages.
 const MAX_WORK: u64 = 2 << 30;
@@ -20,75 +23,86 @@ const RUN: usize = 64;
 
 pub struct Reader<'a> {
     pub log: &'a Log,
-    skipped: Vec<u32>,
+    pub scope: Scope,
+    pub limit: usize,
+    pub include_withheld: bool,
+    skipped_tools: Vec<u32>,
     work: AtomicU64,
     started: Instant,
+    is_cancelled: &'a (dyn Fn() -> bool + Sync),
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(log: &'a Log, skip_tools: &[String]) -> Self {
-        Self {
+    pub fn new(
+        log: &'a Log,
+        query: &Query,
+        skip_tools: &[String],
+        is_cancelled: &'a (dyn Fn() -> bool + Sync),
+    ) -> Result<Self> {
+        let scope = Scope::new(log, query)?;
+        Ok(Self {
             log,
-            skipped: skip_tools.iter().map(|name| tool_hash(name)).collect(),
-            work: AtomicU64::new(0),
+            limit: query.limit.min(MAX_HITS) as usize,
+            include_withheld: query.include_withheld,
+            skipped_tools: skip_tools.iter().map(|name| tool_hash(name)).collect(),
+            work: AtomicU64::new(scope.work),
+            scope,
             started: Instant::now(),
-        }
-    }
-
-    pub fn work(&self) -> u64 {
-        self.work.load(Relaxed)
+            is_cancelled,
+        })
     }
 
     pub fn charge(&self, bytes: usize) {
         self.work.fetch_add(bytes as u64, Relaxed);
     }
 
-    fn is_spent(&self) -> bool {
-        self.work() > MAX_WORK || self.started.elapsed() > MAX_TIME
+    pub fn must_stop(&self) -> bool {
+        let is_spent = self.work.load(Relaxed) > MAX_WORK || self.started.elapsed() > MAX_TIME;
+        is_spent || (self.is_cancelled)()
     }
 
-    /// A message's text without its skipped parts. None if it has no such part.
-    pub fn text_if_skipping(&self, seq: u32) -> Result<Option<String>> {
-        if self.skipped.is_empty() {
-            return Ok(None);
-        }
+    /// Whether a message holds a call to a skipped tool, or the result of one.
+    pub fn skips_part_of(&self, seq: u32) -> Result<bool> {
         let header = self.log.header(seq)?;
-        let shapes = &header.shape.parts;
-        let is_skipped = |shape: &PartShape| self.skipped.contains(&shape.tool);
-        if !shapes.iter().any(is_skipped) {
-            return Ok(None);
-        }
-        if shapes.iter().all(is_skipped) {
-            return Ok(Some(String::new()));
-        }
-        let parts = self.parts(&self.log.message(seq)?);
-        let kept = parts
-            .iter()
-            .zip(shapes)
-            .filter(|(_, shape)| !is_skipped(shape));
-        Ok(Some(text::of(kept.map(|(part, _)| part))))
+        Ok(header.shape.parts.iter().any(|part| self.skips(part)))
     }
 
-    /// The first `limit` hits that `examine` makes of these messages' texts, in the order given.
+    /// The text of a message, without what this search must not find.
+    pub fn text(&self, seq: u32) -> Result<String> {
+        let shapes = &self.log.header(seq)?.shape.parts;
+        if shapes.iter().all(|shape| self.skips(shape)) {
+            return Ok(String::new());
+        }
+        let parts = self.content(&self.log.message(seq)?).parts;
+        let kept = (parts.iter().zip(shapes)).filter(|(_, shape)| !self.skips(shape));
+        Ok(text::of(kept.map(|(part, _)| part)))
+    }
+
+    /// The first hits among these messages, in the order given. `find` says where a text matches.
     pub fn scan(
         &self,
         seqs: impl Iterator<Item = u32>,
-        limit: usize,
-        examine: impl Fn(u32, &str) -> Option<Hit> + Sync,
+        find: impl Fn(&str) -> Option<Range<usize>> + Sync,
     ) -> Result<Matches> {
         let mut seqs = seqs.peekable();
-        let (mut hits, mut unread) = (Vec::new(), None);
-        // Small batches first, since the first few messages often settle it.
-        let mut batch_size = limit;
-        while hits.len() < limit && unread.is_none() && seqs.peek().is_some() {
+        let (mut hits, mut unread, mut threads) = (Vec::new(), None, None);
+        // Small batches come first, since the first few messages are often enough.
+        let mut batch_size = self.limit;
+        while hits.len() < self.limit && unread.is_none() && seqs.peek().is_some() {
             let batch: Vec<_> = seqs.by_ref().take(batch_size).collect();
             let neighbours = batch.chunk_by(|&newer, &older| newer == older + 1);
             let runs: Vec<_> = neighbours.flat_map(|run| run.chunks(RUN)).collect();
-            let outcomes = runs.par_iter().map(|run| self.scan_run(run, &examine));
-            for (run, (found, unread_here)) in
-                runs.iter().zip(outcomes.collect::<Result<Vec<_>>>()?)
-            {
-                // Hits behind a gap are dropped, so that those returned are the first ones.
+            if threads.is_none() && batch.len() > MAX_HITS as usize {
+                // In a shared pool, a slow pattern would hold up other sessions' work.
+                threads = ThreadPoolBuilder::new().build().ok();
+            }
+            let scan_run = |run: &&[u32]| self.scan_run(run, &find);
+            let outcomes: Result<Vec<_>> = match &threads {
+                Some(threads) => threads.install(|| runs.par_iter().map(scan_run).collect()),
+                None => runs.iter().map(scan_run).collect(),
+            };
+            for (run, (found, unread_here)) in runs.iter().zip(outcomes?) {
+                // Hits after an unread message are dropped, so that those returned are the first.
                 if unread.is_none() {
                     hits.extend(found);
                     unread = unread_here;
@@ -98,41 +112,64 @@ impl<'a> Reader<'a> {
             }
             batch_size = (batch_size * 4).min(32 * RUN);
         }
-        let stopped_at = match unread {
-            Some(seq) if hits.len() < limit => Some(seqs.fold(seq, u32::max) + 1),
-            _ => None,
-        };
-        hits.truncate(limit);
-        Ok(Matches { hits, stopped_at })
+        let unread = unread.filter(|_| hits.len() < self.limit);
+        hits.truncate(self.limit);
+        Ok(Matches {
+            hits,
+            stopped_at: unread.map(|seq| seqs.fold(seq, u32::max) + 1),
+            work: self.work.load(Relaxed),
+        })
     }
 
-    /// The hits in messages that count down by one, and the first that the budget left unread.
+    /// The hits in messages that count down by one, and the first that was left unread.
     fn scan_run(
         &self,
         run: &[u32],
-        examine: impl Fn(u32, &str) -> Option<Hit>,
+        find: impl Fn(&str) -> Option<Range<usize>>,
     ) -> Result<(Vec<Hit>, Option<u32>)> {
         let mut hits = Vec::new();
-        let range = run[run.len() - 1]..run[0] + 1;
-        let messages: Vec<_> = self.log.messages(range).collect::<Result<_>>()?;
-        for (&seq, message) in run.iter().zip(messages.iter().rev()) {
-            if self.is_spent() {
+        let messages = self.log.newest_first(run[run.len() - 1]..run[0] + 1)?;
+        for (&seq, message) in run.iter().zip(messages) {
+            if self.must_stop() {
                 return Ok((hits, Some(seq)));
             }
-            // Headers are only read for the few messages that match.
-            if let Some(hit) = examine(seq, &text::of(&self.parts(message))) {
-                hits.extend(match self.text_if_skipping(seq)? {
-                    Some(text) if text.is_empty() => None,
-                    Some(text) => examine(seq, &text),
-                    None => Some(hit),
-                });
+            let content = self.content(&message?);
+            let mut text = text::of(&content.parts);
+            let mut found = find(&text);
+            // Headers are read only for the few messages that match.
+            if found.is_some() && self.skips_part_of(seq)? {
+                text = self.text(seq)?;
+                found = find(&text);
+            }
+            match found.filter(|_| !text.is_empty()) {
+                Some(focus) => hits.push(Hit {
+                    seq,
+                    snippet: snippet::around(&text, focus),
+                    kind: content.kind,
+                    speaker: content.speaker,
+                    time_ms: content.time_ms,
+                }),
+                None if self.must_stop() => return Ok((hits, Some(seq))),
+                None => {}
+            }
+            if hits.len() == self.limit {
+                break;
             }
         }
         Ok((hits, None))
     }
 
-    fn parts(&self, message: &Message) -> Vec<Part> {
-        self.charge(message.json().len());
-        message.content().parts
+    fn skips(&self, part: &PartShape) -> bool {
+        self.skipped_tools.contains(&part.tool)
+    }
+
+    /// A withheld message has no parts here, and costs nothing, lest its length show.
+    fn content(&self, message: &Message) -> Content {
+        let mut content = message.content();
+        match content.withheld && !self.include_withheld {
+            true => content.parts.clear(),
+            false => self.charge(message.json().len()),
+        }
+        content
     }
 }

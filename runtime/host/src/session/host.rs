@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use creel_core::passage::passages;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 
@@ -17,7 +18,7 @@ use crate::message::{Kind, PartKind};
 use crate::runtime::Engine;
 use crate::sandbox::wit::{self, CompletionRequest, ModelError, SummaryRequest};
 use crate::sandbox::{Cause, Host, Searched, Situation};
-use crate::search::{self, SearchError};
+use crate::search;
 use crate::store::{Progress, StoreError, Writes};
 use crate::summary::{Meter, SummaryError};
 
@@ -149,7 +150,7 @@ impl Host for Imports {
     fn passages(&self, seq: u32, clip: Option<u32>) -> Result<Vec<wit::Passage>, Cause> {
         match self.log.header(seq)?.shape.withheld {
             true => Ok(Vec::new()),
-            false => Ok(self.log.passages(seq, clip)?.0),
+            false => Ok(passages(seq, &self.log.message(seq)?, clip)),
         }
     }
 
@@ -166,20 +167,8 @@ impl Host for Imports {
         query: wit::Query,
         scope: wit::Scope,
     ) -> BoxFuture<'_, Result<Searched, Cause>> {
-        let (log, skipped) = (
-            self.log.at_length(scope.messages.end),
-            own_tools(&self.engine),
-        );
-        let search = move || match search::search(&log, &query, &skipped) {
-            Ok(found) => Ok((Ok(found.matches), found.work)),
-            Err(SearchError::Store(error)) => Err(error.into()),
-            Err(bad_pattern) => Ok((Err(bad_pattern.to_string()), 0)),
-        };
-        Box::pin(async {
-            tokio::task::spawn_blocking(search)
-                .await
-                .map_err(Cause::host)?
-        })
+        let (log, skipped) = (self.log.clone(), own_tools(&self.engine));
+        Box::pin(search::for_engine(log, query, scope, skipped))
     }
 
     fn situation(&self) -> &dyn Situation {

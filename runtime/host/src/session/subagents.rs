@@ -52,8 +52,7 @@ impl Session {
         afresh!(self, self.tell_ended(child, reason).await)?;
         match reason {
             EndReason::Completed => {}
-            EndReason::Deleted => drop(self.runtime.forget(child)?),
-            EndReason::Swept | EndReason::Released => self.store().discard(child)?,
+            _ => self.store().discard(child)?,
         }
         Ok(())
     }

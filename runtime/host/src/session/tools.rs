@@ -6,8 +6,7 @@ use crate::error::Result;
 use crate::guard::escape_tags;
 use crate::runtime::Engine;
 use crate::sandbox::Hook;
-use crate::sandbox::wit::{Matches, Query};
-use crate::search::{SearchError, search};
+use crate::search::{Matches, Query, SearchError, search};
 
 /// The name of the one tool through which an embedder with fixed tool names offers all of them.
 pub const DISPATCHER: &str = "creel_recall";
@@ -21,7 +20,7 @@ pub(super) fn own_tools(engine: &Engine) -> Vec<String> {
 impl Session {
     /// The search that the engine's tools get.
     pub fn search(&self, query: &Query) -> Result<Matches, SearchError> {
-        Ok(search(&self.log, query, &own_tools(&self.engine))?.matches)
+        search(&self.log, query, &own_tools(&self.engine))
     }
 
     /// Runs one of [`Engine::tools`] on JSON arguments. The inner error is a failed tool result,

@@ -1,121 +1,167 @@
 //! Erasing sessions, in steps so short that other sessions go on meanwhile.
 //!
-//! Invariant: a session vanishes in one commit. Its logs are then ownerless, which hides them from
-//! every reader, and stay listed until they are empty, so that a crash only delays the rest.
+//! A session vanishes in one commit. Its logs then have no owner, and stay listed until they are
+//! empty, so the next erasure finishes one that a crash cut short.
 
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 use rusqlite::params;
 
-use super::logs::DERIVED;
-use super::{Durability, Result, SessionId, Store, Tx, all, first, row_id, schema};
+use super::logs::ENGINE_TABLES;
+use super::{Durability, Result, SessionId, Store, StoreError, Tx, all, connection, first, row_id};
 use creel_support::blocking::blocking;
 
 const ROWS_AT_ONCE: u32 = 2_000;
-const CHECKPOINT_TRY: Duration = Duration::from_millis(50);
-const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(5);
+/// How long `forget` waits for readers of the erased pages.
+const LONG_WAIT: Duration = Duration::from_secs(5);
+/// How long other erasures do, before they leave the waiting to a background thread.
+const SHORT_WAIT: Duration = Duration::from_millis(250);
 
 impl Store {
-    /// Erases a session, and the forks that read its messages.
-    ///
-    /// Its time follows their size alone, since their words stay in the search index, unreachable,
-    /// until that part of it is next rewritten.
+    /// Erases a subagent that is over. Its own subagents pass to its parent, and the messages that
+    /// they inherited from it stay for as long as they do.
     pub fn discard(&self, name: &str) -> Result<()> {
-        let (_, logs) = self.write(Durability::Synced, |tx| tx.disown(name))?;
-        self.delete_logs(&logs)
+        self.write(Durability::Synced, |tx| {
+            let sql = "SELECT id, parent FROM sessions WHERE name = ?";
+            let Some((id, parent)) = first::<(_, Option<SessionId>)>(tx.0, sql, [name])? else {
+                return Ok(());
+            };
+            let sql = "UPDATE sessions SET parent = ? WHERE parent = ?";
+            tx.run(sql, params![parent, id])?;
+            tx.delete_session(id)
+        })?;
+        self.delete_ownerless_logs()?;
+        self.overwrite_soon()
     }
 
-    /// Like [`discard`](Self::discard), but leaves no word in any file, of these sessions or of any
-    /// that were erased before. Returns these sessions' names.
+    /// Erases a session and its subagents at any depth, and returns their names once no file holds
+    /// anything of them. After an error or a crash, a second call returns the same names.
     pub fn forget(&self, name: &str) -> Result<Vec<String>> {
-        let (names, _) = self.write(Durability::Synced, |tx| tx.disown(name))?;
-        let sql = "SELECT id FROM logs WHERE session NOT IN (SELECT id FROM sessions)";
-        self.delete_logs(&self.read(|db| all(db, sql, []))?)?;
-        self.in_steps(|tx| tx.purge_index())?;
-        blocking(|| self.empty_wal()).map(|()| names)
+        let forgotten = self.write(Durability::Synced, |tx| tx.delete_family(name))?;
+        self.delete_ownerless_logs()?;
+        if !self.overwrite(LONG_WAIT)? {
+            return Err(StoreError::StillReadable { forgotten });
+        }
+        if !forgotten.is_empty() {
+            let sql = "DELETE FROM forgetting WHERE asked = ?";
+            self.write(Durability::Derived, |tx| tx.run(sql, [name]))?;
+            // A name can be private too: OpenClaw puts phone numbers in them.
+            self.overwrite_soon()?;
+        }
+        Ok(forgotten)
     }
 
-    fn delete_logs(&self, logs: &[(i64,)]) -> Result<()> {
-        let delete = |&(log,)| self.in_steps(|tx| tx.delete_newest_rows(log));
-        logs.iter().try_for_each(delete)
+    fn delete_ownerless_logs(&self) -> Result<()> {
+        // A log is newer than its base, so this order frees each base before its turn comes.
+        let sql = "SELECT id FROM logs WHERE session NOT IN (SELECT id FROM sessions)
+                   ORDER BY id DESC";
+        let mut deleted = 0;
+        for (log,) in self.read(|db| all(db, sql, []))? {
+            self.in_steps(|tx| {
+                let rows = tx.delete_newest_rows(log)?;
+                deleted += u64::from(rows);
+                Ok(rows == ROWS_AT_ONCE)
+            })?;
+        }
+        self.in_steps(|tx| tx.shrink_index(&mut deleted))
     }
 
     /// Repeats a step while it says that there is more, and lets other writers in between.
-    fn in_steps(&self, step: impl Fn(&Tx) -> Result<bool>) -> Result<()> {
+    fn in_steps(&self, mut step: impl FnMut(&Tx) -> Result<bool>) -> Result<()> {
         blocking(|| {
-            while self.write(Durability::Derived, &step)? {
-                std::thread::sleep(schema::LOCK_POLL * 2);
+            while self.write(Durability::Derived, &mut step)? {
+                std::thread::sleep(connection::LOCK_POLL * 2);
             }
             Ok(())
         })
     }
 
-    /// Any reader or other checkpoint can stand in the way. Writers wait during a try, so there are
-    /// many short ones.
-    fn empty_wal(&self) -> Result<()> {
-        let Some(path) = &self.0.path else {
-            return Ok(());
+    pub(super) fn overwrite_soon(&self) -> Result<()> {
+        self.overwrite(SHORT_WAIT).map(drop)
+    }
+
+    /// Gets the old versions of deleted pages out of the files. If a reader still uses them after
+    /// `patience`, this returns false, and a thread keeps trying while the store is open.
+    fn overwrite(&self, patience: Duration) -> Result<bool> {
+        let Some(path) = self.0.path.clone() else {
+            return Ok(true);
         };
-        let (db, started) = (schema::connect(path)?, Instant::now());
-        db.busy_timeout(CHECKPOINT_TRY)?;
-        while first(&db, "PRAGMA wal_checkpoint(TRUNCATE)", [])? != Some((false,)) {
-            if started.elapsed() > CHECKPOINT_PATIENCE {
-                tracing::warn!(
-                    "another program is reading the store, so its write-ahead log keeps copies of \
-                     the erased pages until the last one closes it"
-                );
-                break;
-            }
-            std::thread::sleep(CHECKPOINT_TRY / 5);
+        let done = blocking(|| connection::empty_wal(&path, patience))?;
+        if !done && self.0.overwrites_owed.fetch_add(1, SeqCst) == 0 {
+            let store = Arc::downgrade(&self.0);
+            std::thread::Builder::new().spawn(move || {
+                while let Some(store) = store.upgrade() {
+                    let owed = store.overwrites_owed.load(SeqCst);
+                    if matches!(connection::empty_wal(&path, Duration::ZERO), Ok(true))
+                        && store.overwrites_owed.fetch_sub(owed, SeqCst) == owed
+                    {
+                        return;
+                    }
+                    drop(store);
+                    std::thread::sleep(SHORT_WAIT);
+                }
+            })?;
         }
-        Ok(())
+        Ok(done)
     }
 }
 
 impl Tx<'_> {
-    /// Deletes a session and its forks but for their messages. Returns their names and their logs.
-    fn disown(&self, name: &str) -> Result<(Vec<String>, Vec<(i64,)>)> {
-        let sql = "WITH RECURSIVE doomed (id) AS (
-                       SELECT id FROM sessions WHERE name = ? UNION
-                       SELECT fork.session FROM doomed
-                       JOIN logs own ON own.session = doomed.id JOIN logs fork ON fork.base = own.id)
-                   DELETE FROM sessions WHERE id IN doomed RETURNING id, name";
-        let (mut names, mut logs) = (Vec::new(), Vec::new());
-        for (id, name) in all::<(SessionId, String)>(self.0, sql, [name])? {
-            self.run("DELETE FROM summaries WHERE session = ?", [id])?;
-            logs.extend(all::<(i64,)>(
-                self.0,
-                "SELECT id FROM logs WHERE session = ?",
-                [id],
-            )?);
-            names.push(name);
+    /// Returns the names of the sessions that this call or an unfinished earlier one deleted.
+    fn delete_family(&self, name: &str) -> Result<Vec<String>> {
+        let sql = "WITH RECURSIVE family (id, name) AS (
+                       SELECT id, name FROM sessions WHERE name = ? UNION
+                       SELECT child.id, child.name FROM sessions child
+                       JOIN family ON child.parent = family.id)
+                   SELECT id, name FROM family ORDER BY id";
+        for (id, member) in all::<(SessionId, String)>(self.0, sql, [name])? {
+            self.delete_session(id)?;
+            let sql = "INSERT OR IGNORE INTO forgetting VALUES (?, ?)";
+            self.run(sql, [name, &member])?;
         }
-        for &log in &logs {
-            for table in DERIVED.into_iter().chain(["checkpoints"]) {
-                self.run(&format!("DELETE FROM {table} WHERE log = ?"), log)?;
-            }
-        }
-        Ok((names, logs))
+        let sql = "SELECT name FROM forgetting WHERE asked = ? ORDER BY rowid";
+        let names = all(self.0, sql, [name])?;
+        Ok(names.into_iter().map(|(name,)| name).collect())
     }
 
-    /// The log goes with its last rows. True if it has more.
-    fn delete_newest_rows(&self, log: i64) -> Result<bool> {
-        let sql = "SELECT start, length FROM logs WHERE id = ?";
-        let (start, length): (u32, u32) = first(self.0, sql, [log])?.unwrap_or_default();
-        let kept = length.saturating_sub(ROWS_AT_ONCE).max(start);
-        let rows = row_id(log, kept)..row_id(log, length);
-        self.unindex(rows.clone())?;
-        for table in ["headers", "bodies"] {
-            let sql = format!("DELETE FROM {table} WHERE row >= ? AND row < ?");
-            self.run(&sql, [rows.start, rows.end])?;
+    /// Deletes all of a session but its logs and their messages, which may be many.
+    fn delete_session(&self, id: SessionId) -> Result<()> {
+        for table in ENGINE_TABLES.into_iter().chain(["checkpoints"]) {
+            let logs = "SELECT id FROM logs WHERE session = ?";
+            self.run(&format!("DELETE FROM {table} WHERE log IN ({logs})"), [id])?;
         }
-        match kept > start {
-            true => self.run(
-                "UPDATE logs SET length = ? WHERE id = ?",
-                params![kept, log],
-            )?,
-            false => self.run("DELETE FROM logs WHERE id = ?", [log])?,
+        self.run("DELETE FROM summaries WHERE session = ?", [id])?;
+        self.run("DELETE FROM memos WHERE session = ?", [id])?;
+        self.run("DELETE FROM sessions WHERE id = ?", [id])
+            .map(drop)
+    }
+
+    /// Deletes the newest messages of a log that no other log continues from, and the log itself
+    /// once it is empty. Returns how many messages that was.
+    fn delete_newest_rows(&self, log: i64) -> Result<u32> {
+        let sql = "SELECT session, start, length, (SELECT max(start) FROM logs WHERE base = ?1)
+                   FROM logs WHERE id = ?1";
+        let row = first::<(SessionId, u32, u32, Option<u32>)>(self.0, sql, [log])?;
+        let Some((session, start, length, inherited)) = row else {
+            return Ok(0);
         };
-        Ok(kept > start)
+        let kept = (length.saturating_sub(ROWS_AT_ONCE)).max(inherited.unwrap_or(start));
+        if kept < length {
+            let rows = row_id(log, kept)..row_id(log, length);
+            self.unindex(rows.clone())?;
+            self.replace_secret(session)?;
+            for table in ["headers", "bodies"] {
+                let sql = format!("DELETE FROM {table} WHERE row >= ? AND row < ?");
+                self.run(&sql, [rows.start, rows.end])?;
+            }
+            let sql = "UPDATE logs SET length = ? WHERE id = ?";
+            self.run(sql, params![kept, log])?;
+        }
+        if kept == start {
+            self.run("DELETE FROM logs WHERE id = ?", [log])?;
+        }
+        Ok(length.saturating_sub(kept))
     }
 }

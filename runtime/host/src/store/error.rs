@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use rusqlite::ErrorCode;
 
-/// A failure of the store. The write that met it changed nothing.
+/// A failure of the store. Unless the variant says otherwise, the call changed nothing.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum StoreError {
     /// The database could not be opened.
     #[error("cannot open {}", path.display())]
@@ -33,9 +34,21 @@ pub enum StoreError {
     /// Another handle changed the session during this call.
     #[error("another process keeps changing this session")]
     Conflict,
-    /// Any other failure of SQLite.
+    /// Another version of creel has opened the session since this process did.
+    #[error("another version of creel is using this session; restart, and run only one of them")]
+    OtherVersion,
+    /// Sessions were forgotten and cannot be opened any more, but their text is still in a file.
+    #[error(
+        "not yet erased from the disk: another program is reading the store, which keeps the old \
+         text in its files; close that program and forget the session again"
+    )]
+    StillReadable {
+        /// Their names. It is empty if the text is that of an earlier call.
+        forgotten: Vec<String>,
+    },
+    /// Any other failure of the database.
     #[error("the store cannot be read or written: {0}")]
-    Sqlite(rusqlite::Error),
+    Database(String),
     /// A failure of the file system.
     #[error(transparent)]
     Io(#[from] std::io::Error),
@@ -53,7 +66,7 @@ impl From<rusqlite::Error> for StoreError {
             Some(ErrorCode::DiskFull) => Self::Full,
             Some(ErrorCode::DatabaseBusy) => Self::Busy,
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::damaged(error),
-            _ => Self::Sqlite(error),
+            _ => Self::Database(error.to_string()),
         }
     }
 }

@@ -1,78 +1,162 @@
-//! The full-text index: for each term, the messages that hold it and how much it weighs in each.
+//! The search index: for each keyword, the messages that hold it and its weight in each.
 //!
-//! FTS5 only stores the lists. A term goes in with its BM25 weight as one last digit, so the index
-//! needs no positions, counts or lengths, and ranking uses no figure from another session.
+//! FTS5 only stores the lists, and never sees a word. Its token is the word hashed with a secret of
+//! the session's, and then a digit for the weight. Deleting that secret makes the session's entries
+//! meaningless at once, so erasing a session does not have to rewrite the index of all the others.
 
 use std::ops::Range;
 
-use rusqlite::params;
+use rusqlite::{Connection, params};
+use siphasher::sip::SipHasher13;
 
-use super::{Result, Segment, Store, Tx, all, first};
-use crate::terms;
+use super::{Result, Segment, SessionId, Store, StoreError, Tx, first};
+use crate::keywords::{Keywords, MAX_WEIGHT};
 
 /// How much of the index one step of merging writes.
-const MERGE_PAGES: i32 = 256;
+const MERGE_PAGES: u64 = 256;
 
-/// FTS5 lists a segment's deleted rows in pages of its own, whose ids start here.
-const FIRST_TOMBSTONE_PAGE: i64 = 1 << 53;
-/// No message has this row id.
-const SPARE_ROW: i64 = 0;
+pub(super) type Secret = [u8; 16];
+
+/// The messages that hold one keyword.
+#[derive(Default)]
+pub(crate) struct Postings {
+    /// Each message with the keyword's weight in it.
+    pub found: Vec<(u32, u8)>,
+    /// How many there are in all. It is an estimate if `found` was cut short.
+    pub count: f32,
+    /// Messages before this one may be missing from `found`.
+    pub complete_from: u32,
+}
 
 impl Store {
-    /// The messages of a segment that hold a term, each with the term's weight there.
-    pub fn postings(&self, segment: &Segment, term: &str) -> Result<Vec<(u32, u8)>> {
-        let sql = "SELECT rowid & 0xffffffff FROM terms
-                   WHERE terms MATCH ? AND rowid >= ? AND rowid < ?";
-        let Range { start, end } = segment.rows();
-        let mut postings = Vec::new();
-        for weight in 1..=terms::HEAVIEST {
-            // A term has only letters, marks and digits, so inside quotes it is never syntax.
-            let token = format!("\"{term}{}\"", terms::digit(weight));
-            let found = self.read(|db| all(db, sql, params![token, start, end]))?;
-            postings.extend(found.into_iter().map(|(seq,)| (seq, weight)));
-        }
-        Ok(postings)
+    /// Looks keywords up in segments of one lineage, given oldest first. Of the messages in which a
+    /// keyword has any one weight, only the newest `most` are read.
+    pub fn postings(
+        &self,
+        segments: &[Segment],
+        keywords: &[String],
+        most: usize,
+    ) -> Result<Vec<Postings>> {
+        self.read(|db| {
+            // One transaction spares each of the many queries its own locking.
+            let db = db.unchecked_transaction()?;
+            let mut sessions: Vec<(Secret, Vec<&Segment>)> = Vec::new();
+            for segment in segments {
+                let sql = "SELECT secret FROM logs WHERE id = ?";
+                let (secret,) = first(&db, sql, [segment.log])?.ok_or(StoreError::Conflict)?;
+                match sessions.last_mut() {
+                    Some((last, segments)) if *last == secret => segments.push(segment),
+                    _ => sessions.push((secret, vec![segment])),
+                }
+            }
+            let length: usize = segments.iter().map(|segment| segment.seqs.len()).sum();
+            let end = segments.last().map_or(0, |newest| newest.seqs.end);
+            let look_up = |keyword: &String| {
+                let mut postings = Postings::default();
+                for weight in 1..=MAX_WEIGHT {
+                    let mut seqs = Vec::new();
+                    for (secret, segments) in sessions.iter().rev() {
+                        let mut token = String::new();
+                        push_token(secret, keyword, weight, &mut token);
+                        read_newest(&db, &token, segments, most, &mut seqs)?;
+                    }
+                    let mut count = seqs.len() as f32;
+                    if let Some(&oldest) = seqs.get(most - 1) {
+                        // The unread messages are taken to hold it as often as the newest do.
+                        count *= length as f32 / (end - oldest) as f32;
+                        postings.complete_from = postings.complete_from.max(oldest);
+                    }
+                    postings.count += count;
+                    postings.found.extend(seqs.iter().map(|&seq| (seq, weight)));
+                }
+                Ok(postings)
+            };
+            keywords.iter().map(look_up).collect()
+        })
     }
 }
 
+/// Adds the messages that hold a token to `seqs`, newest first, until it has `most`.
+fn read_newest(
+    db: &Connection,
+    token: &str,
+    segments: &[&Segment],
+    most: usize,
+    seqs: &mut Vec<u32>,
+) -> Result<()> {
+    let sql = "SELECT rowid FROM search_index
+               WHERE search_index MATCH ? AND rowid >= ? AND rowid < ? ORDER BY rowid DESC";
+    let (oldest, newest) = (segments[0].rows(), segments[segments.len() - 1].rows());
+    let mut statement = db.prepare_cached(sql)?;
+    let mut rows = statement.query(params![token, oldest.start, newest.end])?;
+    while seqs.len() < most
+        && let Some(row) = rows.next()?
+    {
+        // The rows between two segments belong to branches that the session has left.
+        let row: i64 = row.get(0)?;
+        let place = segments.partition_point(|segment| segment.rows().end <= row);
+        if segments[place].rows().contains(&row) {
+            seqs.push(row as u32);
+        }
+    }
+    Ok(())
+}
+
+/// Seven letters or digits of the hash are enough: in a session with a million different words, one
+/// query word in 78,000 has the token of another.
+fn push_token(secret: &Secret, keyword: &str, weight: u8, out: &mut String) {
+    const DIGITS: &[u8; 36] = b"0123456789abcdefghijklmnopqrstuvwxyz";
+    let mut hash = SipHasher13::new_with_key(secret).hash(keyword.as_bytes());
+    for _ in 0..7 {
+        out.push(DIGITS[(hash % 36) as usize].into());
+        hash /= 36;
+    }
+    out.push(DIGITS[usize::from(weight)].into());
+}
+
 impl Tx<'_> {
-    pub(super) fn index(&self, row: i64, terms: &str) -> Result<()> {
-        let sql = "INSERT INTO terms (rowid, words) VALUES (?, ?)";
-        self.run(sql, params![row, terms]).map(drop)
+    pub(super) fn index(&self, row: i64, secret: &Secret, keywords: &Keywords) -> Result<()> {
+        let mut tokens = String::new();
+        for (keyword, weight) in keywords.iter() {
+            push_token(secret, keyword, weight, &mut tokens);
+            tokens.push(' ');
+        }
+        let sql = "INSERT OR REPLACE INTO search_index (rowid, tokens) VALUES (?, ?)";
+        self.run(sql, params![row, tokens]).map(drop)
     }
 
-    /// Takes rows out. Their words stay in the file until their part of the index is merged.
+    /// Marks rows as deleted. Their tokens take up room until their part of the index is merged.
     pub(super) fn unindex(&self, rows: Range<i64>) -> Result<()> {
-        // Or FTS5 would rewrite its largest parts again for each tenth of a long session that goes.
+        // Otherwise FTS5 would rewrite its largest parts for each tenth of a long session that goes.
         self.command("deletemerge", 0)?;
         for row in rows {
-            self.run("DELETE FROM terms WHERE rowid = ?", [row])?;
+            self.run("DELETE FROM search_index WHERE rowid = ?", [row])?;
         }
         Ok(())
     }
 
-    /// One short step towards an index without the words of deleted rows. False once it is one.
-    pub(super) fn purge_index(&self) -> Result<bool> {
-        let sql = "SELECT id FROM terms_data WHERE id >= ?";
-        if first::<(i64,)>(self.0, sql, [FIRST_TOMBSTONE_PAGE])?.is_none() {
-            return Ok(false);
-        }
-        let before = self.0.total_changes();
-        self.command("merge", MERGE_PAGES)?;
-        // So few changes mean that no merge is under way, or that newer segments have stalled it.
-        if self.0.total_changes() - before < 2 {
-            // A second segment. One that is merged alone rises a level each time, and FTS5 cannot
-            // read an index of 2,000 levels.
-            self.index(SPARE_ROW, "spare")?;
-            self.unindex(SPARE_ROW..SPARE_ROW + 1)?;
-            // A negative number starts a merge of everything.
-            self.command("merge", -MERGE_PAGES)?;
-        }
-        Ok(true)
+    /// Makes all of a session's tokens meaningless. Messages of its that a fork still reads are
+    /// indexed again when they are next needed.
+    pub(super) fn replace_secret(&self, session: SessionId) -> Result<()> {
+        let sql = "UPDATE logs SET secret = randomblob(16), derived = start WHERE session = ?";
+        self.run(sql, [session]).map(drop)
     }
 
-    fn command(&self, name: &str, value: i32) -> Result<()> {
-        let sql = "INSERT INTO terms (terms, rank) VALUES (?, ?)";
+    /// Takes one short step towards freeing the room of deleted rows, and returns whether another is
+    /// due. It writes a page for every two rows in `deleted`, and takes them off that count, so the
+    /// work follows what was erased. Later writes merge whatever is left.
+    pub(super) fn shrink_index(&self, deleted: &mut u64) -> Result<bool> {
+        let pages = deleted.div_ceil(2).min(MERGE_PAGES);
+        *deleted = deleted.saturating_sub(2 * pages);
+        self.command("deletemerge", 10)?;
+        let before = self.0.total_changes();
+        self.command("merge", pages as i64)?;
+        // FTS5 documents fewer than two changes as the sign that there was nothing to merge.
+        Ok(*deleted > 0 && self.0.total_changes() - before >= 2)
+    }
+
+    fn command(&self, name: &str, value: i64) -> Result<()> {
+        let sql = "INSERT INTO search_index (search_index, rank) VALUES (?, ?)";
         self.run(sql, params![name, value]).map(drop)
     }
 }

@@ -1,15 +1,18 @@
 //! The SQLite database behind every session.
 //!
-//! Invariants: a lock is held for one short closure, never while a guest or a model runs; a file
-//! that is not ours, or is newer, is never written to.
+//! A lock is held for one short closure, and never while a guest or a model runs. A file that is
+//! not ours, or is of a newer format, is never written to.
 
 mod bodies;
 mod checkpoints;
+mod connection;
 mod erase;
 mod error;
 mod index;
 mod logs;
-mod schema;
+mod memos;
+mod messages;
+mod migrations;
 mod sessions;
 mod state;
 mod summaries;
@@ -18,6 +21,7 @@ use std::fs::OpenOptions;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, TransactionBehavior};
@@ -28,7 +32,8 @@ pub use logs::Segment;
 pub use sessions::SessionSummary;
 pub(crate) use {
     bodies::Body,
-    logs::{NewRow, row_id},
+    logs::row_id,
+    messages::NewRow,
     sessions::{Head, SessionId},
     state::{Progress, Writes},
 };
@@ -38,7 +43,7 @@ use creel_support::private;
 
 pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;
 
-/// Each holds two files open, and macOS gives a process 256.
+/// Each connection holds two files open, and macOS allows a process only 256.
 const READERS: usize = 16;
 
 /// A handle on one database, shared by all sessions of a runtime.
@@ -51,6 +56,8 @@ struct Connections {
     readers: [Mutex<Option<Connection>>; READERS],
     /// None in memory, where the writer is the only connection.
     path: Option<PathBuf>,
+    /// How many erasures have left old pages in the files because a reader was using them.
+    overwrites_owed: AtomicUsize,
 }
 
 /// Whether a write must outlive a power cut.
@@ -67,7 +74,10 @@ pub(crate) struct Tx<'a>(&'a Connection);
 
 impl Store {
     pub fn in_memory() -> Result<Self> {
-        Self::new(Connection::open_in_memory()?, None)
+        let db = Connection::open_in_memory()?;
+        // Otherwise a large sort or statement could spill into a temporary file.
+        db.execute_batch("PRAGMA temp_store = MEMORY")?;
+        Self::new(db, None)
     }
 
     pub fn open(home: &Path) -> Result<Self> {
@@ -80,7 +90,7 @@ impl Store {
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error.into()),
                 created => drop(created),
             }
-            Self::new(schema::connect(&path)?, Some(path.clone()))
+            Self::new(connection::open(&path)?, Some(path.clone()))
         };
         open().map_err(|error| StoreError::Open {
             path: path.clone(),
@@ -89,12 +99,18 @@ impl Store {
     }
 
     fn new(mut writer: Connection, path: Option<PathBuf>) -> Result<Self> {
-        schema::prepare(&mut writer)?;
-        Ok(Self(Arc::new(Connections {
+        let migrated = connection::prepare_writer(&mut writer)?;
+        let store = Self(Arc::new(Connections {
             writer: Mutex::new(writer),
             readers: Default::default(),
             path,
-        })))
+            overwrites_owed: AtomicUsize::new(0),
+        }));
+        if migrated {
+            // A migration may have erased sessions.
+            store.overwrite_soon()?;
+        }
+        Ok(store)
     }
 
     /// Runs queries. `query` must not use the store again.
@@ -107,7 +123,7 @@ impl Store {
         let mut reader = idle.unwrap_or_else(|| readers[fastrand::usize(..READERS)].lock());
         match &*reader {
             Some(open) => query(open),
-            None => query(reader.insert(schema::connect(path)?)),
+            None => query(reader.insert(connection::open(path)?)),
         }
     }
 

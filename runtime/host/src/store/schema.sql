@@ -1,12 +1,25 @@
+-- The tables of the newest format. A change here needs a migration: see migrations.rs.
+
 CREATE TABLE sessions (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     name       TEXT NOT NULL UNIQUE,
-    parent     INTEGER,                    -- the session that spawned this subagent
+    parent     INTEGER,                    -- the session that this one is a subagent of
     log        INTEGER,                    -- its present log
-    revision   INTEGER NOT NULL DEFAULT 0, -- moves with every write, so that handles notice
-    updated_ms INTEGER NOT NULL,
-    memo       TEXT                        -- JSON: what the host remembers between requests
+    revision   INTEGER NOT NULL DEFAULT 0, -- grows with every write, so that other handles notice
+    updated_ms INTEGER NOT NULL
 );
+CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
+
+-- What the host remembers about a session between requests, as named JSON values.
+CREATE TABLE memos (
+    session INTEGER NOT NULL,
+    name    TEXT NOT NULL,
+    value   TEXT NOT NULL,
+    PRIMARY KEY (session, name)
+) WITHOUT ROWID;
+
+-- The names of forgotten sessions whose text may still be in a file, by the name that was asked for.
+CREATE TABLE forgetting (asked TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (asked, name));
 
 -- The last accepted plan, as JSON.
 CREATE TABLE plans (log INTEGER PRIMARY KEY, plan TEXT NOT NULL);
@@ -15,24 +28,34 @@ CREATE TABLE plans (log INTEGER PRIMARY KEY, plan TEXT NOT NULL);
 CREATE TABLE logs (
     id       INTEGER PRIMARY KEY AUTOINCREMENT,
     session  INTEGER NOT NULL,
-    base     INTEGER,          -- the log that holds the messages before `start`
+    base     INTEGER,                    -- the log that holds the messages before `start`
     start    INTEGER NOT NULL,
     length   INTEGER NOT NULL,
-    previous INTEGER,          -- the log that a reset ended
-    carried  INTEGER NOT NULL  -- how many of that log's last messages were copied into this one
+    previous INTEGER,                    -- the log that a reset ended
+    carried  INTEGER NOT NULL,           -- how many of that log's last messages this one repeats
+    version  INTEGER NOT NULL DEFAULT 0, -- of the code that derived its headers and index entries
+    derived  INTEGER NOT NULL DEFAULT 0, -- the first message for which that code has not
+    secret   BLOB                        -- what its words are hashed with in the index
 );
 CREATE INDEX logs_by_session ON logs (session);
+CREATE INDEX logs_by_base ON logs (base, start) WHERE base IS NOT NULL;
 
--- A row id is `log << 32 | seq`. Headers stand apart so that planning reads few pages.
-CREATE TABLE headers (row INTEGER PRIMARY KEY, header BLOB NOT NULL);
-CREATE TABLE bodies (row INTEGER PRIMARY KEY, key TEXT, body BLOB NOT NULL);
+-- A row id is `log << 32 | seq`, here and in the two tables that are derived from this one.
+CREATE TABLE bodies (
+    row           INTEGER PRIMARY KEY,
+    key           TEXT,
+    body          BLOB NOT NULL,
+    written_under INTEGER NOT NULL DEFAULT 0 -- for a reply, the digest of its request
+);
 CREATE INDEX bodies_by_key ON bodies (key) WHERE key IS NOT NULL;
 
--- The search index, by row id.
-CREATE VIRTUAL TABLE terms USING fts5(
-    words, content = '', contentless_delete = 1, detail = none, tokenize = ascii
+-- Headers are apart from bodies so that planning reads few pages.
+CREATE TABLE headers (row INTEGER PRIMARY KEY, time_ms INTEGER, header BLOB NOT NULL);
+
+CREATE VIRTUAL TABLE search_index USING fts5(
+    tokens, content = '', contentless_delete = 1, detail = none, tokenize = ascii
 );
-INSERT INTO terms (terms, rank) VALUES ('hashsize', 8388608);
+INSERT INTO search_index (search_index, rank) VALUES ('hashsize', 8388608);
 
 -- `at` is the length of the log when the row was written.
 CREATE TABLE checkpoints (
@@ -46,8 +69,8 @@ CREATE TABLE engines (
     log     INTEGER NOT NULL,
     engine  TEXT NOT NULL,
     cursor  INTEGER NOT NULL, -- the first message not yet ingested
-    version INTEGER NOT NULL, -- moves with every commit
-    bytes   INTEGER NOT NULL, -- of its keys and values
+    version INTEGER NOT NULL, -- grows with every commit
+    bytes   INTEGER NOT NULL, -- the size of its keys and values
     horizon INTEGER NOT NULL, -- the shortest log that `undo` can roll its state back to
     PRIMARY KEY (log, engine)
 ) WITHOUT ROWID;
@@ -60,7 +83,7 @@ CREATE TABLE state (
     PRIMARY KEY (log, engine, key)
 );
 
--- What the latest commits overwrote, so that a branch gets the state of its time.
+-- What the latest commits overwrote, so that a branch gets the state as it was at the branch point.
 CREATE TABLE undo (
     log     INTEGER NOT NULL,
     engine  TEXT NOT NULL,
@@ -71,10 +94,11 @@ CREATE TABLE undo (
     PRIMARY KEY (log, engine, version)
 );
 
+-- `through` is a running total of the session's summary bytes. The lowest totals are evicted first.
 CREATE TABLE summaries (
     session INTEGER NOT NULL,
     key     BLOB NOT NULL,
-    through INTEGER NOT NULL, -- the bytes of the session's summaries so far, by which old ones go
+    through INTEGER NOT NULL,
     summary TEXT NOT NULL,
     PRIMARY KEY (session, key)
 );

@@ -1,14 +1,17 @@
-//! Named sessions: which log each is on, and what the host remembers about it.
+//! Named sessions, and which log each is on.
+
+use std::collections::BTreeMap;
 
 use rusqlite::params;
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use super::{Result, Store, StoreError, Tx, all, first};
 use creel_support::clock::now_ms;
 
 pub(crate) type SessionId = i64;
 
-/// Where a session stands.
+/// Which log a session is on, and how often it has changed.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Head {
     pub id: SessionId,
@@ -19,10 +22,11 @@ pub(crate) struct Head {
 /// One line of the list of sessions.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct SessionSummary {
     /// Its name.
     pub name: String,
-    /// The session that spawned it, if it is a subagent.
+    /// For a subagent, the session that spawned it, or the nearest ancestor that has not ended.
     pub parent: Option<String>,
     /// The length of its present log.
     pub messages: u32,
@@ -39,19 +43,12 @@ impl Store {
         Ok(row.map(|(id, log, revision)| Head { id, log, revision }))
     }
 
-    /// The session's memo and last accepted plan, as JSON.
-    pub fn memory(&self, head: Head) -> Result<(Option<String>, Option<String>)> {
-        let sql = "SELECT memo, (SELECT plan FROM plans WHERE log = ?) FROM sessions WHERE id = ?";
-        Ok(self
-            .read(|db| first(db, sql, [head.log, head.id]))?
-            .unwrap_or_default())
-    }
-
     /// All sessions, or the one with this name.
     pub fn sessions(&self, name: Option<&str>) -> Result<Vec<SessionSummary>> {
-        let sql = "SELECT s.name, p.name, length, s.memo ->> 'engine', s.updated_ms
+        let sql = "SELECT s.name, p.name, length, memos.value ->> '$', s.updated_ms
                    FROM sessions s JOIN logs ON logs.id = s.log
                    LEFT JOIN sessions p ON p.id = s.parent
+                   LEFT JOIN memos ON memos.session = s.id AND memos.name = 'engine'
                    WHERE ?1 IS NULL OR s.name = ?1 ORDER BY s.name";
         let summary = |(name, parent, messages, engine, updated_ms)| SessionSummary {
             name,
@@ -76,14 +73,16 @@ impl Tx<'_> {
 
     /// Marks the session as changed, with a new memo if one is given. Returns its new revision.
     pub fn touch(&self, id: SessionId, memo: Option<&str>) -> Result<i64> {
-        let sql = "UPDATE sessions SET revision = revision + 1, updated_ms = ?,
-                   memo = coalesce(?, memo) WHERE id = ? RETURNING revision";
-        let row = first(self.0, sql, params![now_ms() as i64, memo, id])?;
+        let members: BTreeMap<&str, &RawValue> =
+            serde_json::from_str(memo.unwrap_or("{}")).map_err(StoreError::damaged)?;
+        for (name, json) in members {
+            if self.memo(id, name)?.as_deref() != Some(json.get()) {
+                self.set_memo(id, name, Some(json.get()))?;
+            }
+        }
+        let sql = "UPDATE sessions SET revision = revision + 1, updated_ms = ?
+                   WHERE id = ? RETURNING revision";
+        let row = first(self.0, sql, params![now_ms() as i64, id])?;
         row.map(|(revision,)| revision).ok_or(StoreError::Conflict)
-    }
-
-    pub fn set_plan(&self, log: i64, plan: &str) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO plans VALUES (?, ?)";
-        self.run(sql, params![log, plan]).map(drop)
     }
 }

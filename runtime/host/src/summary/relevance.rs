@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use creel_core::passage::{Passage, Voice};
 
 use super::phrases::{self, ADDRESSING, GENERIC, REFUSING, REPORTING, SUMMARISING};
-use crate::terms;
+use crate::keywords;
 
 /// Words are compared by this many letters, which joins most of their forms in any language.
 const STEM_CHARS: usize = 5;
@@ -164,7 +164,7 @@ fn topical_stems(text: &str) -> HashSet<String> {
 
 fn stems(text: &str) -> HashSet<String> {
     let mut stems = HashSet::new();
-    terms::weigh(text, |term, _| {
+    keywords::weigh(text, |term, _| {
         // Three bytes make a word of English, but only one character of Chinese.
         let chars = term.chars().count();
         if chars >= 3 || (chars == 2 && term.len() >= 6) {

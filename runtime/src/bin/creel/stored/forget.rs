@@ -7,7 +7,7 @@ use creel::text::printable_line;
 use crate::Verdict;
 use crate::console::say;
 
-/// Erase a session for good, with its index, summaries, engine state and forked subagents
+/// Erase a session for good, with its index, summaries, engine state and subagents
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  creel forget work")]
 pub struct Forget {

@@ -11,6 +11,7 @@ mod show;
 use std::io::Write;
 
 use anyhow::Result;
+use creel::message::Kind;
 use creel::{Finding, Runtime, Session};
 
 use crate::input::EngineArg;
@@ -53,6 +54,19 @@ fn verdict(findings: &[Finding]) -> Verdict {
         writeln!(std::io::stderr(), "creel: {fault}").ok();
     }
     Verdict::faulty_if(!faults.is_empty())
+}
+
+/// Who a kind of message is from, in one word.
+fn role(kind: Kind) -> &'static str {
+    match kind {
+        Kind::User => "user",
+        Kind::Assistant => "assistant",
+        Kind::Results => "tool",
+        Kind::Context => "context",
+        Kind::Pinned => "system",
+        Kind::Failed => "failed",
+        Kind::Hidden => "hidden",
+    }
 }
 
 /// A time in this machine's zone, to the minute.

@@ -98,13 +98,9 @@ fn write_message(out: &mut impl Write, seq: u32, message: &Message) -> Result<()
     let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
     let content = message.content();
     let kind = match content.kind {
-        Kind::User => "user",
-        Kind::Assistant => "assistant",
-        Kind::Results => "tool",
-        Kind::Context => "context",
-        Kind::Pinned => "system",
         Kind::Failed => "assistant (failed, never sent)",
         Kind::Hidden => "hidden (never sent)",
+        kind => super::role(kind),
     };
     let time = content
         .time_ms

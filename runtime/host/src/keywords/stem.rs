@@ -1,4 +1,4 @@
-//! From a folded word to the term that the index knows it by.
+//! From a folded word to the keyword that the index knows it by.
 //!
 //! The stemming is light on purpose: it joins `fails`, `failed` and `failing`, and keeps apart names
 //! such as `general` and `generate`, which a full stemmer would merge.
@@ -19,8 +19,8 @@ const ENDINGS: [(&str, usize); 7] = [
 const ARABIC_PREFIXES: [&str; 7] = ["وال", "بال", "كال", "فال", "لل", "ال", "و"];
 const ARABIC_ENDINGS: [&str; 8] = ["ها", "ان", "ات", "ون", "ين", "يه", "ه", "ي"];
 
-/// Appends the word's term to `out`. False, with nothing appended, for a word too common to index.
-pub fn push_term(word: &str, out: &mut String) -> bool {
+/// Appends the word's keyword to `out`. False, with nothing appended, for a word too common to index.
+pub fn push_keyword(word: &str, out: &mut String) -> bool {
     if is_stop_word(word) {
         return false;
     }

@@ -1,0 +1,150 @@
+//! The rows of messages: each body, and the header and index entries that are derived from it.
+
+use std::ops::Range;
+
+use creel_core::header::{self, Header};
+use rusqlite::params;
+
+use super::index::Secret;
+use super::{Body, Result, Segment, Store, StoreError, Tx, all, first, row_id};
+use crate::keywords::Keywords;
+
+/// One message, ready to insert.
+pub(crate) struct NewRow<'a> {
+    key: Option<&'a str>,
+    body: &'a Body,
+    written_under: u64,
+    header: Vec<u8>,
+    time_ms: Option<i64>,
+    keywords: &'a Keywords,
+}
+
+impl<'a> NewRow<'a> {
+    pub fn new(
+        key: Option<&'a str>,
+        body: &'a Body,
+        header: &Header,
+        keywords: &'a Keywords,
+    ) -> Result<Self> {
+        Ok(Self {
+            key,
+            body,
+            written_under: header.written_under,
+            header: postcard::to_stdvec(&(header::VERSION, header)).map_err(StoreError::damaged)?,
+            time_ms: header.shape.time_ms.and_then(|time| time.try_into().ok()),
+            keywords,
+        })
+    }
+}
+
+impl Store {
+    pub fn headers(&self, segment: &Segment) -> Result<Vec<Header>> {
+        let decode = |(bytes,): (Vec<u8>,)| match postcard::take_from_bytes(&bytes) {
+            Ok((header::VERSION, rest)) => postcard::from_bytes(rest).map_err(StoreError::damaged),
+            Ok(_) => Err(StoreError::OtherVersion),
+            Err(error) => Err(StoreError::damaged(error)),
+        };
+        let sql = "SELECT header FROM headers WHERE row >= ? AND row < ?";
+        self.rows(sql, segment)?.into_iter().map(decode).collect()
+    }
+
+    /// When each message was written, if it says, in milliseconds since 1970.
+    pub fn times(&self, segment: &Segment) -> Result<Vec<Option<u64>>> {
+        let sql = "SELECT time_ms FROM headers WHERE row >= ? AND row < ?";
+        let rows = self.rows::<(Option<i64>,)>(sql, segment)?.into_iter();
+        Ok(rows.map(|(time,)| time.map(i64::cast_unsigned)).collect())
+    }
+
+    pub fn bodies(&self, segment: &Segment) -> Result<Vec<(Option<String>, Body)>> {
+        let sql = "SELECT key, body FROM bodies WHERE row >= ? AND row < ?";
+        let rows = self.rows::<(_, _)>(sql, segment)?.into_iter();
+        Ok(rows.map(|(key, body)| (key, Body(body))).collect())
+    }
+
+    /// Each message's [`Header::written_under`], which its body does not tell.
+    pub fn request_digests(&self, segment: &Segment) -> Result<Vec<u64>> {
+        let sql = "SELECT written_under FROM bodies WHERE row >= ? AND row < ?";
+        let rows = self.rows::<(i64,)>(sql, segment)?.into_iter();
+        Ok(rows.map(|(digest,)| digest.cast_unsigned()).collect())
+    }
+
+    fn rows<T>(&self, sql: &str, segment: &Segment) -> Result<Vec<T>>
+    where
+        T: for<'a> TryFrom<&'a rusqlite::Row<'a>, Error = rusqlite::Error>,
+    {
+        let Range { start, end } = segment.rows();
+        let rows = self.read(|db| all(db, sql, [start, end]))?;
+        if rows.len() != segment.seqs.len() {
+            // Only erasing a session takes rows away, and then its lineage is a conflict.
+            self.lineage(segment.log)?;
+            return Err(StoreError::damaged("messages are missing"));
+        }
+        Ok(rows)
+    }
+
+    pub fn find_key(&self, segment: &Segment, key: &str) -> Result<Option<u32>> {
+        let sql = "SELECT row & 0xffffffff FROM bodies INDEXED BY bodies_by_key
+                   WHERE key = ? AND row >= ? AND row < ?";
+        let Range { start, end } = segment.rows();
+        let row = self.read(|db| first(db, sql, params![key, start, end]))?;
+        Ok(row.map(|(seq,)| seq))
+    }
+
+    /// The message from which a segment's headers and index entries must be derived again. None if
+    /// they are all up to date.
+    pub fn stale_from(&self, segment: &Segment) -> Result<Option<u32>> {
+        let sql = "SELECT version, start, derived FROM logs WHERE id = ?";
+        let row = self.read(|db| first::<(u32, u32, u32)>(db, sql, [segment.log]))?;
+        Ok(match row.ok_or(StoreError::Conflict)? {
+            (header::VERSION, _, derived) => (derived < segment.seqs.end).then_some(derived),
+            (_, start, _) => Some(start),
+        })
+    }
+}
+
+impl Tx<'_> {
+    /// A conflict unless a session is still on this log, at this length.
+    pub fn expect_end(&self, log: i64, length: u32) -> Result<()> {
+        self.append(log, length, &[])
+    }
+
+    /// Appends after `length` messages, unless the session has moved on.
+    pub fn append(&self, log: i64, length: u32, rows: &[NewRow]) -> Result<()> {
+        let sql = "UPDATE logs SET length = ?3, derived = iif(derived = ?2, ?3, derived)
+                   WHERE id = ?1 AND length = ?2
+                   AND id = (SELECT log FROM sessions WHERE id = logs.session)
+                   RETURNING version, secret";
+        let end = length + rows.len() as u32;
+        let updated = first(self.0, sql, params![log, length, end])?;
+        let (header::VERSION, secret) = updated.ok_or(StoreError::Conflict)? else {
+            return Err(StoreError::OtherVersion);
+        };
+        for (id, row) in (row_id(log, length)..).zip(rows) {
+            let values = params![id, row.key, row.body.0, row.written_under.cast_signed()];
+            self.run("INSERT INTO bodies VALUES (?, ?, ?, ?)", values)?;
+            self.write_derived(id, &secret, row)?;
+        }
+        Ok(())
+    }
+
+    /// Replaces the headers and index entries of a log's first stale messages, which begin at
+    /// `from`. It does nothing if another handle got there first.
+    pub fn replace_stale(&self, log: i64, from: u32, rows: &[NewRow]) -> Result<()> {
+        let sql = "UPDATE logs SET version = ?4, derived = ?3
+                   WHERE id = ?1 AND iif(version = ?4, derived, start) = ?2 AND length >= ?3
+                   RETURNING secret";
+        let end = from + rows.len() as u32;
+        if let Some((secret,)) = first(self.0, sql, params![log, from, end, header::VERSION])? {
+            for (id, row) in (row_id(log, from)..).zip(rows) {
+                self.write_derived(id, &secret, row)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_derived(&self, id: i64, secret: &Secret, row: &NewRow) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO headers VALUES (?, ?, ?)";
+        self.run(sql, params![id, row.time_ms, row.header])?;
+        self.index(id, secret, row.keywords)
+    }
+}

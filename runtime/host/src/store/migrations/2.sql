@@ -1,0 +1,59 @@
+-- From format 1 to format 2.
+
+-- Format 1 kept OpenClaw's hidden runs and incognito chats, which OpenClaw itself does not keep.
+-- They go with their subagents, and so does whatever an interrupted `forget` left behind.
+WITH RECURSIVE
+    named (id, rest) AS (
+        SELECT id, substr(name, 7 + instr(substr(name, 7), ':')) FROM sessions
+        WHERE name LIKE 'agent:%:%@________'),
+    unwanted (id) AS (
+        SELECT id FROM named
+        WHERE rest LIKE 'internal-session-effects:%'
+           OR rest LIKE 'dashboard:incognito-%' OR rest LIKE 'subagent:incognito-%'
+           OR rest LIKE 'helper:incognito-%' OR rest LIKE 'setup-inference:incognito-%'
+        UNION SELECT sessions.id FROM sessions JOIN unwanted ON parent = unwanted.id)
+DELETE FROM sessions WHERE id IN unwanted;
+DELETE FROM summaries WHERE session NOT IN (SELECT id FROM sessions);
+DELETE FROM logs WHERE session NOT IN (SELECT id FROM sessions);
+DELETE FROM bodies WHERE row >> 32 NOT IN (SELECT id FROM logs);
+DELETE FROM checkpoints WHERE log NOT IN (SELECT id FROM logs);
+DELETE FROM plans WHERE log NOT IN (SELECT id FROM logs);
+DELETE FROM engines WHERE log NOT IN (SELECT id FROM logs);
+DELETE FROM state WHERE log NOT IN (SELECT id FROM logs);
+DELETE FROM undo WHERE log NOT IN (SELECT id FROM logs);
+
+-- The digest of a reply's request was only in its header, and cannot be derived again.
+ALTER TABLE bodies ADD COLUMN written_under INTEGER NOT NULL DEFAULT 0;
+UPDATE bodies SET written_under = format_1_digest(header) FROM headers
+WHERE headers.row = bodies.row AND format_1_digest(header) != 0;
+
+-- Version 0 is no code's, so each log gets its headers and index entries when it is next opened.
+ALTER TABLE logs ADD COLUMN version INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE logs ADD COLUMN derived INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE logs ADD COLUMN secret BLOB;
+UPDATE logs SET secret = randomblob(16);
+UPDATE logs SET secret = (SELECT secret FROM logs first WHERE first.session = logs.session
+                          ORDER BY id LIMIT 1);
+CREATE INDEX logs_by_base ON logs (base, start) WHERE base IS NOT NULL;
+
+DROP TABLE headers;
+CREATE TABLE headers (row INTEGER PRIMARY KEY, time_ms INTEGER, header BLOB NOT NULL);
+DROP TABLE terms;
+CREATE VIRTUAL TABLE search_index USING fts5(
+    tokens, content = '', contentless_delete = 1, detail = none, tokenize = ascii
+);
+INSERT INTO search_index (search_index, rank) VALUES ('hashsize', 8388608);
+
+-- Each field of the memo becomes a row, so that two writers no longer overwrite each other.
+CREATE TABLE memos (
+    session INTEGER NOT NULL,
+    name    TEXT NOT NULL,
+    value   TEXT NOT NULL,
+    PRIMARY KEY (session, name)
+) WITHOUT ROWID;
+INSERT INTO memos SELECT sessions.id, field.key, memo -> field.fullkey
+FROM sessions, json_each(iif(json_valid(memo), memo, '{}')) field WHERE field.type != 'null';
+ALTER TABLE sessions DROP COLUMN memo;
+
+CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
+CREATE TABLE forgetting (asked TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (asked, name));
