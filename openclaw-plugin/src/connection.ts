@@ -9,14 +9,14 @@ import type { Readable } from "node:stream";
 import type { Completion, Methods, Page, RpcError } from "./protocol.ts";
 
 /** How often a process that has calls open is asked whether it still runs. */
-const PULSE_MS = 5000;
-/** Pulses are counted, not timed, so that a gateway which stalls or sleeps blames no one. */
-const MISSED_PULSES = 3;
+const PING_MS = 5000;
+/** Missed pings are counted, not timed, so a gateway that stalls or sleeps does not blame creel. */
+const MISSED_PINGS = 3;
 
 /** Runs work in an async context that was captured earlier. */
 export type Scope = ReturnType<typeof AsyncLocalStorage.snapshot>;
 
-export interface Launch {
+export interface ConnectionOptions {
   binary: string;
   env: Record<string, string>;
   /** A call that takes longer shows that the process is stuck. */
@@ -36,7 +36,7 @@ export interface CallOptions {
 interface Pending extends PromiseWithResolvers<unknown> {
   read: CallOptions["read"];
   session: string | undefined;
-  /** Holds the turn's read fence, and its right to use a model. */
+  /** The caller's async context, where OpenClaw keeps what this turn may read and which model it may use. */
   scope: Scope;
 }
 
@@ -47,7 +47,7 @@ type Incoming =
   | { id: number | null; method?: undefined; result?: unknown; error?: RpcError };
 
 export class Connection {
-  readonly #launch: Launch;
+  readonly #options: ConnectionOptions;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #pending = new Map<number, Pending>();
   readonly #completions = new Map<number, AbortController>();
@@ -55,14 +55,14 @@ export class Connection {
   #linesRead = 0;
   #ended: Error | undefined;
 
-  constructor(launch: Launch) {
-    this.#launch = launch;
-    const child = spawn(launch.binary, ["serve"], { env: launch.env });
+  constructor(options: ConnectionOptions) {
+    this.#options = options;
+    const child = spawn(options.binary, ["serve"], { env: options.env });
     this.#child = child;
     child.on("error", (error) => this.close(error));
     child.on("exit", (code, signal) => this.close(new Error(`creel ended (${signal ?? code})`)));
     child.stdin.on("error", (error) => this.close(error));
-    onLines(child.stderr, launch.log);
+    onLines(child.stderr, options.log);
     onLines(child.stdout, (line) => {
       this.#linesRead++;
       try {
@@ -84,7 +84,7 @@ export class Connection {
   async call<M extends keyof Methods>(
     method: M,
     params: Methods[M]["params"],
-    { signal, read, deadlineMs = this.#launch.deadlineMs }: CallOptions = {},
+    { signal, read, deadlineMs = this.#options.deadlineMs }: CallOptions = {},
   ): Promise<Methods[M]["result"]> {
     signal?.throwIfAborted();
     if (this.#ended) throw this.#ended;
@@ -99,7 +99,7 @@ export class Connection {
     const stuck = (): void => this.close(new Error(`creel did not answer ${method} in time`));
     const deadline = setTimeout(stuck, deadlineMs);
     // The server reads no further line until it has answered `initialize`.
-    const pulse = method === "initialize" ? undefined : this.#watch(stuck);
+    const pings = method === "initialize" ? undefined : this.#watch(stuck);
     signal?.addEventListener("abort", cancel);
     this.#pending.set(id, pending);
     try {
@@ -109,7 +109,7 @@ export class Connection {
       this.#pending.delete(id);
       signal?.removeEventListener("abort", cancel);
       clearTimeout(deadline);
-      clearInterval(pulse);
+      clearInterval(pings);
     }
   }
 
@@ -127,10 +127,10 @@ export class Connection {
     let [read, missed] = [this.#linesRead, 0];
     return setInterval(() => {
       if (read !== this.#linesRead) [read, missed] = [this.#linesRead, 0];
-      if (missed++ === MISSED_PULSES) frozen();
+      if (missed++ === MISSED_PINGS) frozen();
       // No call has the id 0, so this cancels nothing and its answer goes to no one.
       else this.#send({ id: 0, method: "cancel", params: { id: 0 } });
-    }, PULSE_MS);
+    }, PING_MS);
   }
 
   #send(message: object): void {
@@ -145,7 +145,7 @@ export class Connection {
         const caller = [...this.#pending.values()].find(
           (c) => c.session === message.params.session,
         );
-        const reply = this.#launch.complete(message.params, completion.signal, caller?.scope);
+        const reply = this.#options.complete(message.params, completion.signal, caller?.scope);
         void this.#answer(message.id, reply).finally(() => this.#completions.delete(message.id));
         break;
       }

@@ -45,8 +45,8 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
     }
   }
 
-  /** Notes the agent and its model, which `assemble` is not told. */
-  function address({ sessionId, sessionKey, ...rest }: SessionParams): Partial<Target> {
+  /** Names a call's transcript. It also remembers the agent and its model, which `assemble` is not told. */
+  function locate({ sessionId, sessionKey, ...rest }: SessionParams): Partial<Target> {
     agentId = rest.sessionTarget?.agentId ?? agentId;
     const llm = rest.runtimeContext?.llm;
     if (llm && sessionKey) sidecars.of(sessionKey).cache(sessionKey).llm = llm;
@@ -60,7 +60,7 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
     await sidecar.connect();
     const cache = sidecar.cache(sessionKey);
     const known = cache.rendered;
-    const context = await callSession(sidecars, address(params), "openclaw.assemble", {
+    const context = await callSession(sidecars, locate(params), "openclaw.assemble", {
       history: messages.map(({ role, timestamp }) => [role, whole(timestamp) ?? null]),
       budget: whole(params.tokenBudget),
       reserve: whole(params.runtimeSettings?.limits.maxOutputTokens),
@@ -93,7 +93,7 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
       instructions: params.customInstructions,
       planned,
     };
-    const call = callSession(sidecars, address(params), "openclaw.compact", request, signal);
+    const call = callSession(sidecars, locate(params), "openclaw.compact", request, signal);
     const answer = await attempt("OpenClaw compacts instead", call);
     signal?.throwIfAborted();
     if (answer?.outcome === "done") {
@@ -111,7 +111,7 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
   }
 
   async function afterTurn(params: SessionParams): Promise<void> {
-    const call = callSession(sidecars, address(params), "openclaw.afterTurn", {});
+    const call = callSession(sidecars, locate(params), "openclaw.afterTurn", {});
     await attempt("the log will catch up later", call);
   }
 
@@ -147,11 +147,11 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
     },
     compact,
     async bootstrap(params) {
-      address(params);
+      locate(params);
       return { bootstrapped: true };
     },
     async maintain(params) {
-      address(params);
+      locate(params);
       return { changed: false, bytesFreed: 0, rewrittenEntries: 0 };
     },
     async ingest() {

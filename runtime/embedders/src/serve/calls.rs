@@ -13,20 +13,20 @@ use serde_json::Value;
 use super::responses::Responses;
 use super::rpc::{Answer, Code, Error};
 
-/// The open calls that have an id.
+/// The open calls that have an id, so that they can be cancelled.
 #[derive(Clone, Default)]
-pub struct Calls(Arc<Mutex<HashMap<Value, AbortHandle>>>);
+pub struct OpenCalls(Arc<Mutex<HashMap<Value, AbortHandle>>>);
 
-/// The duty to answer one call.
-pub struct Ticket {
+/// A call that has been accepted and not yet answered.
+pub struct OpenCall {
     id: Option<Value>,
-    calls: Calls,
+    calls: OpenCalls,
     responses: Arc<Responses>,
     abort: AbortRegistration,
 }
 
-impl Calls {
-    pub fn open(&self, id: Option<Value>, responses: &Arc<Responses>) -> Result<Ticket, Error> {
+impl OpenCalls {
+    pub fn open(&self, id: Option<Value>, responses: &Arc<Responses>) -> Result<OpenCall, Error> {
         let (handle, abort) = AbortHandle::new_pair();
         if let Some(id) = &id {
             match self.0.lock().entry(id.clone()) {
@@ -36,7 +36,7 @@ impl Calls {
                 }
             };
         }
-        Ok(Ticket {
+        Ok(OpenCall {
             id,
             calls: self.clone(),
             responses: responses.clone(),
@@ -50,7 +50,7 @@ impl Calls {
     }
 }
 
-impl Ticket {
+impl OpenCall {
     pub fn id(&self) -> Value {
         self.id.clone().unwrap_or_default()
     }
@@ -66,7 +66,7 @@ impl Ticket {
             work.await
         };
         let guarded = Abortable::new(AssertUnwindSafe(work).catch_unwind(), self.abort);
-        let (sound, answer) = match guarded.await {
+        let (is_intact, answer) = match guarded.await {
             Ok(Ok(answer)) => (true, answer),
             Ok(Err(_)) => (
                 false,
@@ -78,6 +78,6 @@ impl Ticket {
             self.calls.0.lock().remove(id);
         }
         self.responses.add(self.id.as_ref(), answer);
-        sound
+        is_intact
     }
 }

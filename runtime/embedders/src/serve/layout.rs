@@ -1,4 +1,5 @@
-//! A context as runs of what the client holds already, so that history crosses the pipe once.
+//! A context as ranges of the messages that the client has already, so that each message crosses
+//! the pipe only once.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -17,7 +18,7 @@ use creel::{Context, Finding};
 enum Item {
     /// The client's own messages, from the first number up to the second.
     Run(usize, usize),
-    /// One of ours. An id always stands for the same message, so the client can keep it.
+    /// A message that creel wrote or edited. Its id is a hash of it, so the client can keep it.
     Rendered {
         id: u64,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -25,8 +26,7 @@ enum Item {
     },
 }
 
-/// A layout in the making.
-pub struct Items<'a> {
+pub struct LayoutBuilder<'a> {
     context: &'a Context,
     have: HashSet<u64>,
     items: Vec<Item>,
@@ -34,7 +34,7 @@ pub struct Items<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Laid<'a> {
+struct LayoutAnswer<'a> {
     layout: Vec<Item>,
     system_prompt_addition: Option<&'a str>,
     tokens: u32,
@@ -43,7 +43,7 @@ struct Laid<'a> {
 
 /// The layout for a client that holds the log, by `seq`, and the messages with the ids in `have`.
 pub fn over_the_log(context: &Context, have: &[u64]) -> Answer {
-    let mut items = Items::new(context, have);
+    let mut items = LayoutBuilder::new(context, have);
     for entry in &context.layout.entries {
         match entry {
             Entry::Message { seq, .. } if !is_edited(entry) => {
@@ -59,7 +59,7 @@ pub fn is_edited(entry: &Entry) -> bool {
     matches!(entry, Entry::Message { edit, .. } if *edit != Edit::default())
 }
 
-impl<'a> Items<'a> {
+impl<'a> LayoutBuilder<'a> {
     pub fn new(context: &'a Context, have: &[u64]) -> Self {
         Self {
             context,
@@ -89,7 +89,7 @@ impl<'a> Items<'a> {
     }
 
     pub fn finish(self) -> Answer {
-        answer(Laid {
+        answer(LayoutAnswer {
             layout: self.items,
             system_prompt_addition: self.context.addition(),
             tokens: self.context.tokens(),

@@ -4,15 +4,16 @@
 //! every call is answered once; no line, however bad, ends the server or grows it without bound.
 
 mod calls;
-mod lanes;
+mod handler;
 mod layout;
-mod methods;
 mod model;
 mod openclaw;
 mod output;
 mod peer;
+mod queues;
 mod responses;
 mod rpc;
+mod service;
 mod wire;
 
 use std::io::{self, BufRead, Write};
@@ -23,19 +24,19 @@ use serde_json::value::RawValue;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
-use calls::{Calls, Ticket};
+use calls::{OpenCall, OpenCalls};
 use creel::Builder;
 use creel::message::json::Object;
-use lanes::Lanes;
-use methods::Service;
 use peer::Peer;
+use queues::SessionQueues;
 use responses::Responses;
 use rpc::{Answer, Code, Envelope, Error, answer};
+use service::Service;
 use wire::{Call, ServerCall};
 
-/// How much may wait to be answered, in bytes of calls.
+/// The most bytes of calls that may wait to be answered.
 const BACKLOG_BYTES: u32 = 256 << 20;
-/// What even the smallest call counts as.
+/// Even the smallest call counts as this many bytes, which limits the number of calls too.
 const CALL_BYTES: u32 = 16 << 10;
 
 /// Serves one client until its input ends and its calls are answered. The runtime is built when
@@ -48,9 +49,9 @@ pub async fn serve(
     let mut server = Server {
         builder,
         peer: Peer::new(output),
-        calls: Calls::default(),
+        calls: OpenCalls::default(),
         backlog: Arc::new(Semaphore::new(BACKLOG_BYTES as usize)),
-        lanes: None,
+        queues: None,
     };
     let reading = tokio::task::spawn_blocking(move || {
         let outcome = server.read(&mut input);
@@ -58,8 +59,8 @@ pub async fn serve(
     });
     let (server, outcome) = reading.await?;
     server.peer.hang_up();
-    if let Some(lanes) = &server.lanes {
-        lanes.drain().await;
+    if let Some(queues) = &server.queues {
+        queues.drain().await;
     }
     drop(server.backlog.acquire_many(BACKLOG_BYTES).await);
     outcome
@@ -69,10 +70,10 @@ pub async fn serve(
 struct Server {
     builder: Builder,
     peer: Arc<Peer>,
-    calls: Calls,
+    calls: OpenCalls,
     backlog: Arc<Semaphore>,
     /// None before `initialize`.
-    lanes: Option<Lanes>,
+    queues: Option<SessionQueues>,
 }
 
 impl Server {
@@ -152,23 +153,23 @@ impl Server {
             self.reserve(responses, params.len()).ok_or_else(busy)?;
             self.calls.open(id, responses)
         };
-        let lanes = || {
+        let queues = || {
             let early = || Code::NotInitialized.because("call initialize first");
-            self.lanes.as_ref().ok_or_else(early)
+            self.queues.as_ref().ok_or_else(early)
         };
         match call {
-            Call::Session(session, call) => lanes()?.submit(session, open(id)?, call),
+            Call::Session(session, call) => queues()?.submit(session, open(id)?, call),
             Call::Server(ServerCall::Summarize(params)) => {
-                let (service, ticket) = (lanes()?.service(), open(id)?);
-                tokio::spawn(async move { ticket.run(service.summarize(params)).await });
+                let (service, open_call) = (queues()?.service(), open(id)?);
+                tokio::spawn(async move { open_call.run(service.summarize(params)).await });
             }
             Call::Server(ServerCall::Sessions {}) => {
-                let (service, ticket) = (lanes()?.service(), open(id)?);
-                tokio::spawn(ticket.run(async move { service.sessions() }));
+                let (service, open_call) = (queues()?.service(), open(id)?);
+                tokio::spawn(open_call.run(async move { service.sessions() }));
             }
             Call::Server(ServerCall::Initialize(params)) => {
-                let ticket = open(id)?;
-                self.initialize(params, ticket);
+                let open_call = open(id)?;
+                self.initialize(params, open_call);
             }
             // This must get through when the backlog is full.
             Call::Server(ServerCall::Cancel { id: target }) => {
@@ -179,16 +180,16 @@ impl Server {
         Ok(())
     }
 
-    /// Reading waits meanwhile, so a client may send its next calls right behind this one.
-    fn initialize(&mut self, params: wire::Initialize, ticket: Ticket) {
-        Handle::current().block_on(ticket.run(async {
-            if self.lanes.is_some() {
+    /// No further line is read until this is done, so a client need not wait for its answer.
+    fn initialize(&mut self, params: wire::Initialize, open_call: OpenCall) {
+        Handle::current().block_on(open_call.run(async {
+            if self.queues.is_some() {
                 return Err(Code::InvalidRequest.because("initialize has been called already"));
             }
             let service = Service::new(self.builder.clone(), &self.peer, params).await?;
-            let greeting = service.greeting();
-            self.lanes = Some(Lanes::new(service));
-            greeting
+            let description = service.description();
+            self.queues = Some(SessionQueues::new(service));
+            description
         }));
     }
 

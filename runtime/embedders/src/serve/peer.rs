@@ -19,7 +19,7 @@ pub struct Peer {
     /// The size of the answers that wait for the rest of their batch.
     pub gathered_bytes: AtomicUsize,
     next_id: AtomicU64,
-    /// Who waits for which answer. None once the client has hung up.
+    /// Our requests that await an answer, by id. None once the client has hung up.
     waiting: Mutex<Option<HashMap<u64, oneshot::Sender<Answer>>>>,
 }
 
@@ -46,7 +46,7 @@ impl Peer {
         (self.waiting.lock().as_mut())
             .ok_or_else(hung_up)?
             .insert(id, sender);
-        let _asking = Asking { peer: self, id };
+        let _cancel = CancelOnDrop { peer: self, id };
         self.send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
         let result = answer.await.map_err(|_| hung_up())??;
         serde_json::from_str(result.get())
@@ -81,12 +81,13 @@ impl Peer {
     }
 }
 
-struct Asking<'a> {
+/// Withdraws a request of ours whose answer is no longer awaited.
+struct CancelOnDrop<'a> {
     peer: &'a Peer,
     id: u64,
 }
 
-impl Drop for Asking<'_> {
+impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
         if self.peer.stop_waiting(self.id).is_some() {
             self.peer.notify("cancel", json!({"id": self.id}));

@@ -10,7 +10,7 @@ use creel::message::Kind;
 use creel::{CallOutcome, Context, Entry, FoldedCall};
 
 use super::align::Alignment;
-use crate::serve::layout::{Items, is_edited};
+use crate::serve::layout::{LayoutBuilder, is_edited};
 use crate::serve::rpc::Error;
 
 const USER_FILLER: Entry = Entry::Filler {
@@ -19,14 +19,14 @@ const USER_FILLER: Entry = Entry::Filler {
 };
 
 /// The groups in reach of this context that OpenClaw keeps, or kept, from the model.
-pub fn withheld(context: &Context, alignment: &Alignment, before: &BTreeSet<u32>) -> BTreeSet<u32> {
+pub fn left_out(context: &Context, alignment: &Alignment, before: &BTreeSet<u32>) -> BTreeSet<u32> {
     let first = |entry: &Entry| match entry {
         Entry::Folded { calls, .. } => calls.first().map(|call| call.seq),
         entry => seq(entry),
     };
     let oldest = context.layout.entries.iter().find_map(first).unwrap_or(0);
     let remembered = before.iter().filter(|&&seq| seq < alignment.tail_start);
-    let all = remembered.chain(&alignment.withheld).copied();
+    let all = remembered.chain(&alignment.left_out).copied();
     all.filter(|&seq| seq >= oldest).collect()
 }
 
@@ -34,10 +34,10 @@ pub fn withheld(context: &Context, alignment: &Alignment, before: &BTreeSet<u32>
 pub fn layout<'a>(
     context: &'a Context,
     alignment: &'a Alignment,
-    withheld: &'a BTreeSet<u32>,
+    left_out: &'a BTreeSet<u32>,
     limited: bool,
     have: &[u64],
-) -> Result<Items<'a>, Error> {
+) -> Result<LayoutBuilder<'a>, Error> {
     let log = context.log();
     let last = log.last()?;
     let running = last.as_ref().and_then(|last| last.request);
@@ -49,10 +49,10 @@ pub fn layout<'a>(
     let mut composer = Composer {
         context,
         alignment,
-        withheld,
+        left_out,
         floor,
         unfinished: last.and_then(|last| unfinished(context, alignment, last.group)),
-        items: Items::new(context, have),
+        items: LayoutBuilder::new(context, have),
         is_users_turn: true,
         has_skipped: false,
         reply_filler: None,
@@ -76,13 +76,13 @@ pub fn layout<'a>(
 struct Composer<'a> {
     context: &'a Context,
     alignment: &'a Alignment,
-    withheld: &'a BTreeSet<u32>,
+    left_out: &'a BTreeSet<u32>,
     /// The oldest message that may be brought back from the log.
     floor: u32,
     /// The newest reply, if the log was read between its results. OpenClaw has them all, so its
     /// copy is sent whatever the plan says. The range is emptied once it has been.
     unfinished: Option<(u32, Range<usize>)>,
-    items: Items<'a>,
+    items: LayoutBuilder<'a>,
     /// Whether nothing has been added yet, or the last thing added ended the assistant's turn.
     is_users_turn: bool,
     /// Whether messages of the layout have been left out since the last that was added.
@@ -112,13 +112,13 @@ impl Composer<'_> {
         }
         let header = self.context.log().header(seq)?;
         self.make_way(header.shape.kind)?;
-        let place = self.alignment.places.get(&seq);
-        let untouched = place.filter(|_| !group.iter().any(is_edited));
+        let location = self.alignment.locations.get(&seq);
+        let untouched = location.filter(|_| !group.iter().any(is_edited));
         match (self.take_unfinished(seq)).or_else(|| untouched?.own.clone()) {
             Some(own) => self.items.run(own),
             None => group.iter().try_for_each(|it| self.items.render(it))?,
         }
-        self.items.run(place.map_or(0..0, |it| it.extra.clone()));
+        self.items.run(location.map_or(0..0, |it| it.extra.clone()));
         self.is_users_turn = header.ends_turn();
         Ok(())
     }
@@ -164,7 +164,7 @@ impl Composer<'_> {
 
     fn is_allowed(&self, seq: u32) -> bool {
         let is_older = (self.floor..self.alignment.tail_start).contains(&seq);
-        self.alignment.places.contains_key(&seq) || (is_older && !self.withheld.contains(&seq))
+        self.alignment.locations.contains_key(&seq) || (is_older && !self.left_out.contains(&seq))
     }
 
     fn take_unfinished(&mut self, seq: u32) -> Option<Range<usize>> {
@@ -182,7 +182,7 @@ fn unfinished(context: &Context, alignment: &Alignment, group: u32) -> Option<(u
         }
         _ => false,
     };
-    let own = alignment.places.get(&group)?.own.clone()?;
+    let own = alignment.locations.get(&group)?.own.clone()?;
     (context.layout.entries.iter().any(lacks_result)).then_some((group, own))
 }
 

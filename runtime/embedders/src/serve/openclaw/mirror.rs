@@ -1,6 +1,6 @@
 //! Keeps a session's log equal to the active branch of OpenClaw's transcript.
 //!
-//! The transcript has the last word, and the log can always be rebuilt from it. New entries are
+//! The transcript is the source of truth, and the log can be rebuilt from it. New entries are
 //! followed one by one while they continue the branch or step back a little. Anything else, such
 //! as a rewrite, reads the transcript again from its start.
 
@@ -8,9 +8,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
-use crate::serve::peer::Peer;
+use super::reader::{Read, TranscriptReader};
 use crate::serve::rpc::Error;
 use creel::message::json::Object;
 use creel::message::time_ms;
@@ -18,48 +17,9 @@ use creel::transcript::{Item, Spool};
 use creel::{Keyed, Log, Session, Transcript};
 
 /// How many entries OpenClaw may step back, as it does after an aborted turn, without a rebuild.
-const TRAIL: usize = 12;
-/// Makes any run of entries a transcript.
+const RECENT_ENTRIES: usize = 12;
+/// A transcript begins with this line, so with it a single entry can be read as one.
 const HEADER: &str = "{\"type\":\"session\"}\n";
-
-/// Asks the plugin for the transcript of the session that one call is about.
-pub struct Reader<'a> {
-    peer: &'a Peer,
-    call: Value,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum Read {
-    Page(Page),
-    /// OpenClaw has no such transcript.
-    Missing,
-    /// The cursor is no longer good.
-    Stale,
-    /// The cursor is inside the running turn, which this call may not read.
-    Fenced,
-}
-
-#[derive(Deserialize)]
-struct Page {
-    entries: Vec<Box<RawValue>>,
-    cursor: String,
-    more: bool,
-}
-
-impl<'a> Reader<'a> {
-    pub fn new(peer: &'a Peer, call: Value) -> Self {
-        Self { peer, call }
-    }
-
-    async fn read(&self, cursor: Option<&str>) -> Result<Read, Error> {
-        let mut params = json!({"call": self.call});
-        if let Some(cursor) = cursor {
-            params["cursor"] = cursor.into();
-        }
-        self.peer.request("openclaw.read", params).await
-    }
-}
 
 /// How far the log mirrors the transcript. It is kept as the session's bookmark.
 #[derive(Default, Deserialize, Serialize)]
@@ -68,11 +28,14 @@ pub struct Mirror {
     /// The length of the log at the cursor.
     length: u32,
     /// The newest entries of the active branch: each id, and the length of the log after it.
-    trail: Vec<(String, u32)>,
+    #[serde(rename = "trail")]
+    recent: Vec<(String, u32)>,
     /// When OpenClaw last compacted.
     pub compacted_ms: Option<u64>,
-    /// Groups that OpenClaw keeps from the model, remembered for when its tail has moved past them.
-    pub withheld: BTreeSet<u32>,
+    /// The groups that OpenClaw leaves out of its requests, such as heartbeats. They are remembered,
+    /// because once they are older than its tail nothing else tells them from other history.
+    #[serde(rename = "withheld")]
+    pub left_out: BTreeSet<u32>,
     /// Whether the log already holds some of the turn that is running.
     #[serde(skip)]
     pub in_turn: bool,
@@ -82,7 +45,7 @@ impl Mirror {
     /// Brings the log up to date. None if there is no transcript, and then the log must not be used.
     pub async fn catch_up(
         session: &mut Session,
-        reader: &Reader<'_>,
+        reader: &TranscriptReader<'_>,
     ) -> Result<Option<Self>, Error> {
         session.refresh()?;
         let saved = session.bookmark().map(serde_json::from_str::<Self>);
@@ -94,7 +57,7 @@ impl Mirror {
             let page = match reader.read(mirror.cursor.as_deref()).await? {
                 Read::Page(page) => page,
                 Read::Missing => return Ok(None),
-                Read::Stale => return Self::rebuild(session, reader, mirror.withheld).await,
+                Read::Stale => return Self::rebuild(session, reader, mirror.left_out).await,
                 Read::Fenced => {
                     mirror.in_turn = true;
                     return Ok(Some(mirror));
@@ -102,7 +65,7 @@ impl Mirror {
             };
             if !page.entries.is_empty() {
                 if !mirror.follow(session, &page.entries)? {
-                    return Self::rebuild(session, reader, mirror.withheld).await;
+                    return Self::rebuild(session, reader, mirror.left_out).await;
                 }
                 mirror.cursor = Some(page.cursor);
                 mirror.save(session)?;
@@ -120,8 +83,8 @@ impl Mirror {
 
     async fn rebuild(
         session: &mut Session,
-        reader: &Reader<'_>,
-        withheld: BTreeSet<u32>,
+        reader: &TranscriptReader<'_>,
+        left_out: BTreeSet<u32>,
     ) -> Result<Option<Self>, Error> {
         let (mut mirror, mut spool, mut newest) = (Self::default(), Spool::new(), None);
         loop {
@@ -133,7 +96,7 @@ impl Mirror {
                 mirror.note_compaction(&entry);
                 newest = entry
                     .string("id")
-                    .filter(|_| !is_aside(&entry))
+                    .filter(|_| !is_off_branch(&entry))
                     .map(String::from);
                 spool.push(json.get())?;
             }
@@ -149,17 +112,17 @@ impl Mirror {
             let old = session.log().clone();
             session.mirror(spool.read()?)?;
             // A rewrite changes ids and results, and leaves most messages where they were.
-            for seq in withheld {
+            for seq in left_out {
                 let shape = |log: &Log| {
                     log.headers(seq..seq.saturating_add(1))
                         .map(|mut found| found.pop().map(|header| header.shape.clone()))
                 };
                 if shape(&old)? == shape(session.log())? {
-                    mirror.withheld.insert(seq);
+                    mirror.left_out.insert(seq);
                 }
             }
             mirror.length = session.log().len();
-            mirror.trail.extend(newest.map(|id| (id, mirror.length)));
+            mirror.recent.extend(newest.map(|id| (id, mirror.length)));
             mirror.save(session)?;
             Ok(Some(mirror))
         })
@@ -180,7 +143,7 @@ impl Mirror {
                 self.flush(session, &mut pending)?;
                 session.rewind(length)?;
                 self.length = length;
-                self.withheld.retain(|&seq| seq < length);
+                self.left_out.retain(|&seq| seq < length);
             }
             let alone = Transcript::read([HEADER, json.get()].concat().into_bytes())?;
             for item in alone.items {
@@ -199,34 +162,36 @@ impl Mirror {
                 } else {
                     self.length -= first_kept;
                     session.reset_keeping(self.length)?;
-                    self.trail.clear();
-                    self.withheld.clear();
+                    self.recent.clear();
+                    self.left_out.clear();
                 }
             }
-            self.trail
+            self.recent
                 .extend(entry.string("id").map(|id| (id.into(), self.length)));
-            self.trail.drain(..self.trail.len().saturating_sub(TRAIL));
+            self.recent
+                .drain(..self.recent.len().saturating_sub(RECENT_ENTRIES));
         }
         self.flush(session, &mut pending)?;
         Ok(true)
     }
 
-    /// Ends the trail at the entry's parent, and gives the length of the log there.
+    /// Drops the recent entries after this entry's parent, and gives the length of the log at the
+    /// parent. None if the parent is not among them.
     fn step_back(&mut self, entry: &Object) -> Option<u32> {
         let link = if entry.is("type", "leaf") {
             "targetId"
         } else {
             "parentId"
         };
-        if is_aside(entry) {
+        if is_off_branch(entry) {
             return None;
         }
         let Some(parent) = entry.string(link) else {
             return (self.length == 0).then_some(0);
         };
-        let at = self.trail.iter().rposition(|(id, _)| *id == parent)?;
-        self.trail.truncate(at + 1);
-        Some(self.trail[at].1)
+        let at = self.recent.iter().rposition(|(id, _)| *id == parent)?;
+        self.recent.truncate(at + 1);
+        Some(self.recent[at].1)
     }
 
     /// The first message that a compaction or a reset keeps.
@@ -234,7 +199,7 @@ impl Mirror {
         let Some(first) = entry.string("firstKeptEntryId") else {
             return Ok(Some(self.length));
         };
-        let between_messages = self.trail.iter().find(|(id, _)| *id == first);
+        let between_messages = self.recent.iter().find(|(id, _)| *id == first);
         let seq = session.log().find_key(&first)?;
         Ok(seq.or(between_messages.map(|&(_, length)| length)))
     }
@@ -257,7 +222,7 @@ impl Mirror {
 }
 
 /// Whether the entry is written, or has later ones written, beside the active branch.
-fn is_aside(entry: &Object) -> bool {
+fn is_off_branch(entry: &Object) -> bool {
     let elsewhere = entry
         .member("appendParentId")
         .is_some_and(|parent| Some(parent) != entry.member("targetId"));

@@ -6,20 +6,20 @@
 mod align;
 mod compose;
 mod mirror;
+mod reader;
 mod report;
 
 use serde::Deserialize;
 
-pub use mirror::Reader;
+pub use reader::TranscriptReader;
 pub use report::report;
 
 use super::rpc::{Answer, Code, Error, answer};
 use super::wire::Outcome;
-use align::{Held, Role};
+use align::{HostMessage, Role};
 use creel::default_reserve;
 use creel::model::Overflow;
-use creel::sandbox::wit::Trigger;
-use creel::{Recovery, Request, Session};
+use creel::{Recovery, Request, Session, Trigger};
 use mirror::Mirror;
 
 /// What OpenClaw assumes of a model whose window it does not know.
@@ -29,7 +29,7 @@ const DEFAULT_WINDOW: u32 = 200_000;
 #[serde(deny_unknown_fields)]
 pub struct Assemble {
     /// The messages that OpenClaw holds.
-    history: Vec<Held>,
+    history: Vec<HostMessage>,
     budget: Option<u32>,
     /// What OpenClaw took off the window for the reply.
     reserve: Option<u32>,
@@ -51,13 +51,20 @@ pub struct Compact {
     planned: bool,
 }
 
-/// The context, as runs of OpenClaw's messages. Null if its history should be sent as it is.
-pub async fn assemble(session: &mut Session, reader: &Reader<'_>, params: Assemble) -> Answer {
+/// The context, as ranges of OpenClaw's messages. Null if its history should be sent as it is.
+pub async fn assemble(
+    session: &mut Session,
+    reader: &TranscriptReader<'_>,
+    params: Assemble,
+) -> Answer {
     let Some(mut mirror) = Mirror::catch_up(session, reader).await? else {
         return answer(());
     };
-    // A compaction inside the running turn is behind the fence, and the log would undo it.
-    let is_unseen = |held: &Held| held.0 == Role::CompactionSummary && held.1 > mirror.compacted_ms;
+    // OpenClaw does not let us read a compaction from inside the running turn. A plan made without
+    // it would bring back what it replaced.
+    let is_unseen = |message: &HostMessage| {
+        message.0 == Role::CompactionSummary && message.1 > mirror.compacted_ms
+    };
     if params.history.iter().any(is_unseen) {
         return answer(());
     }
@@ -67,7 +74,8 @@ pub async fn assemble(session: &mut Session, reader: &Reader<'_>, params: Assemb
 
     let mut budget = params.budget.unwrap_or(budget_within(DEFAULT_WINDOW));
     if !session.engine().info().owns_compaction {
-        // OpenClaw compacts when it sees the budget passed, so fitting must not get there first.
+        // OpenClaw compacts once a request passes the budget. If the guard trimmed every request to
+        // fit, that would never happen.
         budget = budget.saturating_add(params.reserve.unwrap_or(0) / 2);
     }
     let request = Request {
@@ -77,15 +85,15 @@ pub async fn assemble(session: &mut Session, reader: &Reader<'_>, params: Assemb
     };
     let context = session.assemble(request).await?;
 
-    let withheld = compose::withheld(&context, &alignment, &mirror.withheld);
-    if withheld != mirror.withheld {
-        mirror.withheld = withheld;
+    let left_out = compose::left_out(&context, &alignment, &mirror.left_out);
+    if left_out != mirror.left_out {
+        mirror.left_out = left_out;
         mirror.save(session)?;
     }
     compose::layout(
         &context,
         &alignment,
-        &mirror.withheld,
+        &mirror.left_out,
         params.limited,
         &params.have,
     )?
@@ -94,7 +102,7 @@ pub async fn assemble(session: &mut Session, reader: &Reader<'_>, params: Assemb
 
 pub async fn compact(
     session: &mut Session,
-    reader: &Reader<'_>,
+    reader: &TranscriptReader<'_>,
     params: Compact,
 ) -> Result<Outcome, Error> {
     if Mirror::catch_up(session, reader).await?.is_none() {
@@ -121,7 +129,7 @@ pub async fn compact(
     Ok(compaction.await?.into())
 }
 
-pub async fn after_turn(session: &mut Session, reader: &Reader<'_>) -> Result<(), Error> {
+pub async fn after_turn(session: &mut Session, reader: &TranscriptReader<'_>) -> Result<(), Error> {
     if Mirror::catch_up(session, reader).await?.is_some()
         && let Some(budget) = session.last_budget()
     {
@@ -131,7 +139,10 @@ pub async fn after_turn(session: &mut Session, reader: &Reader<'_>) -> Result<()
 }
 
 /// Catches up, for a call that has nothing to fall back on.
-pub async fn require_transcript(session: &mut Session, reader: &Reader<'_>) -> Result<(), Error> {
+pub async fn require_transcript(
+    session: &mut Session,
+    reader: &TranscriptReader<'_>,
+) -> Result<(), Error> {
     let missing = || Code::Failed.because("OpenClaw keeps no transcript of this session");
     Mirror::catch_up(session, reader)
         .await?

@@ -8,23 +8,25 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::task::JoinHandle;
 
-use super::calls::Ticket;
-use super::methods::{Seat, Service};
+use super::calls::OpenCall;
+use super::handler::SessionHandler;
+use super::service::Service;
 use super::wire::SessionCall;
 
 /// After this long without a call, a session leaves memory. The next call reopens it.
 const IDLE: Duration = Duration::from_mins(10);
 
-/// Boxed, since a queue sets aside room for many.
-type Job = Box<(Ticket, SessionCall)>;
+/// A job is boxed, because a channel allocates room for many at a time.
+type Job = Box<(OpenCall, SessionCall)>;
+/// Each session's queue and the task that works through it, by name.
 type Table = Arc<Mutex<HashMap<String, (UnboundedSender<Job>, JoinHandle<()>)>>>;
 
-pub struct Lanes {
+pub struct SessionQueues {
     service: Arc<Service>,
     table: Table,
 }
 
-impl Lanes {
+impl SessionQueues {
     pub fn new(service: Service) -> Self {
         Self {
             service: Arc::new(service),
@@ -37,14 +39,14 @@ impl Lanes {
     }
 
     /// Queues a call behind the session's earlier ones.
-    pub fn submit(&self, session: String, ticket: Ticket, call: SessionCall) {
+    pub fn submit(&self, session: String, open_call: OpenCall, call: SessionCall) {
         let mut table = self.table.lock();
         let (queue, _) = table.entry(session).or_insert_with_key(|name| {
             let (queue, jobs) = mpsc::unbounded_channel();
-            let seat = Seat::new(self.service(), name);
-            (queue, tokio::spawn(run(seat, jobs, self.table.clone())))
+            let handler = SessionHandler::new(self.service(), name);
+            (queue, tokio::spawn(run(handler, jobs, self.table.clone())))
         });
-        queue.send(Box::new((ticket, call))).ok();
+        queue.send(Box::new((open_call, call))).ok();
     }
 
     /// Waits until every queued call is done and every session saved.
@@ -59,28 +61,28 @@ impl Lanes {
     }
 }
 
-async fn run(mut seat: Seat, mut jobs: UnboundedReceiver<Job>, table: Table) {
+async fn run(mut handler: SessionHandler, mut jobs: UnboundedReceiver<Job>, table: Table) {
     loop {
         match tokio::time::timeout(IDLE, jobs.recv()).await {
             Ok(Some(job)) => {
-                let (ticket, call) = *job;
-                let (id, responses) = (ticket.id(), ticket.responses());
-                // Boxed, so that an idle lane does not hold the space of the largest method.
-                if !ticket
-                    .run(Box::pin(seat.handle(call, id, &responses)))
+                let (open_call, call) = *job;
+                let (id, responses) = (open_call.id(), open_call.responses());
+                // The future is boxed, so that an idle task does not hold the largest method's memory.
+                if !open_call
+                    .run(Box::pin(handler.handle(call, id, &responses)))
                     .await
                 {
-                    seat.abandon();
+                    handler.discard();
                 }
             }
-            Ok(None) => return seat.rest(),
-            Err(_) => seat.rest(),
+            Ok(None) => return handler.unload(),
+            Err(_) => handler.unload(),
         }
-        if seat.is_vacant() {
-            // Under the lock no call can slip into the queue.
+        if handler.is_unused() {
+            // While the table is locked, no call can be added to the queue.
             let mut table = table.lock();
             if jobs.is_empty() {
-                table.remove(seat.name());
+                table.remove(handler.name());
                 return;
             }
         }

@@ -1,109 +1,22 @@
-//! What each method does: from wire types to the runtime and back.
+//! What each session method does: from wire types to the runtime and back.
 
 use std::sync::Arc;
 
+use creel::message::json::list;
+use creel::model::overflow;
+use creel::{Engine, Keyed, Message, Recovery, Session, Trigger};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::layout;
-use super::model::ClientModel;
-use super::openclaw::{self, Reader};
-use super::peer::Peer;
+use super::openclaw::{self, TranscriptReader};
 use super::responses::Responses;
 use super::rpc::{Answer, Code, Error, answer};
+use super::service::Service;
 use super::wire::{self, Outcome, SessionCall};
-use creel::Builder;
-use creel::message::Kind;
-use creel::message::json::list;
-use creel::model::{Model, overflow};
-use creel::sandbox::Limits;
-use creel::sandbox::wit::{Passage, Trigger, Voice};
-use creel::{Config, Engine, Keyed, Message, Recovery, Runtime, Session};
-use creel::{Job, Meter};
 
-const SUMMARY_TOKENS: u32 = 1_500;
-
-/// What `initialize` sets up.
-pub struct Service {
-    runtime: Runtime,
-    engine: Engine,
-    peer: Arc<Peer>,
-    client_model: bool,
-}
-
-impl Service {
-    pub async fn new(
-        mut builder: Builder,
-        peer: &Arc<Peer>,
-        params: wire::Initialize,
-    ) -> Result<Self, Error> {
-        if let Some(config) = &params.config {
-            builder = builder.config(Config::parse(config.get())?);
-        }
-        if params.client_model {
-            builder = builder.model(client_model(peer, None));
-        }
-        if params.client_compacts {
-            builder = builder.embedder_compacts();
-        }
-        if params.in_memory {
-            builder = builder.in_memory();
-        }
-        if params.events {
-            let peer = peer.clone();
-            builder = builder.on_event(move |event| peer.notify("event", event));
-        }
-        let runtime = builder.build().await?;
-        let name = params.engine.as_ref().unwrap_or(&runtime.config().engine);
-        Ok(Self {
-            engine: runtime.engine(name).await?,
-            runtime,
-            peer: peer.clone(),
-            client_model: params.client_model,
-        })
-    }
-
-    pub fn greeting(&self) -> Answer {
-        answer(json!({
-            "protocol": wire::PROTOCOL,
-            "version": env!("CARGO_PKG_VERSION"),
-            "engine": wire::engine(&self.engine),
-        }))
-    }
-
-    pub fn sessions(&self) -> Answer {
-        answer(json!({"sessions": self.runtime.sessions()?}))
-    }
-
-    pub async fn summarize(&self, params: wire::Summarize) -> Answer {
-        let messages = wire::messages(&params.messages, params.format)?;
-        let shown = messages.iter().filter(|m| m.content().kind != Kind::Hidden);
-        let passages = shown.flat_map(|m| creel::passages(0, m, None));
-        let spoken = passages.filter(|passage| passage.voice != Voice::Thinking);
-        let job = Job {
-            source: spoken
-                .map(|passage| Passage {
-                    seq: None,
-                    ..passage
-                })
-                .collect(),
-            previous: params.previous,
-            instructions: params.instructions,
-            target_tokens: params.target_tokens.unwrap_or(SUMMARY_TOKENS),
-            ..Job::default()
-        };
-        let meter = Meter::new(Arc::default(), &Limits::default());
-        answer(json!({"summary": self.runtime.summarizer().summarize(&job, &meter).await?}))
-    }
-}
-
-fn client_model(peer: &Arc<Peer>, session: Option<&str>) -> Arc<dyn Model> {
-    let (peer, session) = (peer.clone(), session.map(Into::into));
-    Arc::new(ClientModel { peer, session })
-}
-
-/// One session's place in the server. The session itself is opened when a call needs it.
-pub struct Seat {
+/// Carries out one session's calls. The session is opened when a call first needs it.
+pub struct SessionHandler {
     service: Arc<Service>,
     name: String,
     /// The engine that `open` chose.
@@ -111,7 +24,7 @@ pub struct Seat {
     session: Option<Box<Session>>,
 }
 
-impl Seat {
+impl SessionHandler {
     pub fn new(service: Arc<Service>, name: &str) -> Self {
         Self {
             service,
@@ -125,30 +38,30 @@ impl Seat {
         &self.name
     }
 
-    /// Whether it holds nothing that a later call needs.
-    pub fn is_vacant(&self) -> bool {
+    /// Whether it can be dropped, because it holds nothing that a later call needs.
+    pub fn is_unused(&self) -> bool {
         self.session.is_none() && self.engine.is_none()
     }
 
-    /// Saves the session and lets go of it.
-    pub fn rest(&mut self) {
+    /// Saves the session and frees its memory. The next call opens it again.
+    pub fn unload(&mut self) {
         if let Some(Err(error)) = self.session.take().map(|mut session| session.save()) {
             tracing::warn!("cannot save session {:?}: {error}", self.name);
         }
     }
 
-    /// Lets go of the session and of what it has not saved.
-    pub fn abandon(&mut self) {
+    /// Drops the session without saving it, since a panic may have left it half changed.
+    pub fn discard(&mut self) {
         self.session = None;
     }
 
     pub async fn handle(&mut self, call: SessionCall, id: Value, responses: &Responses) -> Answer {
         let service = self.service.clone();
-        let reader = Reader::new(&service.peer, id);
+        let reader = TranscriptReader::new(&service.peer, id);
         match call {
             SessionCall::Open { engine } => {
                 let engine = service.runtime.engine(&engine).await?;
-                self.rest();
+                self.unload();
                 answer(json!({"engine": wire::engine(self.engine.insert(engine))}))
             }
             SessionCall::Append(params) => append(self.session()?, params),
@@ -237,28 +150,15 @@ impl Seat {
     }
 
     fn session(&mut self) -> Result<&mut Session, Error> {
-        let Service {
-            runtime,
-            engine,
-            peer,
-            client_model: asks_client,
-        } = &*self.service;
         let session = match self.session.take() {
             Some(session) => session,
-            None => {
-                let engine = self.engine.as_ref().unwrap_or(engine);
-                let mut session = Box::new(runtime.session(&self.name, engine)?);
-                if *asks_client {
-                    session.use_model(client_model(peer, Some(&self.name)));
-                }
-                session
-            }
+            None => Box::new(self.service.open(&self.name, self.engine.as_ref())?),
         };
         Ok(self.session.insert(session))
     }
 
     fn status(&mut self) -> Answer {
-        // First, because opening a session would create it.
+        // This fails for a session that was never used.
         let parent = self.service.runtime.summary(&self.name)?.parent;
         let session = self.session()?;
         session.refresh()?;
