@@ -7,7 +7,9 @@ use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags, Row};
 
-use super::{Outline, ReadError, Spool};
+use super::error::ReadError;
+use super::outline::Outline;
+use super::spool::Spool;
 use crate::message::MAX_MESSAGE_BYTES;
 
 const MAGIC: &[u8; 16] = b"SQLite format 3\0";
@@ -27,7 +29,7 @@ pub enum DatabaseError {
     /// A compressed row does not unpack.
     #[error("row {0} is damaged: {1}")]
     Packed(usize, io::Error),
-    /// A row is no sound entry.
+    /// A row is not a valid entry.
     #[error("row {}: {}", .0.line, .0.problem)]
     Entry(ReadError),
 }

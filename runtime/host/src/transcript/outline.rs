@@ -2,12 +2,15 @@
 //!
 //! Which entries count is known only at a file's end, so it is read twice instead of being held.
 
-use std::io::{self, BufReader, Read, Seek};
+use std::borrow::Cow;
+use std::convert::Infallible;
+use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::ops::Range;
 
-use xxhash_rust::xxh3::xxh3_64;
-
-use super::{Item, Problem, ReadError, Transcript, reader};
+use super::error::{Problem, ReadError};
+use super::item::{Item, Transcript};
+use super::kinds;
+use super::place::{Place, Span};
 use crate::message::{Format, Message};
 
 /// A [`Transcript`] that takes about 100 bytes of memory for each message, whatever its size.
@@ -17,18 +20,6 @@ pub struct Outline {
     pub(crate) items: Vec<Item<Place>>,
     system_apart: bool,
     file: File,
-}
-
-/// Where a message is.
-pub(crate) enum Place {
-    InFile {
-        offset: u64,
-        bytes: u32,
-        line: u32,
-        digest: u32,
-    },
-    /// It is no slice of a file.
-    Held(Message),
 }
 
 trait Input: Read + Seek + Send {}
@@ -45,30 +36,35 @@ struct File {
 impl Outline {
     /// Checks a whole file, from its start. It may grow afterwards, but what was read must stay.
     pub fn read(file: impl Read + Seek + Send + 'static) -> Result<Self, ReadError> {
-        let mut file = File::new(Format::OpenClaw, file);
+        let mut file = File::new(file);
         file.input.rewind().map_err(|cause| ReadError {
             line: 1,
             problem: Problem::Io(cause),
         })?;
-        let found = reader::read(&mut file.input)?;
-        file.format = found.format;
-        Ok(Self {
+        let found = kinds::read(&mut file.input)?;
+        Ok(Self::new(found, file))
+    }
+
+    fn new(found: Transcript<Place>, file: File) -> Self {
+        Self {
             warnings: found.warnings,
             items: found.items,
             system_apart: found.system_apart,
-            file,
-        })
+            file: File {
+                format: found.format,
+                ..file
+            },
+        }
     }
 
     /// Reads every message into memory.
     pub fn load(mut self) -> Result<Transcript, ReadError> {
-        let load = |item: Item<Place>| item.try_map(|place| self.file.read(&place));
-        Ok(Transcript {
-            items: self.items.into_iter().map(load).collect::<Result<_, _>>()?,
-            format: self.file.format,
+        let found = Transcript {
             warnings: self.warnings,
             system_apart: self.system_apart,
-        })
+            ..Transcript::new(self.file.format, self.items)
+        };
+        found.try_map(|place| self.file.read(&place))
     }
 
     /// The messages among a range of the items, with their keys, read as they are needed.
@@ -85,64 +81,47 @@ impl Outline {
     }
 }
 
-impl From<Transcript> for Outline {
-    fn from(transcript: Transcript) -> Self {
-        let hold = |item: Item| {
-            let Ok(held) = item.try_map(|it| Ok::<_, std::convert::Infallible>(Place::Held(it)));
-            held
-        };
-        Self {
-            warnings: transcript.warnings,
-            items: transcript.items.into_iter().map(hold).collect(),
-            system_apart: transcript.system_apart,
-            file: File::new(transcript.format, io::empty()),
-        }
+impl Transcript {
+    /// Reads a whole file. [`Outline`] does so without holding it in memory.
+    pub fn read<'a>(bytes: impl Into<Cow<'a, [u8]>>) -> Result<Self, ReadError> {
+        Outline::read(Cursor::new(bytes.into().into_owned()))?.load()
     }
 }
 
-impl Place {
-    pub fn in_file(json: &str, offset: u64, line: usize) -> Self {
-        Self::InFile {
-            offset,
-            bytes: json.len() as u32,
-            line: line as u32,
-            digest: digest(json.as_bytes()),
-        }
+impl From<Transcript> for Outline {
+    fn from(transcript: Transcript) -> Self {
+        let Ok(held) = transcript.try_map(|message| Ok::<_, Infallible>(Place::Held(message)));
+        Self::new(held, File::new(io::empty()))
     }
 }
 
 impl File {
-    fn new(format: Format, input: impl Input + 'static) -> Self {
+    fn new(input: impl Input + 'static) -> Self {
         Self {
-            format,
+            format: Format::OpenClaw,
             input: BufReader::with_capacity(64 << 10, Box::new(input)),
             position: None,
         }
     }
 
     fn read(&mut self, place: &Place) -> Result<Message, ReadError> {
-        match *place {
-            Place::Held(ref message) => Ok(message.clone()),
-            Place::InFile {
-                offset,
-                bytes,
-                line,
-                digest: expected,
-            } => {
-                let error = |problem| ReadError {
-                    line: line as usize,
-                    problem,
-                };
-                let json = self.read_at(offset, bytes.into());
-                let json = json.map_err(|cause| error(Problem::Io(cause)))?;
-                match str::from_utf8(&json) {
-                    Ok(text) if digest(&json) == expected => {
-                        Ok(Message::trusted(self.format, text.into()))
-                    }
-                    _ => Err(error(Problem::Changed)),
-                }
-            }
+        match place {
+            Place::Held(message) => Ok(message.clone()),
+            Place::InFile(span) => Ok(Message::trusted(self.format, self.text(span)?.into())),
         }
+    }
+
+    fn text(&mut self, span: &Span) -> Result<String, ReadError> {
+        let error = |problem| ReadError {
+            line: span.line as usize,
+            problem,
+        };
+        let bytes = self.read_at(span.offset, span.bytes.into());
+        let bytes = bytes.map_err(|cause| error(Problem::Io(cause)))?;
+        let text = String::from_utf8(bytes)
+            .ok()
+            .filter(|text| span.matches(text.as_bytes()));
+        text.ok_or_else(|| error(Problem::Changed))
     }
 
     fn read_at(&mut self, offset: u64, bytes: u64) -> io::Result<Vec<u8>> {
@@ -156,8 +135,4 @@ impl File {
         self.position = Some(offset + read.len() as u64);
         Ok(read)
     }
-}
-
-fn digest(json: &[u8]) -> u32 {
-    xxh3_64(json) as u32
 }

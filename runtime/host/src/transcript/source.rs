@@ -1,18 +1,21 @@
 //! A file's text, a few lines at a time: splits it into JSON values, and knows where each stands.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::io::{BufRead, Read};
 
 use serde_json::value::RawValue;
 
-use super::outline::Place;
-use super::{Problem, ReadError};
+use super::error::{Problem, ReadError};
+use super::place::{Place, Span};
 use crate::message;
 
 /// The least that is read at once. A longer value is held whole.
 const WINDOW_BYTES: usize = 256 << 10;
+/// Warnings after this many are only counted.
+const MAX_WARNINGS: usize = 20;
 
-/// The whole lines of a file that are being read.
+/// The lines of a file that are in memory at the moment.
+#[derive(Default)]
 pub struct Source {
     text: String,
     /// Where they start in the file, and on which line.
@@ -20,6 +23,9 @@ pub struct Source {
     first_line: usize,
     /// The last place in `text` whose line was asked for, and the line breaks before it.
     counted: Cell<(usize, usize)>,
+    warnings: RefCell<Vec<String>>,
+    /// The line of the first warning that is not shown, and how many are not.
+    unshown: Cell<Option<(usize, usize)>>,
     /// A warning at the first message that no model could be sent.
     unknown_role: OnceCell<String>,
 }
@@ -30,11 +36,8 @@ pub fn values(
     mut each: impl FnMut(&Source, &str) -> Result<(), ReadError>,
 ) -> Result<Vec<String>, ReadError> {
     let mut source = Source {
-        text: String::new(),
-        offset: 0,
         first_line: 1,
-        counted: Cell::default(),
-        unknown_role: OnceCell::new(),
+        ..Source::default()
     };
     let mut is_first = true;
     loop {
@@ -60,7 +63,18 @@ pub fn values(
             None => None,
         };
         if is_end {
-            return Ok(source.unknown_role.take().into_iter().chain(torn).collect());
+            let more = |(line, more)| format!("line {line}: {more} more such entries from here on");
+            let last = [
+                source.unshown.get().map(more),
+                source.unknown_role.take(),
+                torn,
+            ];
+            return Ok(source
+                .warnings
+                .take()
+                .into_iter()
+                .chain(last.into_iter().flatten())
+                .collect());
         }
         let (done, line) = (source.start_of(rest), source.line(rest));
         source.text.drain(..done);
@@ -132,7 +146,7 @@ impl Source {
             });
         }
         let offset = self.offset + self.start_of(json) as u64;
-        Ok(Place::in_file(json, offset, self.line(json)))
+        Ok(Place::InFile(Span::new(json, offset, self.line(json))))
     }
 
     /// An error at this slice of the text.
@@ -141,8 +155,17 @@ impl Source {
         ReadError { line, problem }
     }
 
-    /// A warning at this slice of the text.
-    pub fn note(&self, at: &str, text: &str) -> String {
+    /// Adds a warning at this slice of the text.
+    pub fn warn(&self, at: &str, text: &str) {
+        let mut warnings = self.warnings.borrow_mut();
+        if warnings.len() < MAX_WARNINGS {
+            return warnings.push(self.note(at, text));
+        }
+        let (line, count) = self.unshown.get().unwrap_or((self.line(at), 0));
+        self.unshown.set(Some((line, count + 1)));
+    }
+
+    fn note(&self, at: &str, text: &str) -> String {
         format!("line {}: {text}", self.line(at))
     }
 
@@ -163,8 +186,8 @@ impl Source {
     }
 }
 
-/// A crash can stop a write inside a character, or leave zeros where the data was to go. What is
-/// left of that line is then found torn like any other.
+/// A crash can stop a write inside a character, or leave zeros where the data was to go. This
+/// removes both, so that the rest of that line is recognised as cut short.
 fn drop_unwritten(bytes: &mut Vec<u8>) {
     let written = bytes.iter().rposition(|&byte| byte != 0);
     bytes.truncate(written.map_or(0, |last| last + 1));

@@ -4,13 +4,14 @@ use std::io::{self, BufWriter, Write};
 
 use tempfile::SpooledTempFile;
 
-use super::{Outline, Problem, ReadError};
+use super::error::{Problem, ReadError};
+use super::outline::Outline;
 use crate::message::json;
 
 /// More than this goes to a nameless temporary file.
 const HELD_BYTES: usize = 16 << 20;
 
-/// A session file in the making, with an entry on each line.
+/// A session file that is being written, with an entry on each line.
 pub struct Spool {
     file: BufWriter<SpooledTempFile>,
     lines: usize,

@@ -1,37 +1,43 @@
 //! A plain list of messages, whose format is told by the first thing that only one format has.
 
-use super::outline::Place;
-use super::source::Source;
-use super::{Item, ReadError, Transcript};
+use super::reader::Reader;
 use crate::message::json::Object;
 use crate::message::{Format, Message};
+use crate::transcript::error::{Problem, ReadError};
+use crate::transcript::item::{Item, Transcript};
+use crate::transcript::place::Place;
+use crate::transcript::source::Source;
+
+pub fn begin(first: &Object) -> Option<Box<dyn Reader>> {
+    first.get("role").map(|_| reader())
+}
+
+pub fn reader() -> Box<dyn Reader> {
+    Box::<Chat>::default()
+}
 
 #[derive(Default)]
-pub struct Chat {
+struct Chat {
     items: Vec<Item<Place>>,
     format: Option<Format>,
     has_timestamps: bool,
     system_apart: bool,
 }
 
-impl Chat {
-    /// `system` is the field of that name in a request body.
-    pub fn new(source: &Source, system: Option<&str>) -> Result<Self, ReadError> {
-        let Some(content) = system else {
-            return Ok(Self::default());
+impl Reader for Chat {
+    fn read_body(&mut self, source: &Source, body: &Object) -> Result<(), ReadError> {
+        let Some(content) = body.get("system") else {
+            return Ok(());
         };
         let json = format!(r#"{{"role":"system","content":{content}}}"#);
         let message = Message::new(Format::Anthropic, json);
         let message = Place::Held(message.map_err(|error| source.error(content, error))?);
-        Ok(Self {
-            items: vec![Item::Message { message, key: None }],
-            format: Some(Format::Anthropic),
-            has_timestamps: false,
-            system_apart: true,
-        })
+        self.items.push(Item::Message { message, key: None });
+        (self.format, self.system_apart) = (Some(Format::Anthropic), true);
+        Ok(())
     }
 
-    pub fn push(&mut self, source: &Source, json: &str) -> Result<(), ReadError> {
+    fn push(&mut self, source: &Source, json: &str) -> Result<(), ReadError> {
         let message = source.message(json)?;
         self.items.push(Item::Message { message, key: None });
         if self.format.is_none() {
@@ -42,17 +48,16 @@ impl Chat {
         Ok(())
     }
 
-    pub fn finish(self) -> Transcript<Place> {
-        Transcript {
-            format: self.format.unwrap_or(match self.has_timestamps {
-                true => Format::OpenClaw,
-                // Text alone is written alike for OpenAI and Anthropic.
-                false => Format::OpenAi,
-            }),
-            items: self.items,
-            warnings: Vec::new(),
+    fn finish(self: Box<Self>) -> Result<Transcript<Place>, Problem> {
+        let format = self.format.unwrap_or(match self.has_timestamps {
+            true => Format::OpenClaw,
+            // Text alone is written alike for OpenAI and Anthropic.
+            false => Format::OpenAi,
+        });
+        Ok(Transcript {
             system_apart: self.system_apart,
-        }
+            ..Transcript::new(format, self.items)
+        })
     }
 }
 

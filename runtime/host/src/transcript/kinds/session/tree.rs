@@ -39,7 +39,7 @@ pub struct Tree {
     by_id: HashMap<u64, Link>,
     /// The end of the active branch.
     leaf: Link,
-    /// Where the writer would append, which side entries move away from the leaf.
+    /// Where the writer would append. It differs from the leaf after a side entry.
     cursor: Link,
 }
 

@@ -1,14 +1,18 @@
-//! OpenClaw's and pi's session files: a header, then one entry for each event.
+//! Turns a session file's entries into the items of its active branch.
 
-use super::branch::{Link, Tree};
-use super::outline::Place;
-use super::source::Source;
-use super::{Item, Problem, ReadError, Transcript};
+use super::tree::{Link, Tree};
 use crate::message::json::Object;
 use crate::message::{Format, Message, time_ms};
+use crate::transcript::error::{Problem, ReadError};
+use crate::transcript::item::{Item, Transcript};
+use crate::transcript::kinds::reader::Reader;
+use crate::transcript::place::Place;
+use crate::transcript::source::Source;
 
-/// Nobody reads more than these.
-const MAX_WARNINGS: usize = 20;
+pub fn begin(first: &Object) -> Option<Box<dyn Reader>> {
+    let is_entry = first.get("role").is_none() && first.get("type").is_some();
+    is_entry.then(|| Box::<Entries>::default() as _)
+}
 
 /// An entry that matters to the model.
 struct Event {
@@ -18,26 +22,15 @@ struct Event {
 }
 
 #[derive(Default)]
-pub struct Entries {
-    first_line: usize,
+struct Entries {
     session_id: Option<String>,
     tree: Tree,
     /// One for each entry.
     events: Vec<Option<Event>>,
-    warnings: Vec<String>,
-    /// The line of the first warning that is not shown, and how many are not.
-    unshown: Option<(usize, usize)>,
 }
 
-impl Entries {
-    pub fn new(first_line: usize) -> Self {
-        Self {
-            first_line,
-            ..Self::default()
-        }
-    }
-
-    pub fn push(&mut self, source: &Source, record: &str) -> Result<(), ReadError> {
+impl Reader for Entries {
+    fn push(&mut self, source: &Source, record: &str) -> Result<(), ReadError> {
         let entry = Object::lenient(record);
         let incomplete = || source.error(record, Problem::Incomplete("a `type`"));
         let kind = entry.string("type").ok_or_else(incomplete)?;
@@ -53,36 +46,22 @@ impl Entries {
         });
         if event.is_none() && entry.object("message").get("role").is_some() {
             let text = "this entry has an unknown type, so its message was left out";
-            self.warn(source, record, text);
+            source.warn(record, text);
         }
         if self.tree.push(&kind, &entry).is_err() {
             let text = "this entry refers to one that is missing from the file";
-            self.warn(source, record, text);
+            source.warn(record, text);
         }
         self.events.push(event);
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Transcript<Place>, ReadError> {
+    fn finish(self: Box<Self>) -> Result<Transcript<Place>, Problem> {
         if self.session_id.is_none() && self.events.iter().all(Option::is_none) {
-            let (line, problem) = (self.first_line, Problem::Unknown);
-            return Err(ReadError { line, problem });
+            return Err(Problem::Unknown);
         }
-        let more = |(line, more)| format!("line {line}: {more} more such entries from here on");
-        self.warnings.extend(self.unshown.map(more));
-        Ok(Transcript {
-            format: Format::OpenClaw,
-            items: along(&self.tree.into_active(), self.events),
-            warnings: self.warnings,
-            system_apart: false,
-        })
-    }
-
-    fn warn(&mut self, source: &Source, record: &str, text: &str) {
-        match self.warnings.len() < MAX_WARNINGS {
-            true => self.warnings.push(source.note(record, text)),
-            false => self.unshown.get_or_insert((source.line(record), 0)).1 += 1,
-        }
+        let items = active_items(&self.tree.into_active(), self.events);
+        Ok(Transcript::new(Format::OpenClaw, items))
     }
 }
 
@@ -142,8 +121,8 @@ fn first_kept(tree: &Tree, entry: &Object) -> Link {
     }
 }
 
-/// The items of the active entries, which reuse the memory of `events`.
-fn along(active: &[bool], events: Vec<Option<Event>>) -> Vec<Item<Place>> {
+/// The items of the active entries. Collecting them reuses the memory of `events`.
+fn active_items(active: &[bool], events: Vec<Option<Event>>) -> Vec<Item<Place>> {
     let mut messages_before = vec![None; events.len()];
     let (mut messages, mut since_reset) = (0u32, 0u32);
     let item = |(at, event): (usize, Option<Event>)| {
