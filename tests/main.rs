@@ -1,5 +1,6 @@
 //! End-to-end tests, in one binary because linking wasmtime is slow.
 
+mod files;
 mod formats;
 mod guests;
 mod host;

@@ -1,10 +1,8 @@
-//! Token counts, messages, transcripts, search, and the commands on stored sessions.
+//! Token counts, messages, search, and the commands on stored sessions.
 
-mod database;
-mod long_files;
-mod readers;
+mod edits;
+mod messages;
 mod search;
-mod sessions;
 mod stored;
 mod tokens;
 

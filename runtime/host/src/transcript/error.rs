@@ -4,6 +4,12 @@ use std::io;
 
 use crate::message::MessageError;
 
+/// The most that a compressed file may unpack to.
+pub(super) const MAX_UNPACKED_BYTES: u64 = 4 << 30;
+/// The kinds of file, for someone who has tried another.
+const READABLE: &str = "creel reads the logs of OpenClaw, pi, Claude Code and Codex, and messages \
+    or request bodies for OpenAI chat, OpenAI Responses and Anthropic";
+
 /// Why a file could not be read, and where.
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {problem}")]
@@ -45,9 +51,19 @@ pub enum Problem {
     /// The file holds more than one conversation.
     #[error("a second conversation starts here; give each its own file")]
     SecondConversation,
+    /// It is compressed, and does not unpack.
+    #[error("cannot unpack it: {0}")]
+    Unpack(io::Error),
+    /// It is compressed, and unpacks to more than the limit.
+    #[error("it unpacks to over {} GiB; unpack it with `zstd -d` first", MAX_UNPACKED_BYTES >> 30)]
+    UnpacksTooLarge,
+    /// It is this program's log, of a session in which nothing was said.
+    #[error("this {0} log holds no messages")]
+    NoMessages(&'static str),
+    /// It comes from this program, whose files creel does not read.
+    #[error("this looks like a file from {0}; {READABLE}")]
+    Foreign(&'static str),
     /// It is JSON, of some other kind.
-    #[error(
-        "not a conversation: expected OpenClaw or pi session entries, or OpenAI or Anthropic messages"
-    )]
+    #[error("not a conversation: {READABLE}")]
     Unknown,
 }

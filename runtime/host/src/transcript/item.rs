@@ -12,8 +12,10 @@ pub struct Transcript<M = Message> {
     pub items: Vec<Item<M>>,
     /// What was odd about the file, each naming its line.
     pub warnings: Vec<String>,
-    /// Whether the first item is an Anthropic request's `system`, made into a system message.
+    /// Whether the first item is a request's `system` or `instructions`, made into a message.
     pub system_apart: bool,
+    /// The model that a request names, or the last one that a log names.
+    pub model: Option<String>,
 }
 
 /// One event in a conversation.
@@ -70,7 +72,7 @@ impl<M> Transcript<M> {
             format,
             items,
             warnings: Vec::new(),
-            system_apart: false,
+            system_apart: false, model: None,
         }
     }
 
@@ -83,7 +85,7 @@ impl<M> Transcript<M> {
             items: items.collect::<Result<_, _>>()?,
             format: self.format,
             warnings: self.warnings,
-            system_apart: self.system_apart,
+            system_apart: self.system_apart, model: self.model,
         })
     }
 }

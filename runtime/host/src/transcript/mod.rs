@@ -1,7 +1,8 @@
 //! Reads a conversation from a file, in whichever format its content shows.
 //!
-//! Messages come out as the file's own bytes. Nothing is skipped in silence: damage is an error
-//! that names its line, except for a last line that a crash cut short, which is a warning.
+//! A message comes out as the file's own bytes, unless a log spreads it over several entries or
+//! edits it later. Damage is an error that names its line, except for a last line that a crash cut
+//! short, which is a warning.
 
 mod database;
 mod error;
@@ -11,6 +12,7 @@ mod outline;
 mod place;
 mod source;
 mod spool;
+mod unpack;
 
 pub use database::{DatabaseError, OpenClawStore};
 pub use error::{Problem, ReadError};

@@ -4,12 +4,12 @@
 
 use std::borrow::Cow;
 use std::convert::Infallible;
-use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 use std::ops::Range;
 
 use super::error::{Problem, ReadError};
 use super::item::{Item, Transcript};
-use super::kinds;
+use super::{kinds, unpack};
 use super::place::{Place, Span};
 use crate::message::{Format, Message};
 
@@ -17,6 +17,8 @@ use crate::message::{Format, Message};
 pub struct Outline {
     /// What was odd about the file, each naming its line.
     pub warnings: Vec<String>,
+    /// The model that a request names, or the last one that a log names.
+    pub model: Option<String>,
     pub(crate) items: Vec<Item<Place>>,
     system_apart: bool,
     file: File,
@@ -35,19 +37,21 @@ struct File {
 
 impl Outline {
     /// Checks a whole file, from its start. It may grow afterwards, but what was read must stay.
+    /// A file that zstd compressed is unpacked first, into a temporary file if it is large.
     pub fn read(file: impl Read + Seek + Send + 'static) -> Result<Self, ReadError> {
+        let at_start = |problem| ReadError { line: 1, problem };
         let mut file = File::new(file);
-        file.input.rewind().map_err(|cause| ReadError {
-            line: 1,
-            problem: Problem::Io(cause),
-        })?;
+        let start = file.input.rewind().and_then(|()| file.input.fill_buf());
+        if unpack::is_packed(start.map_err(|cause| at_start(Problem::Io(cause)))?) {
+            file = File::new(unpack::to_temporary_file(file.input).map_err(at_start)?);
+        }
         let found = kinds::read(&mut file.input)?;
         Ok(Self::new(found, file))
     }
 
     fn new(found: Transcript<Place>, file: File) -> Self {
         Self {
-            warnings: found.warnings,
+            warnings: found.warnings, model: found.model,
             items: found.items,
             system_apart: found.system_apart,
             file: File {
@@ -60,7 +64,7 @@ impl Outline {
     /// Reads every message into memory.
     pub fn load(mut self) -> Result<Transcript, ReadError> {
         let found = Transcript {
-            warnings: self.warnings,
+            warnings: self.warnings, model: self.model,
             system_apart: self.system_apart,
             ..Transcript::new(self.file.format, self.items)
         };
@@ -108,6 +112,16 @@ impl File {
         match place {
             Place::Held(message) => Ok(message.clone()),
             Place::InFile(span) => Ok(Message::trusted(self.format, self.text(span)?.into())),
+            Place::Built(built) => {
+                let texts = built.spans.iter().map(|span| self.text(span));
+                let texts = texts.collect::<Result<Vec<_>, _>>()?;
+                let json = (built.build)(&Vec::from_iter(texts.iter().map(String::as_str)));
+                // The pieces were checked one by one, and together they may be past a limit.
+                Message::new(self.format, json).map_err(|error| ReadError {
+                    line: built.spans[0].line as usize,
+                    problem: error.into(),
+                })
+            }
         }
     }
 

@@ -8,8 +8,34 @@ use crate::message::Message;
 pub enum Place {
     /// This text of the file is its JSON.
     InFile(Span),
+    /// It has to be put together from the file's entries.
+    Built(Box<Built>),
     /// It is in memory.
     Held(Message),
+}
+
+/// Makes a message's JSON of the texts of one or more spans.
+pub type Build = fn(&[&str]) -> String;
+
+pub struct Built {
+    pub spans: Box<[Span]>,
+    pub build: Build,
+}
+
+impl Place {
+    pub fn built(spans: impl IntoIterator<Item = Span>, build: Build) -> Self {
+        let spans = spans.into_iter().collect();
+        Self::Built(Box::new(Built { spans, build }))
+    }
+
+    /// Where in the file it begins.
+    pub fn first_span(&self) -> Option<Span> {
+        match self {
+            Self::InFile(span) => Some(*span),
+            Self::Built(built) => built.spans.first().copied(),
+            Self::Held(_) => None,
+        }
+    }
 }
 
 /// A stretch of a file's text.

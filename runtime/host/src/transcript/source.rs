@@ -136,17 +136,27 @@ impl Source {
 
     /// Checks the message whose JSON is this slice of the text, and says where to find it again.
     pub fn message(&self, json: &str) -> Result<Place, ReadError> {
-        if let Some(role) = message::check(json).map_err(|error| self.error(json, error))? {
+        self.check(json, json)?;
+        Ok(Place::InFile(self.span(json)))
+    }
+
+    /// Checks a message that was made of this slice of the text.
+    pub fn check(&self, at: &str, json: &str) -> Result<(), ReadError> {
+        if let Some(role) = message::check(json).map_err(|error| self.error(at, error))? {
             self.unknown_role.get_or_init(|| {
                 let role = &role[..role.floor_char_boundary(40)];
                 let text = format!(
                     "messages with an unknown role, such as {role:?}, are kept but never sent"
                 );
-                self.note(json, &text)
+                self.note(at, &text)
             });
         }
-        let offset = self.offset + self.start_of(json) as u64;
-        Ok(Place::InFile(Span::new(json, offset, self.line(json))))
+        Ok(())
+    }
+
+    /// Where in the file a slice of the text is.
+    pub fn span(&self, slice: &str) -> Span {
+        Span::new(slice, self.offset + self.start_of(slice) as u64, self.line(slice))
     }
 
     /// An error at this slice of the text.

@@ -6,10 +6,8 @@ use tempfile::SpooledTempFile;
 
 use super::error::{Problem, ReadError};
 use super::outline::Outline;
+use super::unpack;
 use crate::message::json;
-
-/// More than this goes to a nameless temporary file.
-const HELD_BYTES: usize = 16 << 20;
 
 /// A session file that is being written, with an entry on each line.
 pub struct Spool {
@@ -26,7 +24,7 @@ impl Default for Spool {
 impl Spool {
     /// An empty one.
     pub fn new() -> Self {
-        let file = BufWriter::new(tempfile::spooled_tempfile(HELD_BYTES));
+        let file = BufWriter::new(unpack::temporary_file());
         Self { file, lines: 0 }
     }
 

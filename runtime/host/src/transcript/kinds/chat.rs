@@ -1,4 +1,6 @@
-//! A plain list of messages, whose format is told by the first thing that only one format has.
+//! A plain list of messages or Responses items, alone or in a request's body.
+//!
+//! Its format is told by the first thing in it that only one format has.
 
 use super::reader::Reader;
 use crate::message::json::Object;
@@ -9,7 +11,8 @@ use crate::transcript::place::Place;
 use crate::transcript::source::Source;
 
 pub fn begin(first: &Object) -> Option<Box<dyn Reader>> {
-    first.get("role").map(|_| reader())
+    let is_item = || Format::detect(&first.to_string()) == Some(Format::Responses);
+    (first.get("role").is_some() || is_item()).then(reader)
 }
 
 pub fn reader() -> Box<dyn Reader> {
@@ -22,18 +25,29 @@ struct Chat {
     format: Option<Format>,
     has_timestamps: bool,
     system_apart: bool,
+    model: Option<String>,
 }
 
 impl Reader for Chat {
     fn read_body(&mut self, source: &Source, body: &Object) -> Result<(), ReadError> {
-        let Some(content) = body.get("system") else {
-            return Ok(());
+        self.model = body.string("model").map(String::from);
+        let input = body.get("input").filter(|_| body.get("messages").is_none());
+        let (format, system) = match input {
+            Some(_) => (Format::Responses, body.get("instructions")),
+            None => (Format::Anthropic, body.get("system")),
         };
-        let json = format!(r#"{{"role":"system","content":{content}}}"#);
-        let message = Message::new(Format::Anthropic, json);
-        let message = Place::Held(message.map_err(|error| source.error(content, error))?);
-        self.items.push(Item::Message { message, key: None });
-        (self.format, self.system_apart) = (Some(Format::Anthropic), true);
+        self.format = input.or(system).map(|_| format);
+        self.system_apart = system.is_some();
+        if let Some(earlier) = body.get("previous_response_id").or(input.and(body.get("conversation"))) {
+            source.warn(earlier, "the provider holds this request's earlier messages, so they are not read");
+        }
+        let prompt = input.filter(|input| input.starts_with('"'));
+        for (role, content) in [("system", system), ("user", prompt)] {
+            let Some(content) = content else { continue };
+            let message = Message::new(format, format!(r#"{{"role":"{role}","content":{content}}}"#));
+            let message = Place::Held(message.map_err(|error| source.error(content, error))?);
+            self.items.push(Item::Message { message, key: None });
+        }
         Ok(())
     }
 
@@ -41,9 +55,8 @@ impl Reader for Chat {
         let message = source.message(json)?;
         self.items.push(Item::Message { message, key: None });
         if self.format.is_none() {
-            let message = Object::lenient(json);
-            self.format = format_of(&message);
-            self.has_timestamps |= message.get("timestamp").is_some();
+            self.format = Format::detect(json);
+            self.has_timestamps |= Object::lenient(json).get("timestamp").is_some();
         }
         Ok(())
     }
@@ -56,37 +69,8 @@ impl Reader for Chat {
         });
         Ok(Transcript {
             system_apart: self.system_apart,
+            model: self.model,
             ..Transcript::new(format, self.items)
         })
-    }
-}
-
-fn format_of(message: &Object) -> Option<Format> {
-    let has = |key| message.get(key).is_some();
-    match &*message.string("role")? {
-        "toolResult" | "bashExecution" | "branchSummary" | "compactionSummary" => {
-            Some(Format::OpenClaw)
-        }
-        "tool" | "function" | "developer" => Some(Format::OpenAi),
-        _ if has("stopReason") || has("customType") => Some(Format::OpenClaw),
-        _ if has("tool_calls") || has("function_call") => Some(Format::OpenAi),
-        _ => {
-            let mut blocks = message.array("content").into_iter();
-            blocks.find_map(|json| format_of_block(&Object::lenient(json)))
-        }
-    }
-}
-
-fn format_of_block(block: &Object) -> Option<Format> {
-    let has = |key| block.get(key).is_some();
-    match &*block.string("type")? {
-        "toolCall" => Some(Format::OpenClaw),
-        "image_url" | "input_audio" | "refusal" => Some(Format::OpenAi),
-        "tool_use" | "tool_result" | "server_tool_use" | "redacted_thinking" => {
-            Some(Format::Anthropic)
-        }
-        _ if has("mimeType") || has("thinkingSignature") => Some(Format::OpenClaw),
-        _ if has("source") || has("signature") => Some(Format::Anthropic),
-        _ => None,
     }
 }

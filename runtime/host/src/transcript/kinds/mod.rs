@@ -1,6 +1,10 @@
 //! The kinds of file. To add one, write its module and list it in [`KINDS`].
 
 mod chat;
+mod claude_code;
+mod codex;
+mod foreign;
+mod logged;
 mod reader;
 mod session;
 
@@ -11,57 +15,91 @@ use super::item::Transcript;
 use super::place::Place;
 use super::source::{self, Source};
 use crate::message::json::{self, Object};
+use crate::message::{self, MessageError};
 use reader::{Begin, Reader};
 
 /// The first that recognises a file reads it.
-const KINDS: &[Begin] = &[session::begin, chat::begin];
+const KINDS: &[Begin] = &[claude_code::begin, codex::begin, session::begin, chat::begin];
+/// The members in which an object holds a whole conversation.
+const LISTS: [&str; 3] = ["messages", "input", "items"];
+/// A record with one of these is more than bookkeeping.
+const CONTENTS: [&str; 7] = ["role", "message", "content", "text", "parts", "payload", "data"];
 
-/// A file whose kind is known.
+#[derive(Default)]
 struct Reading {
-    reader: Box<dyn Reader>,
-    first_line: usize,
-    /// Whether its first value was a list, and so the whole conversation.
+    /// None until a record shows which kind of file it is.
+    reader: Option<Box<dyn Reader>>,
+    first_line: Option<usize>,
+    /// Whether the first value held a list, and so the whole conversation.
     is_complete: bool,
 }
 
 pub fn read(input: &mut impl BufRead) -> Result<Transcript<Place>, ReadError> {
-    let mut reading: Option<Reading> = None;
-    let warnings = source::values(input, |source, value| match &mut reading {
-        None => begin(source, value).map(|begun| reading = Some(begun)),
-        Some(reading) if reading.is_complete => {
-            Err(source.error(value, Problem::SecondConversation))
-        }
-        Some(reading) => reading.reader.push(source, value),
+    let mut reading = Reading::default();
+    let warnings = source::values(input, |source, value| match reading.first_line {
+        None => reading.begin(source, value),
+        Some(_) if reading.is_complete => Err(source.error(value, Problem::SecondConversation)),
+        Some(_) => reading.push(source, value),
     })?;
-    let line = reading.as_ref().map_or(1, |reading| reading.first_line);
-    let found = reading.map_or(Err(Problem::Empty), |reading| reading.reader.finish());
+    let found = match (reading.reader, reading.first_line) {
+        (Some(reader), _) => reader.finish(),
+        (None, Some(_)) => Err(Problem::Unknown),
+        (None, None) => Err(Problem::Empty),
+    };
+    let line = reading.first_line.unwrap_or(1);
     let found = found.map_err(|problem| ReadError { line, problem })?;
     Ok(Transcript { warnings, ..found })
 }
 
-/// Reads a file's first value, which is one record or holds a list of them.
-fn begin(source: &Source, value: &str) -> Result<Reading, ReadError> {
-    let body = Object::lenient(value);
-    let list = match body.get("messages") {
-        Some(messages) if body.get("role").is_none() => json::array(messages),
-        _ => json::array(value),
-    };
-    let is_complete = list.is_some();
-    let records = list.unwrap_or_else(|| vec![value]);
-    let first = records.first().copied().unwrap_or(value);
-    let (first_line, first) = (source.line(first), Object::lenient(first));
-    let reader = KINDS.iter().find_map(|begin| begin(&first));
-    let reader = reader.or_else(|| is_complete.then(chat::reader));
-    let mut reader = reader.ok_or_else(|| source.error(value, Problem::Unknown))?;
-    if is_complete {
-        reader.read_body(source, &body)?;
+impl Reading {
+    /// Reads a file's first value, which is one record or holds a list of them.
+    fn begin(&mut self, source: &Source, value: &str) -> Result<(), ReadError> {
+        self.first_line = Some(source.line(value));
+        let body = Object::lenient(value);
+        let is_body = body.get("role").is_none();
+        let list = LISTS.iter().find_map(|key| json::array(body.get(key).filter(|_| is_body)?));
+        let list = list.or_else(|| json::array(value));
+        let is_prompt = body.get("model").is_some() && body.string("input").is_some();
+        let Some(records) = list.or(is_prompt.then(Vec::new)) else {
+            return self.push(source, value);
+        };
+        refuse_foreign(source, value, &body)?;
+        self.is_complete = true;
+        let first = Object::lenient(records.first().unwrap_or(&""));
+        refuse_foreign(source, records.first().unwrap_or(&value), &first)?;
+        let reader = recognise(&first).unwrap_or_else(chat::reader);
+        self.reader.insert(reader).read_body(source, &body)?;
+        records.into_iter().try_for_each(|record| self.push(source, record))
     }
-    records
-        .into_iter()
-        .try_for_each(|record| reader.push(source, record))?;
-    Ok(Reading {
-        reader,
-        first_line,
-        is_complete,
-    })
+
+    fn push(&mut self, source: &Source, record: &str) -> Result<(), ReadError> {
+        if self.reader.is_none() {
+            let first = Object::lenient(record);
+            refuse_foreign(source, record, &first)?;
+            self.reader = recognise(&first);
+            // Logs open with titles, settings and the like, of which each version has new types.
+            let has_content = CONTENTS.iter().any(|key| first.get(key).is_some());
+            if self.reader.is_none() && (has_content || first.get("type").is_none()) {
+                let problem = match message::check(record) {
+                    Err(error @ MessageError::Foreign(_)) => error.into(),
+                    _ => Problem::Unknown,
+                };
+                return Err(source.error(record, problem));
+            }
+        }
+        let pushed = self.reader.as_mut().map_or(Ok(()), |reader| reader.push(source, record));
+        // Some programs share a log's layout with one that creel reads, and differ only further in.
+        pushed.or_else(|error| refuse_foreign(source, record, &Object::lenient(record)).and(Err(error)))
+    }
+}
+
+fn recognise(first: &Object) -> Option<Box<dyn Reader>> {
+    KINDS.iter().find_map(|begin| begin(first))
+}
+
+fn refuse_foreign(source: &Source, at: &str, value: &Object) -> Result<(), ReadError> {
+    match foreign::program(value).filter(|_| value.get("role").is_none()) {
+        Some(program) => Err(source.error(at, Problem::Foreign(program))),
+        None => Ok(()),
+    }
 }

@@ -1,6 +1,6 @@
 //! The seam between a file and its kind: all that one kind's module has to provide.
 
-use crate::message::json::Object;
+use crate::message::json::{self, Object};
 use crate::transcript::error::{Problem, ReadError};
 use crate::transcript::item::Transcript;
 use crate::transcript::place::Place;
@@ -21,4 +21,14 @@ pub trait Reader {
 
     /// Ends the file.
     fn finish(self: Box<Self>) -> Result<Transcript<Place>, Problem>;
+}
+
+/// The text in a message's `content`, which is a string or a list of blocks.
+pub fn text_of(content: &str) -> String {
+    let blocks = json::array(content).unwrap_or_else(|| vec![content]);
+    let text = |json| {
+        let plain = json::string(json).map(String::from);
+        plain.or_else(|| Object::lenient(json).string("text").map(String::from))
+    };
+    Vec::from_iter(blocks.into_iter().filter_map(text)).join("\n")
 }

@@ -1,17 +1,29 @@
 //! Turns a session file's entries into the items of its active branch.
 
-use super::tree::{Link, Tree};
+use super::messages;
+use super::tree::{CONVERSATION_TYPES, Link, Tree};
 use crate::message::json::Object;
-use crate::message::{Format, Message, time_ms};
+use crate::message::Format;
 use crate::transcript::error::{Problem, ReadError};
 use crate::transcript::item::{Item, Transcript};
 use crate::transcript::kinds::reader::Reader;
-use crate::transcript::place::Place;
+use crate::transcript::place::{Place, Span};
 use crate::transcript::source::Source;
 
 pub fn begin(first: &Object) -> Option<Box<dyn Reader>> {
-    let is_entry = first.get("role").is_none() && first.get("type").is_some();
-    is_entry.then(|| Box::<Entries>::default() as _)
+    let kind = first.string("type").filter(|_| first.get("role").is_none())?;
+    let is_entry = kind == "session" || CONVERSATION_TYPES.contains(&&*kind) || first.member("parentId").is_some();
+    // Responses has an item of the type `compaction` too.
+    (is_entry && first.get("encrypted_content").is_none()).then(|| Box::<Entries>::default() as _)
+}
+
+/// A `context_edit` entry, which withdraws an earlier message or gives it other content.
+struct Edit {
+    /// The positions in the file of this entry and of the one that it changes.
+    at: usize,
+    target: usize,
+    span: Span,
+    id: Option<String>,
 }
 
 /// An entry that matters to the model.
@@ -27,6 +39,11 @@ struct Entries {
     tree: Tree,
     /// One for each entry.
     events: Vec<Option<Event>>,
+    edits: Vec<Edit>,
+    /// The system prompt in the first compaction that came before any system message.
+    checkpoint_prompt: Option<(usize, Place)>,
+    has_system_message: bool,
+    model: Option<String>,
 }
 
 impl Reader for Entries {
@@ -48,6 +65,7 @@ impl Reader for Entries {
             let text = "this entry has an unknown type, so its message was left out";
             source.warn(record, text);
         }
+        self.note(source, record, &kind, &entry)?;
         if self.tree.push(&kind, &entry).is_err() {
             let text = "this entry refers to one that is missing from the file";
             source.warn(record, text);
@@ -60,8 +78,72 @@ impl Reader for Entries {
         if self.session_id.is_none() && self.events.iter().all(Option::is_none) {
             return Err(Problem::Unknown);
         }
-        let items = active_items(&self.tree.into_active(), self.events);
-        Ok(Transcript::new(Format::OpenClaw, items))
+        let (active, mut events) = (self.tree.into_active(), self.events);
+        for edit in self.edits.into_iter().filter(|edit| active[edit.at]) {
+            if let Some(Event { item: Item::Message { message, key }, .. }) = &mut events[edit.target]
+                && let Some(original) = message.first_span()
+            {
+                *message = Place::built([original, edit.span], messages::edited);
+                // With its old key, a log that has the old text would take it for the same message.
+                *key = edit.id;
+            }
+        }
+        let prompt = self.checkpoint_prompt.filter(|&(at, _)| active[at]);
+        let prompt = prompt.map(|(at, message)| {
+            let through = events[..=at].iter().zip(&active);
+            let place = through.filter(|&(event, &is_active)| is_active && event.is_some()).count();
+            (place, Item::Message { message, key: None })
+        });
+        let mut items = active_items(&active, events);
+        if let Some((place, item)) = prompt {
+            items.insert(place, item);
+        }
+        Ok(Transcript { model: self.model, ..Transcript::new(Format::OpenClaw, items) })
+    }
+}
+
+impl Entries {
+    /// Notes what an entry says about the session, or about an earlier entry.
+    fn note(&mut self, source: &Source, record: &str, kind: &str, entry: &Object) -> Result<(), ReadError> {
+        let at = self.events.len();
+        match kind {
+            "model_change" => self.note_model(entry, "modelId"),
+            "message" => {
+                let message = entry.object("message");
+                self.has_system_message |= message.is("role", "system");
+                // The gateway names itself as the provider of the replies that it writes.
+                if message.is("role", "assistant") && !message.is("provider", "openclaw") {
+                    self.note_model(&message, "model");
+                }
+            }
+            // A compaction repeats the system prompt, which is pinned already if the file had it.
+            "compaction" if !self.has_system_message && self.checkpoint_prompt.is_none() => {
+                if let Some(json) = entry.get("systemMessage") {
+                    self.checkpoint_prompt = Some((at, source.message(json)?));
+                }
+            }
+            "context_edit" => {
+                if entry.member("replacement").is_none() {
+                    return Err(source.error(record, Problem::Incomplete("a `replacement`")));
+                }
+                let target = entry.string("targetId").and_then(|id| self.tree.find(&id)?);
+                self.edits.extend(target.map(|target| Edit {
+                    at,
+                    target: target as usize,
+                    span: source.span(record),
+                    id: entry.string("id").map(String::from),
+                }));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn note_model(&mut self, holder: &Object, key: &str) {
+        if let Some(model) = holder.string(key) {
+            let provider = holder.string("provider").map(|provider| format!("{provider}/"));
+            self.model = Some(provider.unwrap_or_default() + &model);
+        }
     }
 }
 
@@ -73,14 +155,15 @@ fn item(
     entry: &Object,
 ) -> Result<Option<Item<Place>>, ReadError> {
     let needs = |what| source.error(record, Problem::Incomplete(what));
-    let as_role = |role| as_message(role, entry).map_err(|error| source.error(record, error));
     let message = match kind {
         "message" => {
             let json = entry.get("message").ok_or_else(|| needs("a `message`"))?;
             source.message(json)?
         }
-        "custom_message" => as_role(r#""custom""#)?,
-        "branch_summary" => as_role(r#""branchSummary""#)?,
+        "custom_message" | "branch_summary" => {
+            source.check(record, &messages::of_entry(&[record]))?;
+            Place::built([source.span(record)], messages::of_entry)
+        }
         "compaction" => {
             let summary = entry
                 .string("summary")
@@ -95,22 +178,6 @@ fn item(
     let is_new = |id: &str| !id.is_empty() && tree.find(id).is_none();
     let key = entry.string("id").filter(|id| is_new(id)).map(Into::into);
     Ok(Some(Item::Message { message, key }))
-}
-
-/// The message that OpenClaw makes of an entry that holds a message's fields itself.
-fn as_message(role: &str, entry: &Object) -> Result<Place, Problem> {
-    let mut message = entry.clone();
-    for key in ["type", "id", "parentId", "appendMode", "role", "timestamp"] {
-        message.remove(key);
-    }
-    message.0.insert(0, ("role".into(), role.into()));
-    if let Some(ms) = entry.get("timestamp").and_then(time_ms) {
-        message.set("timestamp", ms.to_string());
-    }
-    Ok(Place::Held(Message::new(
-        Format::OpenClaw,
-        message.to_string(),
-    )?))
 }
 
 fn first_kept(tree: &Tree, entry: &Object) -> Link {

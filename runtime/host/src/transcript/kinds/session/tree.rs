@@ -10,12 +10,14 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::message::json::Object;
 
 /// The entry types that become the end of the active branch. Plugins' own types do not.
-const CONVERSATION_TYPES: [&str; 10] = [
+pub const CONVERSATION_TYPES: [&str; 12] = [
     "message",
     "custom_message",
     "branch_summary",
     "compaction",
     "reset",
+    "context_edit",
+    "usage",
     "custom",
     "label",
     "model_change",

@@ -3,6 +3,7 @@ use creel::message::{Content, Kind};
 use creel::transcript::Transcript;
 use serde_json::{Value, json};
 
+use super::lines;
 use crate::support::messages::{assistant, calls, conversation, jsonl, user};
 use crate::support::shared;
 
@@ -20,10 +21,6 @@ fn contents(transcript: &Transcript) -> Vec<Content> {
         .messages()
         .map(|message| message.content())
         .collect()
-}
-
-fn lines(values: &[Value]) -> String {
-    values.iter().map(|value| format!("{value}\n")).collect()
 }
 
 #[test]

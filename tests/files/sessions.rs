@@ -3,16 +3,12 @@
 use creel::transcript::{Item, Transcript};
 use serde_json::{Value, json};
 
+use super::{sketch, with};
 use crate::support::messages::user;
 
 /// A message whose text is its id.
 fn say(id: &str, parent: impl Into<Value>) -> Value {
     json!({"type": "message", "id": id, "parentId": parent.into(), "message": user(id)})
-}
-
-fn with(mut entry: Value, key: &str, value: impl Into<Value>) -> Value {
-    entry[key] = value.into();
-    entry
 }
 
 fn entry(kind: &str, id: &str, parent: &str) -> Value {
@@ -21,23 +17,14 @@ fn entry(kind: &str, id: &str, parent: &str) -> Value {
 
 fn read(entries: &[Value]) -> Transcript {
     let header = json!({"type": "session", "version": 4, "id": "s"});
-    let lines = std::iter::once(&header)
-        .chain(entries)
-        .map(|entry| format!("{entry}\n"));
-    Transcript::read(lines.collect::<String>().into_bytes()).unwrap()
+    super::read(&[&[header], entries].concat())
 }
 
 /// `a` and `b` come first, and then these entries.
 #[track_caller]
 fn check(entries: &[Value], expected: &str) -> Transcript {
     let transcript = read(&[&[say("a", ()), say("b", "a")], entries].concat());
-    let name = |item: &Item| match item {
-        Item::Message { message, .. } => message.content().parts[0].text().to_owned(),
-        Item::Compaction { summary, kept } => format!("{summary}({kept})"),
-        Item::Reset { kept } => format!("reset({kept})"),
-    };
-    let names: Vec<_> = transcript.items.iter().map(name).collect();
-    assert_eq!(names.join(" "), expected);
+    assert_eq!(sketch(&transcript), expected);
     transcript
 }
 
@@ -133,7 +120,7 @@ fn custom_messages_and_branch_summaries_are_messages() {
         "type": "custom_message", "id": "c", "parentId": "t", "timestamp": "2026-01-01T00:00:00Z",
         "customType": "notice", "content": "heed", "display": true,
     });
-    let transcript = check(&[entry("branch_summary", "t", "b"), custom], "a b t heed");
+    let transcript = check(&[entry("branch_summary", "t", "b"), custom], "a b [t] [heed]");
     let expected = json!({
         "role": "custom", "customType": "notice", "content": "heed", "display": true,
         "timestamp": 1767225600000u64,
