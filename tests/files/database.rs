@@ -1,8 +1,10 @@
 //! Importing from OpenClaw's SQLite store.
 
 use rusqlite::{Connection, params};
-use serde_json::Value;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
+use super::lines;
 use crate::support::Home;
 use crate::support::messages::{conversation, jsonl, user};
 
@@ -85,5 +87,59 @@ fn a_damaged_row_and_a_foreign_database_are_named() {
         db.execute_batch(damage).unwrap();
         let run = home.run(&["import", FILE]).exits(2);
         assert!(run.stderr.contains(expected), "{run:?}");
+    }
+}
+
+#[test]
+fn a_write_that_was_never_committed_is_not_imported() {
+    let home = Home::new();
+    let db = store(&home, &[("one", vec![user("kept")])]);
+    let entry = json!({"type": "message", "message": user(&"undone ".repeat(500))});
+    // With so small a cache, the open transaction spills into the database file.
+    db.execute_batch("PRAGMA journal_mode = DELETE; PRAGMA cache_size = 1; BEGIN").unwrap();
+    for seq in 10..200 {
+        let sql = "INSERT INTO transcript_events VALUES ('id-one', ?, ?, NULL)";
+        db.execute(sql, params![seq, entry.to_string()]).unwrap();
+    }
+    for ending in ["", "-journal"] {
+        let bytes = std::fs::read(home.path(&format!("{FILE}{ending}"))).unwrap();
+        home.write(&format!("crashed.sqlite{ending}"), bytes);
+    }
+    let run = home.run(&["import", "crashed.sqlite"]).exits(2);
+    assert!(run.stderr.contains("in the middle of a write"), "{run:?}");
+
+    db.execute_batch("ROLLBACK").unwrap();
+    home.run(&["import", FILE]).exits(0);
+    assert_eq!(exported(&home, "one"), [user("kept")]);
+}
+
+#[test]
+fn sessions_in_cold_storage_are_read_and_a_lost_one_stops_no_other() {
+    let home = Home::new();
+    let db = store(&home, &[("warm", vec![user("warm")])]);
+    db.execute_batch(
+        "CREATE TABLE session_transcript_cold_archives
+         (session_id TEXT, archive_name TEXT, archive_sha256 TEXT, archive_blob BLOB)",
+    )
+    .unwrap();
+    for key in ["damaged", "embedded", "filed", "lost"] {
+        let mut records = vec![json!({"kind": "header", "version": 1})];
+        let event = |line| json!({"kind": "event", "row": {"event_json": line}});
+        records.extend(jsonl(&[user(key)]).lines().map(event));
+        let packed = zstd::encode_all(lines(&records).as_bytes(), 1).unwrap();
+        let row = params![key, hex::encode(Sha256::digest(&packed)), (key == "embedded").then_some(&packed)];
+        db.execute("INSERT INTO session_transcript_cold_archives VALUES (?1, ?1, ?2, ?3)", row).unwrap();
+        db.execute("INSERT INTO session_nodes VALUES (?1, ?1)", [key]).unwrap();
+        if key == "filed" {
+            home.write("agent #1/cold/filed", &packed);
+            home.write("agent #1/cold/damaged", &packed);
+        }
+    }
+    let run = home.run(&["import", FILE]).exits(2);
+    for expected in ["session lost: it is in cold storage", "does not match its digest"] {
+        assert!(run.stderr.contains(expected), "{run:?}");
+    }
+    for key in ["embedded", "filed", "warm"] {
+        assert_eq!(exported(&home, key), [user(key)]);
     }
 }

@@ -4,6 +4,7 @@
 //! edits it later. Damage is an error that names its line, except for a last line that a crash cut
 //! short, which is a warning.
 
+mod cold;
 mod database;
 mod error;
 mod item;

@@ -7,6 +7,8 @@ use creel::text::printable_line;
 use creel::transcript::OpenClawStore;
 use creel::{Outline, Runtime};
 
+use creel_embedders::views::figures::counted;
+
 use crate::console::{remark, say};
 use crate::{Verdict, input};
 
@@ -43,14 +45,24 @@ impl Import {
             return Ok(Verdict::Fine);
         };
         creel::tokens::preload();
+        let mut unread = 0;
         for key in self.chosen(&store).with_context(file)? {
             let place = || format!("{}, session {key}", file());
-            let transcript = store.read(&key).with_context(place)?;
+            // One lost session must not keep the others out.
+            let transcript = match store.read(&key) {
+                Ok(transcript) => transcript,
+                Err(error) => {
+                    remark(format_args!("{}: {error}", place()));
+                    unread += 1;
+                    continue;
+                }
+            };
             for warning in &transcript.warnings {
                 remark(format_args!("warning: {}: {warning}", place()));
             }
             add(runtime, self.session.as_ref().unwrap_or(&key), transcript).await?;
         }
+        ensure!(unread == 0, "{} could not be read", counted(unread, "session"));
         Ok(Verdict::Fine)
     }
 
