@@ -43,6 +43,8 @@ impl Registry {
                     502,
                     "<p>Bad gateway</p>\nInstalled tidy.\n".repeat(500).into(),
                 )
+            } else if let Some((_, os)) = path.split_once("/manifests/index-") {
+                (200, index(&manifest, os).to_string().into_bytes())
             } else if path.contains("/manifests/") {
                 (200, manifest.to_string().into_bytes())
             } else {
@@ -83,6 +85,30 @@ fn manifest() -> Value {
         "config": {"mediaType": "application/vnd.wasm.config.v0+json", "digest": digest, "size": 2},
         "layers": [{"mediaType": "application/wasm", "digest": digest, "size": bytes.len()}],
     })
+}
+
+/// Lists a container image, and then the manifest as the build for this system.
+fn index(manifest: &Value, os: &str) -> Value {
+    let entry = |json: String, architecture, os| {
+        json!({
+            "mediaType": "application/vnd.oci.image.manifest.v1+json", "size": json.len(),
+            "digest": format!("sha256:{}", hex::encode(Sha256::digest(&json))),
+            "platform": {"architecture": architecture, "os": os},
+        })
+    };
+    json!({
+        "schemaVersion": 2,
+        "mediaType": "application/vnd.oci.image.index.v1+json",
+        "manifests": [entry("{}".into(), "amd64", "linux"), entry(manifest.to_string(), "wasm", os)],
+    })
+}
+
+#[test]
+fn an_index_gives_its_build_for_wasip2() {
+    let (home, registry) = (Home::new(), Registry::honest());
+    refuses(registry.add(&home, "tidy:index-wasip1", &[]), "none for wasip2/wasm");
+    registry.add(&home, "tidy:index-wasip2", &[]).exits(0);
+    assert_eq!(listed(&home, "tidy")["digest"], manifest()["layers"][0]["digest"]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::errors::{OciDistributionError as Oci, OciErrorCode};
-use oci_client::manifest::{OciDescriptor, OciImageManifest};
+use oci_client::manifest::{ImageIndexEntry, OciDescriptor, OciImageManifest};
 use oci_client::{Client, annotations};
 use oci_wasm::{
     ToConfig, WASM_LAYER_MEDIA_TYPE, WASM_MANIFEST_CONFIG_MEDIA_TYPE, WASM_MANIFEST_MEDIA_TYPE,
@@ -20,64 +20,26 @@ use sha2::{Digest, Sha256};
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
-use super::Remote;
+use super::error::RegistryError;
+use super::source::Remote;
 use super::credentials::Credentials;
 use creel::text::printable_line;
 
 /// How long a connection, or a manifest, may take.
-const PATIENCE: Duration = Duration::from_secs(30);
+const RESPONSE_TIME: Duration = Duration::from_secs(30);
 /// How long a whole pull or push may take.
 const TRANSFER_TIME: Duration = Duration::from_secs(15 * 60);
 /// How much of a registry's complaint is passed on.
 const QUOTED_CHARS: usize = 400;
 
-/// Why a component could not be pulled or pushed.
-#[derive(Debug, thiserror::Error)]
-pub enum RegistryError {
-    /// The text does not name a component in a registry.
-    #[error("not a usable registry reference: {0}")]
-    BadReference(String),
-    /// The registry wants other credentials.
-    #[error("the registry refused access ({credentials}); run `docker login {registry}`")]
-    Denied {
-        /// The registry's host.
-        registry: String,
-        /// Which credentials were used, or why none were.
-        credentials: String,
-    },
-    /// The registry has nothing under that reference.
-    #[error("the registry has no such name or tag")]
-    NotFound,
-    /// The reference names something else, such as a container image.
-    #[error("it is not a WebAssembly component: that has one layer, of type application/wasm")]
-    NotWasm,
-    /// The component is past the limit.
-    #[error("it has {size} bytes, over the componentBytes limit of {limit}")]
-    TooLarge {
-        /// The size that the manifest states.
-        size: i64,
-        /// The most that was allowed.
-        limit: u64,
-    },
-    /// The registry sent something other than what it promised.
-    #[error("what the registry sent does not match its digest")]
-    Corrupt,
-    /// The registry is too slow.
-    #[error("the registry did not finish within {} seconds", .0.as_secs())]
-    Timeout(Duration),
-    /// Any other failure, such as a refused connection.
-    #[error(transparent)]
-    Other(Box<dyn std::error::Error + Send + Sync>),
-}
-
 impl Remote {
     /// Downloads the component, unless it has more than `limit` bytes.
     pub async fn pull(&self, limit: u64) -> Result<Vec<u8>, RegistryError> {
-        let link = Link::open(self)?;
-        let manifest = link
+        let connection = Connection::open(self)?;
+        let manifest = connection
             .client
-            .pull_image_manifest(&self.0, &link.credentials.auth);
-        let (manifest, _) = link.run(PATIENCE, manifest).await?;
+            .pull_image_manifest(&self.0, &connection.credentials.auth);
+        let (manifest, _) = connection.run(RESPONSE_TIME, manifest).await?;
         let OciDescriptor { digest, size, .. } = component_layer(manifest)?;
         let allowed = usize::try_from(size).ok().filter(|&n| n as u64 <= limit);
 
@@ -85,8 +47,8 @@ impl Remote {
         // on, because a descriptor may also list other hosts to download from.
         let mut bytes = vec![0; allowed.ok_or(RegistryError::TooLarge { size, limit })?];
         let mut writer = Cursor::new(&mut bytes[..]);
-        let blob = link.client.pull_blob(&self.0, digest.as_str(), &mut writer);
-        link.run(TRANSFER_TIME, blob).await?;
+        let blob = connection.client.pull_blob(&self.0, digest.as_str(), &mut writer);
+        connection.run(TRANSFER_TIME, blob).await?;
         if writer.position() != bytes.len() as u64 {
             return Err(RegistryError::Corrupt);
         }
@@ -122,11 +84,11 @@ impl Remote {
         let json = serde_json::to_vec(&manifest).map_err(other)?;
         let digest = format!("sha256:{}", hex::encode(Sha256::digest(&json)));
 
-        let link = Link::open(self)?;
+        let connection = Connection::open(self)?;
         let upload = async {
-            let (client, to) = (&link.client, &self.0);
+            let (client, to) = (&connection.client, &self.0);
             client
-                .store_auth_if_needed(to.resolve_registry(), &link.credentials.auth)
+                .store_auth_if_needed(to.resolve_registry(), &connection.credentials.auth)
                 .await;
             client
                 .push_blob(to, layer.data.clone(), &layer.sha256_digest())
@@ -137,7 +99,7 @@ impl Remote {
             let media_type = HeaderValue::from_static(WASM_MANIFEST_MEDIA_TYPE);
             client.push_manifest_raw(to, json, media_type).await
         };
-        link.run(TRANSFER_TIME, upload).await?;
+        connection.run(TRANSFER_TIME, upload).await?;
         Ok(Self(self.0.clone_with_digest(digest)))
     }
 }
@@ -150,21 +112,31 @@ fn component_layer(manifest: OciImageManifest) -> Result<OciDescriptor, Registry
     }
 }
 
+/// The digest of the component among an index's builds. The client would look for this machine's.
+fn component_entry(entries: &[ImageIndexEntry]) -> Option<String> {
+    let is_component = |entry: &&ImageIndexEntry| match &entry.platform {
+        Some(platform) => platform.architecture.to_string() == "wasm" && platform.os.to_string() == "wasip2",
+        None => entries.len() == 1,
+    };
+    Some(entries.iter().find(is_component)?.digest.clone())
+}
+
 /// A client for one registry.
-struct Link {
+struct Connection {
     client: Client,
     credentials: Credentials,
     registry: String,
 }
 
-impl Link {
+impl Connection {
     fn open(remote: &Remote) -> Result<Self, RegistryError> {
         creel::model::install_tls();
         let mut config = ClientConfig {
-            connect_timeout: Some(PATIENCE),
+            connect_timeout: Some(RESPONSE_TIME),
             user_agent: concat!("creel/", env!("CARGO_PKG_VERSION")),
             // Several large registries mishandle chunks, and a component is small.
             use_monolithic_push: true,
+            platform_resolver: Some(Box::new(component_entry)),
             ..ClientConfig::default()
         };
         if remote.is_loopback() {
@@ -212,6 +184,7 @@ impl Link {
                 _ => quoted(&error),
             },
             Oci::ServerError { .. } => quoted(&error),
+            Oci::ImageManifestNotFoundError(_) => RegistryError::NoPlatform,
             Oci::DigestError(_) => RegistryError::Corrupt,
             Oci::IoError(cause) if cause.kind() == ErrorKind::WriteZero => RegistryError::Corrupt,
             _ => other(error),

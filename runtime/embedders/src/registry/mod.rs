@@ -2,7 +2,8 @@
 
 mod client;
 mod credentials;
+mod error;
 mod source;
 
-pub use client::RegistryError;
+pub use error::RegistryError;
 pub use source::{Remote, Source};

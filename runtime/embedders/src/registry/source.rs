@@ -11,7 +11,7 @@ use std::str::FromStr;
 use creel::install::Record;
 use oci_client::Reference;
 
-use super::RegistryError;
+use super::error::RegistryError;
 
 /// A component in an OCI registry: `HOST/NAME:TAG` or `HOST/NAME@DIGEST`, perhaps after `oci://`.
 #[derive(Clone, Debug, PartialEq)]
