@@ -97,6 +97,53 @@ async fn a_skill_is_offered_only_where_it_can_work() {
 }
 
 #[tokio::test]
+async fn gates_hold_however_they_are_written() {
+    let home = Home::new();
+    let lacking = r#"{"requires": {"bins": ["no-such"]}}"#;
+    for (name, matter) in [
+        ("colon", format!("description: Use when: it rains\nmetadata:\n  {{\"openclaw\": {lacking}}}")),
+        ("older", format!("description: x\nmetadata: {{\"clawdbot\": {lacking}}}")),
+        ("quoted", format!("description: x\nmetadata: '{{\"openclaw\": {lacking}}}'")),
+        ("newer-wins", format!("description: x\nmetadata: {{clawdbot: {lacking}, openclaw: {{}}}}")),
+        ("with-commas", "description: x\nmetadata: {openclaw: {requires: {bins: 'sh, ls'}}}".into()),
+    ] {
+        skill(&home, &format!("skills/{name}"), &matter);
+    }
+    assert_eq!(tags(&prompt(&home).await, "name"), ["newer-wins", "with-commas"]);
+}
+
+#[tokio::test]
+async fn the_settings_switch_skills_on_and_off() {
+    let home = Home::new();
+    for (name, gates) in [
+        ("by-default", "requires: {config: [browser.enabled]}"),
+        ("disabled", "always: true"),
+        ("has-key", "requires: {env: [CREEL_NO_SUCH]}, primaryEnv: CREEL_NO_SUCH"),
+        ("has-setting", "requires: {config: [channels.slack]}"),
+        ("lacks-setting", "requires: {config: [channels.irc]}"),
+        ("renamed", "skillKey: disabled"),
+    ] {
+        let matter = format!("description: x\nmetadata: {{openclaw: {{{gates}}}}}");
+        skill(&home, &format!("skills/{name}"), &matter);
+    }
+    let session = home.session("legacy", json!({})).await;
+    let mut settings = json!({
+        "channels": {"slack": {}},
+        "skills": {"entries": {"disabled": {"enabled": false}, "has-key": {"apiKey": "hunter2"}}},
+    });
+    for (allowed, expected) in [
+        (json!(null), &["by-default", "has-key", "has-setting"][..]),
+        (json!(["has-key", "disabled"]), &["has-key"]),
+    ] {
+        settings["agents"] = json!({"defaults": {"skills": allowed}});
+        let config = creel::Config::parse(&settings.to_string()).unwrap();
+        assert!(!format!("{config:?}").contains("hunter2"));
+        let window = creel::window::Window::steady(&config, session.engine(), &workspace(&home, &config));
+        assert_eq!(tags(&window.system_prompt(None), "name"), expected);
+    }
+}
+
+#[tokio::test]
 async fn a_broken_skill_is_named_and_a_hostile_one_stays_in_its_tag() {
     let home = Home::new();
     home.write("agent/skills/bare/SKILL.md", "No front matter.");

@@ -20,6 +20,7 @@ async fn the_prompt_has_its_sections_in_openclaws_order() {
         "USER",
         "HEARTBEAT",
         "BOOTSTRAP",
+        "MEMORY",
     ];
     for name in files {
         home.write(&format!("agent/{name}.md"), format!("Text of {name}."));
@@ -62,7 +63,6 @@ async fn files_are_cut_to_both_limits_and_keep_their_start_and_end() {
         (Truncated, 30_012, 20_000),
         (Truncated, 30_018, 15_000),
         (Truncated, 30_010, 0),
-        (Missing, 0, 0),
     ];
     assert_eq!(files, expected);
     let prompt = window.system_prompt(None);
@@ -74,6 +74,24 @@ async fn files_are_cut_to_both_limits_and_keep_their_start_and_end() {
     ] {
         assert!(prompt.contains(part), "{part}");
     }
+}
+
+#[tokio::test]
+async fn only_expected_files_are_missed_and_the_users_file_has_a_limit_of_its_own() {
+    let home = Home::new();
+    for name in ["USER", "MEMORY"] {
+        home.write(&format!("agent/{name}.md"), "a".repeat(5_000));
+    }
+    let files = sizes(&window(&home, &home.session("legacy", json!({})).await)).files;
+    let files = Vec::from_iter(files.iter().map(|f| (&*f.name, f.status, f.injected.chars)));
+    let expected = [
+        ("AGENTS.md", Missing, 0),
+        ("SOUL.md", Missing, 0),
+        ("IDENTITY.md", Missing, 0),
+        ("USER.md", Truncated, 4_000),
+        ("MEMORY.md", FileStatus::Ok, 5_000),
+    ];
+    assert_eq!(files, expected);
 }
 
 #[tokio::test]

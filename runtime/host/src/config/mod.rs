@@ -11,6 +11,7 @@ mod provider;
 mod secret;
 mod section;
 mod setting;
+mod switches;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -28,6 +29,7 @@ use crate::sandbox::Limits;
 use crate::sandbox::wit::Grant;
 use environment::Environment;
 use section::Section;
+use switches::Switches;
 use setting::{Bytes, Positive, choices, setting};
 
 /// Why settings could not be read.
@@ -96,7 +98,7 @@ pub struct EngineSettings {
     pub config: Map<String, Value>,
 }
 
-/// Limits on the workspace files in the system prompt.
+/// What of the workspace enters the system prompt.
 #[derive(Clone, Debug)]
 pub struct Bootstrap {
     /// The most characters of one file.
@@ -105,6 +107,9 @@ pub struct Bootstrap {
     pub total_max_chars: usize,
     /// When the model is told that a file was cut.
     pub truncation_warning: TruncationWarning,
+    /// The only skills to offer, if the settings list any.
+    pub skills: Option<Vec<String>>,
+    pub(crate) switches: Switches,
 }
 
 /// When the model is told that a workspace file was cut.
@@ -183,7 +188,7 @@ impl Config {
             time_zone: defaults.get("userTimezone")?,
             compaction: Compaction::read(&compaction, &flush)?,
             pruning: Pruning::read(&defaults.section("contextPruning")?)?,
-            bootstrap: Bootstrap::read(&defaults)?,
+            bootstrap: Bootstrap::read(&defaults, document)?,
             engines: (own.section("engines")?.sections()?.into_iter())
                 .map(|(name, engine)| Ok((name, EngineSettings::read(&engine)?)))
                 .collect::<Result<_, ConfigError>>()?,
@@ -202,7 +207,7 @@ impl Default for Config {
 }
 
 impl Bootstrap {
-    fn read(defaults: &Section) -> Result<Self, ConfigError> {
+    fn read(defaults: &Section, document: &Map<String, Value>) -> Result<Self, ConfigError> {
         let chars = |key, default| {
             let given = defaults.get::<Positive>(key)?;
             Ok::<_, ConfigError>(given.map_or(default, |chars| chars.0 as usize))
@@ -212,6 +217,8 @@ impl Bootstrap {
             max_chars: chars("bootstrapMaxChars", 20_000)?,
             total_max_chars: chars("bootstrapTotalMaxChars", 60_000)?,
             truncation_warning: warning.unwrap_or(TruncationWarning::Always),
+            skills: defaults.get("skills")?,
+            switches: Switches::of(document),
         })
     }
 }

@@ -1,13 +1,17 @@
-//! Fitting the workspace files into the prompt. What is injected, markers included, never passes
-//! either limit.
+//! Fits the workspace files into the prompt. What is injected, markers included, stays within the
+//! limit for one file and the limit for all.
 
 use super::sizes::{FileSize, FileStatus, Size};
 use crate::config::Bootstrap;
 
 const FIRST_RUN_ONLY: &str = "BOOTSTRAP.md";
+/// The prompt says so if one of these is missing. The others count only if they exist.
+const EXPECTED: [&str; 3] = ["AGENTS.md", "SOUL.md", "IDENTITY.md"];
+/// OpenClaw injects no more of `USER.md`, whatever the settings say.
+const MAX_USER_CHARS: usize = 4_000;
 
 /// In the order in which they enter the prompt and use up the total.
-pub(super) const NAMES: [&str; 7] = [
+pub(super) const NAMES: [&str; 8] = [
     "AGENTS.md",
     "SOUL.md",
     "TOOLS.md",
@@ -15,6 +19,7 @@ pub(super) const NAMES: [&str; 7] = [
     "USER.md",
     "HEARTBEAT.md",
     FIRST_RUN_ONLY,
+    "MEMORY.md",
 ];
 
 /// A workspace file, whole.
@@ -31,15 +36,18 @@ pub(super) struct Injected {
 }
 
 pub(super) fn inject(files: &[File], limits: &Bootstrap, first_run: bool) -> Vec<Injected> {
-    // An agent deletes its first-run file once it has followed it, so that one is never missed.
-    let due = |file: &&File| file.name != FIRST_RUN_ONLY || (first_run && file.text.is_some());
+    let is_listed = |file: &&File| match file.text {
+        Some(_) => first_run || file.name != FIRST_RUN_ONLY,
+        None => EXPECTED.contains(&file.name),
+    };
     let mut left = limits.total_max_chars;
     let fit = |file: &File| {
-        let injected = file.fit(limits.max_chars.min(left));
+        let own_limit = if file.name == "USER.md" { MAX_USER_CHARS } else { usize::MAX };
+        let injected = file.fit(own_limit.min(limits.max_chars).min(left));
         left -= injected.size.injected.chars;
         injected
     };
-    files.iter().filter(due).map(fit).collect()
+    files.iter().filter(is_listed).map(fit).collect()
 }
 
 impl File {

@@ -4,7 +4,9 @@
 //! workspace, the tools or the date do, and after a first run.
 
 mod files;
+mod folder;
 mod front_matter;
+mod gates;
 mod sections;
 mod sizes;
 mod skills;
@@ -27,9 +29,9 @@ pub struct Window {
     sizes: Sizes,
 }
 
-/// What a window depends on of a session's past.
+/// What a window needs to know about a session's earlier runs.
 #[derive(Default)]
-struct Past {
+struct EarlierRuns {
     first_run: bool,
     /// The workspace files of the last run.
     files: Vec<FileSize>,
@@ -45,7 +47,7 @@ impl Window {
         let last = session
             .last_request()?
             .and_then(|last| Sizes::of(&last.request));
-        let past = Past {
+        let earlier = EarlierRuns {
             first_run: is_first_run(session)?,
             files: last.map(|sizes| sizes.files).unwrap_or_default(),
         };
@@ -55,13 +57,13 @@ impl Window {
             session.engine(),
             workspace,
             model,
-            &past,
+            &earlier,
         ))
     }
 
     /// One window for every request of a replay, without what only a first run has.
     pub fn steady(config: &Config, engine: &Engine, workspace: &Workspace) -> Self {
-        Self::build(config, engine, Some(workspace), None, &Past::default())
+        Self::build(config, engine, Some(workspace), None, &EarlierRuns::default())
     }
 
     /// A request for the conversation that fits beside it in `budget` tokens.
@@ -71,7 +73,7 @@ impl Window {
             .window(json!(self.sizes))
     }
 
-    /// The system prompt, led by the engine's addition, which the context has paid for.
+    /// The system prompt, after the engine's addition, whose tokens the context has already counted.
     pub fn system_prompt(&self, addition: Option<&str>) -> String {
         match addition {
             Some(addition) => format!("{addition}\n\n{}", self.prompt),
@@ -84,19 +86,19 @@ impl Window {
         engine: &Engine,
         workspace: Option<&Workspace>,
         model: Option<&str>,
-        past: &Past,
+        earlier: &EarlierRuns,
     ) -> Self {
         let (files, warn) = workspace.map_or_else(Default::default, |workspace| {
-            let files = files::inject(&workspace.files, &workspace.limits, past.first_run);
-            let warn = warns(workspace.limits.truncation_warning, &files, &past.files);
+            let files = files::inject(&workspace.files, &workspace.limits, earlier.first_run);
+            let warn = warns(workspace.limits.truncation_warning, &files, &earlier.files);
             (files, warn)
         });
         let root = workspace.map(|workspace| workspace.root.as_path());
         let tool_list = sections::tools(engine.tools());
         let (skills_list, skills) = sections::skills(workspace.map_or(&[], |w| &w.skills));
-        let circumstances = sections::circumstances(config, root, model);
+        let runtime = sections::time_and_runtime(config, root, model);
         let project = sections::files(&files, warn);
-        let prompt = format!("{tool_list}{skills_list}{circumstances}{project}");
+        let prompt = format!("{tool_list}{skills_list}{runtime}{project}");
         let prompt = prompt.trim_end().to_owned();
 
         let mut sizes = Sizes {
@@ -109,7 +111,7 @@ impl Window {
             tool_list: Size::of(&tool_list),
             tool_schemas: engine.tools().iter().map(schema).collect(),
         };
-        // The prompt is a message, and a blank line parts it from the addition.
+        // The prompt is a message, and a blank line separates it from the addition.
         sizes.prompt.tokens += MESSAGE_OVERHEAD + 1;
         Self { prompt, sizes }
     }

@@ -78,8 +78,8 @@ fn largest(most: usize, passes: impl Fn(usize) -> bool) -> usize {
     Vec::from_iter(1..=most).partition_point(|&number| passes(number))
 }
 
-/// The date and not the hour, because a prompt that changes is paid for again in full.
-pub(super) fn circumstances(
+/// It gives the date and not the hour, because a prompt that changes is paid for again in full.
+pub(super) fn time_and_runtime(
     config: &Config,
     workspace: Option<&Path>,
     model: Option<&str>,

@@ -1,15 +1,13 @@
-//! Reading a workspace from disk. Nothing outside its folder is read, wherever a link points.
+//! An agent's workspace, read from disk.
 
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::files::{self, File};
+use super::folder::Folder;
 use super::skills::{self, Skill};
 use crate::config::Bootstrap;
-
-/// The largest file that is read. It is OpenClaw's limit, a hundred times what is injected.
-const MAX_FILE_BYTES: u64 = 2 << 20;
 
 /// A workspace, or a file in it, that cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -39,7 +37,7 @@ impl Workspace {
         let root = fs::read_dir(folder)
             .and_then(|_| folder.canonicalize())
             .map_err(|source| failed(folder, source))?;
-        let mut reader = Reader {
+        let mut reader = Folder {
             root,
             warnings: Vec::new(),
         };
@@ -50,7 +48,7 @@ impl Workspace {
             files.push(File { name, text });
         }
         Ok(Self {
-            skills: skills::discover(&mut reader),
+            skills: skills::discover(&mut reader, limits),
             root: reader.root,
             limits: limits.clone(),
             files,
@@ -58,53 +56,8 @@ impl Workspace {
         })
     }
 
-    /// What was passed over, and why.
+    /// What was skipped, and why.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
-    }
-}
-
-/// Reads inside one folder, and keeps note of what it skips.
-pub(super) struct Reader {
-    pub root: PathBuf,
-    warnings: Vec<String>,
-}
-
-impl Reader {
-    pub fn skip(&mut self, path: &Path, why: impl std::fmt::Display) {
-        self.warnings
-            .push(format!("skipped {}: {why}", path.display()));
-    }
-
-    /// Where a path really leads. None if to nothing, or out of the workspace: a cloned folder
-    /// must not be able to send a model the user's keys.
-    pub fn resolve(&mut self, path: &Path) -> io::Result<Option<PathBuf>> {
-        match path.canonicalize() {
-            Ok(real) if real.starts_with(&self.root) => Ok(Some(real)),
-            Ok(_) => {
-                self.skip(path, "it links to a place outside the workspace");
-                Ok(None)
-            }
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(error),
-        }
-    }
-
-    /// A file's text, the same whichever editor saved it.
-    pub fn text(&mut self, path: &Path) -> io::Result<Option<String>> {
-        let Some(real) = self.resolve(path)? else {
-            return Ok(None);
-        };
-        let metadata = real.metadata()?;
-        if !metadata.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
-        }
-        if metadata.len() > MAX_FILE_BYTES {
-            let mebibytes = MAX_FILE_BYTES >> 20;
-            return Err(io::Error::other(format!("it is over {mebibytes} MiB")));
-        }
-        let text = fs::read_to_string(real)?;
-        let text = text.trim_start_matches('\u{feff}').trim_end();
-        Ok(Some(text.replace("\r\n", "\n")))
     }
 }
