@@ -5,7 +5,7 @@ use super::{row, window};
 use crate::guests;
 use crate::support::Home;
 use crate::support::library::openclaw;
-use crate::support::messages::{assistant, conversation, jsonl, user, words};
+use crate::support::messages::{assistant, calls, conversation, jsonl, result, user, words};
 
 const VIEWS: [&[&str]; 4] = [&["list"], &["detail"], &["json"], &["map", "--out", "-"]];
 
@@ -80,6 +80,7 @@ fn a_file_is_shown_as_assemble_would_send_it() {
         let fates = seen["history"].as_object().unwrap().values();
         assert_eq!(fates.filter_map(Value::as_u64).sum::<u64>(), 160);
         assert_eq!(seen["history"]["leftOut"], 0);
+        assert!(seen["conversation"].to_string().contains("summary #"));
     }
 }
 
@@ -118,6 +119,53 @@ fn detail_names_the_largest_things_and_counts_what_can_be_compacted() {
     assert_eq!(row(&detail, "  Attached to these")[..2], ["1", "image"]);
     // All but the newest request and the newest group.
     assert_eq!(row(&detail, "Compactable")[..2], ["10", "messages,"]);
+}
+
+#[test]
+fn a_message_out_of_place_says_who_wrote_it_and_when() {
+    let home = Home::new();
+    let said = json!({"role": "user", "name": "Ines", "content": "Hello", "timestamp": 1_767_225_600_000u64});
+    home.write("s.json", json!([said]).to_string());
+    home.run(&["import", "s.json", "--session", "s"]).exits(0);
+    for args in [
+        &["context", "detail", "s"][..],
+        &["context", "map", "s", "-o", "-"],
+        &["show", "s", "0"],
+    ] {
+        let output = home.command(args).env("TZ", "JST-9").output().unwrap();
+        let text = String::from_utf8(output.stdout).unwrap();
+        assert!(text.contains("Ines, 2026-01-01 09:00"), "{text}");
+    }
+    let item = &json(&home, &["s"])["conversation"][0];
+    assert_eq!(
+        [&item["speaker"], &item["timeMs"]],
+        [&said["name"], &said["timestamp"]]
+    );
+}
+
+#[test]
+fn a_folded_call_and_its_result_are_named_and_count_as_clipped() {
+    let home = Home::new();
+    let mut write = calls(&["a"]);
+    write["content"][0]["arguments"] = json!({"path": "notes.txt", "content": words(1, 3_000)});
+    home.write(
+        "s.jsonl",
+        jsonl(&[user("Write it."), write, result("a", "Done.")]),
+    );
+    let seen = json(&home, &["s.jsonl", "-b", "1500"]);
+    let names = seen["conversation"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| &item["name"]);
+    assert!(
+        Vec::from_iter(names).contains(&&json!("1 folded call from #1")),
+        "{seen}"
+    );
+    assert_eq!(
+        seen["history"],
+        json!({"kept": 1, "clipped": 2, "summarised": 0, "leftOut": 0})
+    );
 }
 
 #[test]

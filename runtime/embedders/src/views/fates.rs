@@ -1,11 +1,12 @@
 //! What a layout does with each message of the history. Every message has exactly one fate.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use serde::Serialize;
 
 use super::tile::is_clipped;
-use creel::{Author, Entry, Layout};
+use creel::{Author, Context, Entry, Error, FoldedCall, Link, Log};
 
 /// How much of a history meets each fate.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -13,7 +14,7 @@ use creel::{Author, Entry, Layout};
 pub(super) struct Fates<T = u64> {
     /// Sent whole.
     pub kept: T,
-    /// Sent cut short, or in other words.
+    /// Sent cut short, in other words, or as one line about a call.
     pub clipped: T,
     /// Not sent, and covered by an engine's note.
     pub summarised: T,
@@ -22,12 +23,18 @@ pub(super) struct Fates<T = u64> {
 }
 
 impl Fates {
-    /// Weighs a log of `length` messages. The work follows the layout, not the log.
-    pub fn of(layout: &Layout, length: u32, weigh: impl Fn(Range<u32>) -> u64) -> Self {
+    /// Adds up the weights of a context's messages. The time that it takes depends on the size of
+    /// the context, and not on that of the log.
+    pub fn of(context: &Context, weigh: impl Fn(Range<u32>) -> u64) -> Result<Self, Error> {
+        let (layout, log) = (&context.layout, context.log());
         let (mut sent, mut covered) = (Vec::with_capacity(layout.entries.len()), Vec::new());
         for entry in &layout.entries {
             match entry {
                 Entry::Message { seq, edit, .. } => sent.push((*seq, is_clipped(edit))),
+                Entry::Instruction { seq, .. } => sent.push((*seq, false)),
+                Entry::Folded { calls, .. } => {
+                    sent.extend(folded(log, calls)?.into_iter().map(|seq| (seq, true)));
+                }
                 Entry::Note {
                     covers: Some(range),
                     author: Author::Engine,
@@ -36,7 +43,7 @@ impl Fates {
                 _ => {}
             }
         }
-        // A message of results may be sent in several pieces.
+        // A message may be sent in several pieces, and it is clipped if any of them is.
         sent.sort_unstable_by_key(|&(seq, clipped)| (seq, !clipped));
         sent.dedup_by_key(|&mut (seq, _)| seq);
         let covered = union(covered);
@@ -57,9 +64,30 @@ impl Fates {
                 fates.summarised -= weight;
             }
         }
-        fates.left_out = weigh(0..length) - fates.kept - fates.clipped - fates.summarised;
-        fates
+        fates.left_out = weigh(0..log.len()) - fates.kept - fates.clipped - fates.summarised;
+        Ok(fates)
     }
+}
+
+/// The messages that a notice of folded calls stands for: those with the calls, and their results.
+fn folded(log: &Log, calls: &[FoldedCall]) -> Result<Vec<u32>, Error> {
+    let mut messages = Vec::from_iter(calls.iter().map(|call| call.seq));
+    let mut open: HashSet<_> = calls.iter().map(|call| (call.seq, call.part)).collect();
+    let (Some(&first), Some(&last)) = (messages.first(), messages.last()) else {
+        return Ok(messages);
+    };
+    for at in first..log.len() {
+        let header = log.header(at)?;
+        if open.is_empty() || header.group > last {
+            break;
+        }
+        for link in &header.links {
+            if matches!(*link, Link::Answers { seq, part } if open.remove(&(seq, part))) {
+                messages.push(at);
+            }
+        }
+    }
+    Ok(messages)
 }
 
 /// The same messages, as ranges that ascend without overlap.

@@ -1,4 +1,4 @@
-//! Numbers as people read them.
+//! Numbers and times as people read them.
 
 use indicatif::HumanCount;
 
@@ -27,4 +27,23 @@ pub fn counted(number: impl TryInto<u64>, noun: &str) -> String {
     let number = exact(number);
     let ending = if number == "1" { "" } else { "s" };
     format!("{number} {noun}{ending}")
+}
+
+/// Milliseconds since 1970 as a time in this machine's zone, to the minute.
+pub fn local_time(ms: impl TryInto<i64>) -> String {
+    let time = ms
+        .try_into()
+        .ok()
+        .and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
+    let local = time.map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
+    local.map_or_else(String::new, |time| time.strftime("%F %R").to_string())
+}
+
+/// Who wrote a message and when, as far as it says.
+pub fn byline(speaker: Option<&str>, time_ms: Option<u64>) -> String {
+    let known = [
+        speaker.map(creel::text::printable_line),
+        time_ms.map(local_time),
+    ];
+    Vec::from_iter(known.into_iter().flatten()).join(", ")
 }

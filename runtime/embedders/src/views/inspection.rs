@@ -4,23 +4,21 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use super::fates::Fates;
+use super::figures::byline;
 use super::tile::{Group, Namer, Tile, is_clipped};
-use creel::Header;
-use creel::Status;
 use creel::message::{Edit, Kind};
 use creel::window::Sizes;
-use creel::{Context, Error, Request, Session};
-use creel::{Entry, Finding};
+use creel::{Context, Entry, Error, Finding, Header, Request, Session, Status};
 
 /// What fills a window. It prints as [`status`](Self::status), [`list`](Self::list),
 /// [`detail`](Self::detail) and [`map`](Self::map), and serialises with all that those show.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Inspection {
-    #[serde(flatten, serialize_with = "lasting")]
+    #[serde(flatten, serialize_with = "stored_fields")]
     pub(super) session: Status,
     pub(super) source: Source,
-    /// The whole window's, with what is reserved.
+    /// The tokens of the whole window, including what is reserved.
     pub(super) tokens: u32,
     pub(super) budget: u32,
     pub(super) reserved: u32,
@@ -50,6 +48,9 @@ pub(super) struct Item {
     pub seq: Option<u32>,
     #[serde(flatten)]
     pub tile: Tile,
+    pub speaker: Option<String>,
+    #[serde(rename = "timeMs")]
+    pub time_ms: Option<u64>,
     pub clipped: bool,
     pub images: u32,
     /// Whether a summary could take its place.
@@ -94,7 +95,7 @@ impl Inspection {
             window: Sizes::of(request),
             addition_tokens: layout.addition.as_ref().map_or(0, |text| text.tokens),
             conversation: items(context)?,
-            history: Fates::of(layout, length, |range| range.len() as u64),
+            history: Fates::of(context, |range| range.len() as u64)?,
             newer_messages: session.log().len().saturating_sub(length),
             overrun: context.planned_tokens.saturating_sub(context.budget),
             findings: context.findings.clone(),
@@ -107,7 +108,10 @@ impl Inspection {
         let mut tiles = Tile::reserved(self.reserved, self.window.as_ref());
         tiles.push(Tile::addition(self.addition_tokens));
         tiles.extend(self.conversation.iter().map(|item| Tile {
-            name: item.label(),
+            name: match item.byline() {
+                byline if byline.is_empty() => item.label(),
+                byline => format!("{} ({byline})", item.label()),
+            },
             ..item.tile
         }));
         tiles
@@ -115,6 +119,10 @@ impl Inspection {
 }
 
 impl Item {
+    pub fn byline(&self) -> String {
+        byline(self.speaker.as_deref(), self.time_ms)
+    }
+
     pub fn label(&self) -> String {
         match self.seq {
             Some(seq) => format!("#{seq} {}", self.tile.name),
@@ -123,8 +131,8 @@ impl Item {
     }
 }
 
-/// A status without what only describes the process that is looking.
-fn lasting<S: Serializer>(status: &Status, serializer: S) -> Result<S::Ok, S::Error> {
+/// The fields of a status that describe the session, and not the process that has it open.
+fn stored_fields<S: Serializer>(status: &Status, serializer: S) -> Result<S::Ok, S::Error> {
     let fields = json!({
         "name": status.session,
         "engine": status.engine,
@@ -152,10 +160,13 @@ fn items(context: &Context) -> Result<Vec<Item>, Error> {
     for entry in &context.layout.entries {
         if let Entry::Message { seq, edit, tokens } = entry {
             let header = log.header(*seq)?;
-            let name = namer.name(&header, &log.message(*seq)?.content());
+            let content = log.message(*seq)?.content();
+            let name = namer.name(&header, &content);
             items.push(Item {
                 seq: Some(*seq),
                 tile: Tile::new(Group::of(header.shape.kind), name, *tokens),
+                speaker: content.speaker,
+                time_ms: content.time_ms,
                 clipped: is_clipped(edit),
                 images: images(&header, edit),
                 compactable: is_compactable(&header),
@@ -164,6 +175,8 @@ fn items(context: &Context) -> Result<Vec<Item>, Error> {
         items.extend(Tile::written(entry).map(|tile| Item {
             seq: None,
             tile,
+            speaker: None,
+            time_ms: None,
             clipped: false,
             images: 0,
             compactable: false,

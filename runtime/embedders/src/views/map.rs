@@ -58,7 +58,7 @@ impl Inspection {
             name = markup(&self.session.session),
             fill = self.fill(),
             engine = markup(&self.session.engine),
-            source = self.provenance(),
+            source = self.source_in_words(),
         )?;
 
         let tiles = self.tiles();

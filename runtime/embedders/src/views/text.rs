@@ -55,7 +55,7 @@ impl Inspection {
                 false => item.label(),
             };
             let messages = self.conversation.iter();
-            let messages = messages.map(|item| (label(item), item.tile.tokens));
+            let messages = messages.map(|item| ([label(item), item.byline()], item.tile.tokens));
             write_largest(f, "Largest messages", messages.collect())?;
 
             let compactable = self.conversation.iter().filter(|item| item.compactable);
@@ -77,7 +77,7 @@ impl Inspection {
         )
     }
 
-    pub(super) fn provenance(&self) -> String {
+    pub(super) fn source_in_words(&self) -> String {
         match (self.source, self.newer_messages) {
             (Source::Estimate, _) => "an estimate".into(),
             (Source::LastRun, 0) => "from the last run".into(),
@@ -111,7 +111,7 @@ impl Inspection {
             "{STRONG}{}{STRONG:#} · engine {} · {}\n{colour}{}{colour:#}{FAINT}{}{FAINT:#}  {}",
             printable_line(&self.session.session),
             printable_line(&self.session.engine),
-            self.provenance(),
+            self.source_in_words(),
             "█".repeat(filled),
             "░".repeat(BAR_CELLS - filled),
             self.fill(),
@@ -242,24 +242,35 @@ fn write_files(f: &mut Formatter, sizes: &Sizes) -> fmt::Result {
 }
 
 fn write_largest_named(f: &mut Formatter, title: &str, things: &[Named]) -> fmt::Result {
-    let things = things.iter().map(|n| (n.name.clone(), n.size.tokens));
+    let things = things
+        .iter()
+        .map(|n| ([n.name.clone(), String::new()], n.size.tokens));
     write_largest(f, title, things.collect())
 }
 
-fn write_largest(f: &mut Formatter, title: &str, mut things: Vec<(String, u32)>) -> fmt::Result {
+/// Each thing has a name, a remark and its tokens.
+fn write_largest(
+    f: &mut Formatter,
+    title: &str,
+    mut things: Vec<([String; 2], u32)>,
+) -> fmt::Result {
     if things.is_empty() {
         return Ok(());
     }
     things.sort_by_key(|&(_, tokens)| Reverse(tokens));
     let (named, rest) = things.split_at(things.len().min(LARGEST));
-    let mut table = Table::new(1);
-    table.heading(title, &["tokens"]);
-    for (name, tokens) in named {
-        table.row([plain(name), plain(exact(*tokens))]);
+    let mut table = Table::new(2);
+    table.heading(title, &["", "tokens"]);
+    for ([name, remark], tokens) in named {
+        table.row([plain(name), styled(remark, FAINT), plain(exact(*tokens))]);
     }
     if !rest.is_empty() {
         let tokens: u64 = rest.iter().map(|&(_, tokens)| u64::from(tokens)).sum();
-        let cells = [format!("{} more", exact(rest.len())), exact(tokens)];
+        let cells = [
+            format!("{} more", exact(rest.len())),
+            String::new(),
+            exact(tokens),
+        ];
         table.row(cells.map(|text| styled(text, FAINT)));
     }
     write!(f, "\n{table}")

@@ -8,8 +8,9 @@ use serde_json::{Map, Value};
 use creel::message::{Content, Edit, Kind, Part};
 use creel::text::printable_line;
 use creel::window::{Named, Sizes};
-use creel::{Author, Entry};
-use creel::{Header, Link};
+use creel::{Author, Entry, Header, Link};
+
+use super::figures::counted;
 
 const TOOL_CHARS: usize = 64;
 
@@ -104,16 +105,31 @@ impl Tile {
         let (group, name) = match entry {
             Entry::Message { .. } => return None,
             Entry::MissingResult { seq, .. } => (Group::Results, format!("no result for #{seq}")),
-            Entry::Folded { calls, .. } => (Group::Notes, format!("{} folded calls", calls.len())),
-            Entry::Note { covers, author, .. } => match (author, covers) {
-                (Author::Host, _) => (Group::Notes, "notice of what is left out".into()),
-                (Author::Engine, None) => (Group::Notes, "engine's note".into()),
-                (Author::Engine, Some(range)) => {
-                    let name = format!("summary #{}-{}", range.start, range.end - 1);
-                    (Group::Notes, name)
-                }
-            },
-            _ => (Group::Notes, "the host's words".into()),
+            Entry::Note {
+                author: Author::Host,
+                ..
+            } => (Group::Notes, "notice of what is left out".into()),
+            Entry::Note {
+                covers: Some(range),
+                ..
+            } => (
+                Group::Notes,
+                format!("summary #{}-{}", range.start, range.end - 1),
+            ),
+            Entry::Note { .. } => (Group::Notes, "engine's note".into()),
+            Entry::Folded { calls, .. } => {
+                let first = calls.first().map_or(0, |call| call.seq);
+                (
+                    Group::Assistant,
+                    format!("{} from #{first}", counted(calls.len(), "folded call")),
+                )
+            }
+            Entry::Instruction { seq, .. } => {
+                (Group::Prompt, format!("system message #{seq}, as a notice"))
+            }
+            Entry::Filler { is_reply: true, .. } => (Group::Notes, "filler reply".into()),
+            Entry::Filler { .. } => (Group::Notes, "filler request".into()),
+            _ => (Group::Notes, "host's text".into()),
         };
         Some(Self::new(group, name, entry.tokens()))
     }
@@ -129,10 +145,10 @@ pub(super) fn is_clipped(edit: &Edit) -> bool {
 }
 
 /// Names messages, oldest first, so that each result is named after its call.
-/// A name may quote this much of what was said. With 0, it tells only of kinds and tools.
+/// A name quotes at most `QUOTED_CHARS` of what was said. With 0, it gives only kinds and tools.
 #[derive(Default)]
 pub(super) struct Namer<const QUOTED_CHARS: usize> {
-    /// The name that awaits the result of each call.
+    /// For each call that has no result yet, the name that its result will get.
     results: HashMap<(u32, u16), String>,
 }
 

@@ -6,9 +6,8 @@ use serde::{Serialize, Serializer};
 
 use super::column::Column;
 use crate::views::tile::{Group, Namer};
-use creel::Error;
-use creel::Log;
 use creel::message::Edit;
+use creel::{Error, Log};
 
 /// Names get shorter as messages get more, so that together they stay near this many characters.
 const ALL_NAMES_CHARS: usize = 2_000_000;
@@ -19,6 +18,10 @@ const NAME_CHARS: Range<usize> = 32..120;
 pub(super) struct Messages {
     seq: Column,
     group: Vec<Group>,
+    /// In minutes since 1970, or 0 if the message does not say.
+    minute: Column,
+    /// Empty if the message does not say.
+    speaker: Vec<String>,
     #[serde(serialize_with = "shortened")]
     name: Vec<String>,
     /// What each costs whole.
@@ -37,7 +40,10 @@ impl Messages {
         for (header, message) in log.headers(new.clone())?.iter().zip(log.messages(new)) {
             self.seq.push(header.seq);
             self.group.push(Group::of(header.shape.kind));
-            self.name.push(self.namer.name(header, &message?.content()));
+            let content = message?.content();
+            self.name.push(self.namer.name(header, &content));
+            self.minute.push(content.time_ms.unwrap_or(0) / 60_000);
+            self.speaker.push(content.speaker.unwrap_or_default());
             self.tokens.push(header.shape.tokens(&Edit::default()));
             let before = self.before(self.through.len());
             self.through.push(before + u64::from(header.tokens));

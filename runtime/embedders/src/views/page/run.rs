@@ -1,7 +1,7 @@
 //! One engine's requests, as the changes between them.
 //!
-//! A thing *stays* in the context from one request until another, and is written once for each
-//! stay. So the record grows with the conversation, whatever the size of the window.
+//! A message or a note is in the context for an interval of requests, and is recorded once for each
+//! interval. So the record grows with the conversation, whatever the size of the window.
 
 use std::collections::HashMap;
 
@@ -23,18 +23,18 @@ pub(super) struct Run {
     tokens: Column,
     fates: Fates<Column>,
     compactions: Vec<u64>,
-    stays: MessageStays,
-    others: Vec<OtherStay>,
-    /// The last request's things, in order, and where the stay of each is recorded.
+    intervals: MessageIntervals,
+    others: Vec<OtherInterval>,
+    /// The last request's things, in order, and where the interval of each is recorded.
     #[serde(skip)]
     present: Vec<(Thing, usize)>,
     #[serde(skip)]
-    log: Option<Era>,
+    log: Option<CurrentLog>,
 }
 
-/// A log between two resets.
+/// The log of the last request. A reset starts another.
 #[derive(Clone, Copy)]
-struct Era {
+struct CurrentLog {
     id: i64,
     /// Where its messages are among the conversation's.
     first_row: usize,
@@ -52,7 +52,7 @@ enum Thing {
 }
 
 #[derive(Default, Serialize)]
-struct MessageStays {
+struct MessageIntervals {
     message: Column,
     from: Column,
     until: Column,
@@ -61,7 +61,7 @@ struct MessageStays {
 }
 
 #[derive(Serialize)]
-struct OtherStay {
+struct OtherInterval {
     #[serde(flatten)]
     tile: Tile,
     from: u64,
@@ -77,10 +77,10 @@ impl Run {
         }
         let first_row = match self.log {
             None => 0,
-            Some(era) if era.id == log.id() => era.first_row,
-            Some(era) => era.first_row + era.length as usize,
+            Some(last) if last.id == log.id() => last.first_row,
+            Some(last) => last.first_row + last.length as usize,
         };
-        self.log = Some(Era {
+        self.log = Some(CurrentLog {
             id: log.id(),
             first_row,
             length: log.len(),
@@ -105,9 +105,7 @@ impl Run {
         self.change_to(things, messages);
 
         let before = |seq| messages.before(first_row + seq as usize);
-        let fates = Fates::of(layout, log.len(), |seqs| {
-            before(seqs.end) - before(seqs.start)
-        });
+        let fates = Fates::of(context, |seqs| before(seqs.end) - before(seqs.start))?;
         self.fates.kept.push(fates.kept);
         self.fates.clipped.push(fates.clipped);
         self.fates.summarised.push(fates.summarised);
@@ -119,7 +117,7 @@ impl Run {
         Ok(())
     }
 
-    /// Ends the stays of what the last request held.
+    /// Ends the intervals of what the last request held.
     pub fn end(&mut self) {
         for (thing, place) in std::mem::take(&mut self.present) {
             self.leave(&thing, place);
@@ -133,19 +131,19 @@ impl Run {
     fn change_to(&mut self, things: impl Iterator<Item = Thing>, messages: &Messages) {
         // Most requests only add to the one before, and then nothing is hashed.
         let mut things = things.peekable();
-        let unmoved = self.present.iter();
-        let unmoved = unmoved.take_while(|(thing, _)| things.next_if_eq(thing).is_some());
-        let unmoved = unmoved.count();
-        let mut unsettled = HashMap::<_, Vec<_>>::new();
-        for (thing, place) in self.present.drain(unmoved..) {
-            unsettled.entry(thing).or_default().push(place);
+        let unchanged = self.present.iter();
+        let unchanged = unchanged.take_while(|(thing, _)| things.next_if_eq(thing).is_some());
+        let unchanged = unchanged.count();
+        let mut leaving = HashMap::<_, Vec<_>>::new();
+        for (thing, place) in self.present.drain(unchanged..) {
+            leaving.entry(thing).or_default().push(place);
         }
         for thing in things {
-            let staying = unsettled.get_mut(&thing).and_then(Vec::pop);
+            let staying = leaving.get_mut(&thing).and_then(Vec::pop);
             let place = staying.unwrap_or_else(|| self.enter(&thing, messages));
             self.present.push((thing, place));
         }
-        for (thing, places) in unsettled {
+        for (thing, places) in leaving {
             places
                 .into_iter()
                 .for_each(|place| self.leave(&thing, place));
@@ -160,18 +158,18 @@ impl Run {
                 tokens,
                 clipped,
             } => {
-                let stays = &mut self.stays;
-                stays.message.push(row as u64);
-                stays.from.push(now);
-                stays.until.push(now);
-                stays
+                let intervals = &mut self.intervals;
+                intervals.message.push(row as u64);
+                intervals.from.push(now);
+                intervals.until.push(now);
+                intervals
                     .saved
                     .push(i64::from(messages.tokens[row]) - i64::from(tokens));
-                stays.clipped.push(clipped.into());
-                stays.saved.len() - 1
+                intervals.clipped.push(clipped.into());
+                intervals.saved.len() - 1
             }
             Thing::Other(ref tile) => {
-                self.others.push(OtherStay {
+                self.others.push(OtherInterval {
                     tile: tile.clone(),
                     from: now,
                     until: now,
@@ -184,7 +182,7 @@ impl Run {
     fn leave(&mut self, thing: &Thing, place: usize) {
         let now = self.requests();
         match thing {
-            Thing::Message { .. } => self.stays.until.0[place] = now,
+            Thing::Message { .. } => self.intervals.until.0[place] = now,
             Thing::Other(_) => self.others[place].until = now,
         }
     }

@@ -68,10 +68,3 @@ fn role(kind: Kind) -> &'static str {
         Kind::Hidden => "hidden",
     }
 }
-
-/// A time in this machine's zone, to the minute.
-fn local_time(ms: i64) -> String {
-    let local = |time: jiff::Timestamp| time.to_zoned_datetime(jiff::tz::TimeZone::system());
-    let time = jiff::Timestamp::from_millisecond(ms).map(local);
-    time.map_or_else(|_| String::new(), |time| time.strftime("%F %R").to_string())
-}

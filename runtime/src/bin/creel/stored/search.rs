@@ -5,6 +5,7 @@ use anyhow::Result;
 use creel::Runtime;
 use creel::search::{Hit, MAX_HITS, Query};
 use creel::text::printable_line;
+use creel_embedders::views::figures::local_time;
 use jiff::civil::DateTime;
 use jiff::{Timestamp, tz::TimeZone};
 use serde_json::{Value, json};
@@ -88,7 +89,7 @@ fn hit_json(hit: &Hit) -> Value {
 fn who_and_when(hit: &Hit) -> String {
     let mut words = vec![super::role(hit.kind).to_owned()];
     words.extend(hit.speaker.as_ref().map(|name| format!("({name})")));
-    words.extend(hit.time_ms.map(|ms| super::local_time(ms as i64)));
+    words.extend(hit.time_ms.map(local_time));
     words.join(" ")
 }
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use creel::{Runtime, SessionSummary};
 use creel_embedders::views::listing;
+use creel_embedders::views::figures::local_time;
 
 use crate::Verdict;
 use crate::console::{print, remark, say_json};
@@ -32,7 +33,7 @@ impl Sessions {
                 session.name,
                 session.messages.to_string(),
                 session.engine.unwrap_or("-".into()),
-                super::local_time(session.updated_ms),
+                local_time(session.updated_ms),
                 session.parent.unwrap_or("-".into()),
             ]
         };

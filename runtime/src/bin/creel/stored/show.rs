@@ -8,6 +8,7 @@ use anyhow::{Result, anyhow, ensure};
 use creel::message::{Kind, Part};
 use creel::text::printable;
 use creel::{Message, Runtime};
+use creel_embedders::views::figures::byline;
 
 use crate::Verdict;
 use crate::console::say;
@@ -102,14 +103,9 @@ fn write_message(out: &mut impl Write, seq: u32, message: &Message) -> Result<()
         Kind::Hidden => "hidden (never sent)",
         kind => super::role(kind),
     };
-    let time = content
-        .time_ms
-        .map(|ms| format!("  {}", super::local_time(ms as i64)));
-    writeln!(
-        out,
-        "{bold}{seq} {kind}{bold:#}{dim}{}{dim:#}",
-        time.unwrap_or_default()
-    )?;
+    let byline = byline(content.speaker.as_deref(), content.time_ms);
+    let gap = if byline.is_empty() { "" } else { "  " };
+    writeln!(out, "{bold}{seq} {kind}{bold:#}{gap}{dim}{byline}{dim:#}")?;
     for part in &content.parts {
         let label = match part {
             Part::Text(_) => None,

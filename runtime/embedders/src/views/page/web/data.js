@@ -6,9 +6,11 @@
  * @property {string} name
  * @property {number} tokens
  * @property {number} [seq] The message, if it is one.
+ * @property {number} [minute] When the message was written, in minutes since 1970, or 0.
+ * @property {string} [speaker] Who wrote the message, or nothing.
  * @property {number} [whole] What the message costs whole, if it is clipped.
  *
- * @typedef {object} Stays Each stay of a message in the context, from one request until another.
+ * @typedef {object} Intervals Each run of requests that has a message in the context.
  * @property {number[]} message
  * @property {number[]} from
  * @property {number[]} until
@@ -23,13 +25,16 @@
  * @property {number[]} tokens For each request.
  * @property {Record<Fate, number[]>} fates For each request, in tokens of the history.
  * @property {number[]} compactions The requests that compacted.
- * @property {Stays} stays
- * @property {(Tile & {from: number, until: number})[]} others Stays of what is no message.
+ * @property {Intervals} intervals
+ * @property {(Tile & {from: number, until: number})[]} others The intervals of notes and the like.
+ *
+ * @typedef {Record<"seq" | "tokens" | "minute", number[]> &
+ *   Record<"group" | "name" | "speaker", string[]>} Messages
  *
  * @typedef {object} Data
  * @property {number} budget
  * @property {Record<string, string>} groups Their names for people, in the window's order.
- * @property {{seq: number[], group: string[], name: string[], tokens: number[]}} messages
+ * @property {Messages} messages
  * @property {Run[]} runs
  */
 
@@ -51,9 +56,10 @@ async function load(packed) {
   const json = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   /** @type {Data} */
   const data = await new Response(json).json();
-  accumulate(data.messages.seq);
-  for (const { tokens, fates, stays } of data.runs) {
-    [tokens, ...Object.values(fates), stays.message, stays.from, stays.until].forEach(accumulate);
+  [data.messages.seq, data.messages.minute].forEach(accumulate);
+  for (const { tokens, fates, intervals } of data.runs) {
+    const { message, from, until } = intervals;
+    [tokens, ...Object.values(fates), message, from, until].forEach(accumulate);
   }
   return data;
 }
@@ -72,20 +78,22 @@ function accumulate(column) {
  * @param {number} request
  * @returns {Tile[]}
  */
-function tilesAt({ messages }, { fixed, stays, others }, request) {
+function tilesAt({ messages }, { fixed, intervals, others }, request) {
   const tiles = [
     ...fixed,
     ...others.filter(({ from, until }) => from <= request && request < until),
   ];
-  for (let stay = 0; stay < stays.from.length && stays.from[stay] <= request; stay++) {
-    if (request >= stays.until[stay]) continue;
-    const message = stays.message[stay];
+  for (let at = 0; at < intervals.from.length && intervals.from[at] <= request; at++) {
+    if (request >= intervals.until[at]) continue;
+    const message = intervals.message[at];
     tiles.push({
       group: messages.group[message],
       name: messages.name[message],
-      tokens: messages.tokens[message] - stays.saved[stay],
+      tokens: messages.tokens[message] - intervals.saved[at],
       seq: messages.seq[message],
-      whole: stays.clipped[stay] ? messages.tokens[message] : undefined,
+      minute: messages.minute[message],
+      speaker: messages.speaker[message],
+      whole: intervals.clipped[at] ? messages.tokens[message] : undefined,
     });
   }
   return tiles;

@@ -41,6 +41,7 @@ function svg(tag, attributes, ...text) {
 const swatch = (className) => html("i", `swatch ${className}`);
 
 const exact = new Intl.NumberFormat("en").format;
+const localTime = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "short" }).format;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 /** @param {number} value */

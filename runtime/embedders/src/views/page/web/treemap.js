@@ -58,7 +58,8 @@ function mergeBelow(tokens, tiles) {
  * @param {Box} box
  * @param {string} groupName
  */
-function drawTile({ group, name, tokens, seq, whole }, { x, y, width, height }, groupName) {
+function drawTile(tile, { x, y, width, height }, groupName) {
+  const { group, name, tokens, seq, whole, speaker, minute } = tile;
   const element = html("div", `tile ${group} ${whole ? "cut" : ""}`);
   element.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
   const lines = Math.floor((height - 6) / LINE_PIXELS);
@@ -71,10 +72,11 @@ function drawTile({ group, name, tokens, seq, whole }, { x, y, width, height }, 
   }
   element.onpointermove = (pointer) => {
     const cost = whole ? `${exact(tokens)}, clipped from ${exact(whole)}` : exact(tokens);
-    showTip(pointer, name, [
-      [group, groupName, seq === undefined ? "" : `message ${seq}`],
-      [null, "Tokens", cost],
-    ]);
+    /** @type {Parameters<typeof showTip>[2]} */
+    const rows = [[group, groupName, seq === undefined ? "" : `message ${seq}`]];
+    if (speaker) rows.push([null, "From", speaker]);
+    if (minute) rows.push([null, "Written", localTime(minute * 60_000)]);
+    showTip(pointer, name, [...rows, [null, "Tokens", cost]]);
   };
   return element;
 }
