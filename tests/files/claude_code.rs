@@ -18,7 +18,11 @@ fn entry(kind: &str, uuid: &str, parent: impl Into<Value>) -> Value {
 }
 
 fn user(uuid: &str, parent: impl Into<Value>, content: impl Into<Value>) -> Value {
-    with(entry("user", uuid, parent), "message", json!({"role": "user", "content": content.into()}))
+    with(
+        entry("user", uuid, parent),
+        "message",
+        json!({"role": "user", "content": content.into()}),
+    )
 }
 
 /// A request whose text is its id.
@@ -40,25 +44,42 @@ fn say(uuid: &str, parent: &str) -> Value {
 }
 
 fn call(reply: &str, id: &str, parent: &str) -> Value {
-    piece(reply, id, parent, json!({"type": "tool_use", "id": id, "name": "Read", "input": {}}))
+    piece(
+        reply,
+        id,
+        parent,
+        json!({"type": "tool_use", "id": id, "name": "Read", "input": {}}),
+    )
 }
 
 /// The result of a call, whose own id is the call's with `=` after it.
 fn answer(id: &str) -> Value {
-    user(&format!("{id}="), id, json!([{"type": "tool_result", "tool_use_id": id, "content": "ok"}]))
+    user(
+        &format!("{id}="),
+        id,
+        json!([{"type": "tool_result", "tool_use_id": id, "content": "ok"}]),
+    )
 }
 
 /// The two entries of a compaction, which end in `sum`.
 fn compaction(before: &str, metadata: Value) -> [Value; 2] {
     let boundary = with(entry("system", "edge", ()), "subtype", "compact_boundary");
-    let boundary = with(with(boundary, "logicalParentUuid", before), "compactMetadata", metadata);
+    let boundary = with(
+        with(boundary, "logicalParentUuid", before),
+        "compactMetadata",
+        metadata,
+    );
     [boundary, with(ask("sum", "edge"), "isCompactSummary", true)]
 }
 
 /// `a` asks and `b` replies, and then come these entries.
 #[track_caller]
 fn check(entries: &[Value], expected: &str) -> Transcript {
-    let opening = [json!({"type": "some-new-title", "title": "x"}), ask("a", ()), say("b", "a")];
+    let opening = [
+        json!({"type": "some-new-title", "title": "x"}),
+        ask("a", ()),
+        say("b", "a"),
+    ];
     let transcript = read(&[&opening, entries].concat());
     assert_eq!(sketch(&transcript), expected);
     transcript
@@ -86,26 +107,47 @@ fn a_split_reply_with_parallel_results_is_sent_as_anthropic_requires() {
         {"role": "user", "content": [result("x"), result("y")]},
     ]);
     let context = assembled(lines(&log));
-    assert_eq!((&context["messages"], &context["findings"]), (&expected, &json!([])));
+    assert_eq!(
+        (&context["messages"], &context["findings"]),
+        (&expected, &json!([]))
+    );
 }
 
 #[test]
 fn times_and_the_model_are_kept_and_survive_an_export() {
     let transcript = check(&[call("m", "x", "b"), answer("x")], "a b ?x !x");
     assert_eq!(transcript.model.as_deref(), Some("claude-opus-4-6"));
-    let export: String = transcript.messages().map(|it| format!("{}\n", it.json())).collect();
+    let export: String = transcript
+        .messages()
+        .map(|it| format!("{}\n", it.json()))
+        .collect();
     let again = Transcript::read(export.into_bytes()).unwrap();
-    assert_eq!((transcript.format, again.format), (Format::Anthropic, Format::Anthropic));
+    assert_eq!(
+        (transcript.format, again.format),
+        (Format::Anthropic, Format::Anthropic)
+    );
     let contents = Vec::from_iter(again.messages().map(|message| message.content()));
-    assert!(contents.iter().all(|content| content.time_ms == Some(1_767_225_600_000)));
+    assert!(
+        contents
+            .iter()
+            .all(|content| content.time_ms == Some(1_767_225_600_000))
+    );
     assert_eq!(contents[1].model, transcript.model);
 }
 
 #[test]
 fn a_rewind_abandons_whole_steps_and_a_later_entry_can_return_to_them() {
-    let abandoned = [ask("c", "b"), call("m", "x", "c"), answer("x"), ask("d", "b")];
+    let abandoned = [
+        ask("c", "b"),
+        call("m", "x", "c"),
+        answer("x"),
+        ask("d", "b"),
+    ];
     check(&abandoned, "a b d");
-    check(&[&abandoned[..], &[say("e", "x=")]].concat(), "a b c ?x !x e");
+    check(
+        &[&abandoned[..], &[say("e", "x=")]].concat(),
+        "a b c ?x !x e",
+    );
     check(&[ask("c", "b"), entry("progress", "late", "a")], "a b c");
 }
 
@@ -113,9 +155,14 @@ fn a_rewind_abandons_whole_steps_and_a_later_entry_can_return_to_them() {
 fn a_broken_chain_loses_nothing_in_silence() {
     let warning = |transcript: Transcript| transcript.warnings.concat();
     assert!(warning(check(&[ask("c", "gone")], "a b c")).starts_with("line 4: this entry refers"));
-    assert!(warning(check(&[ask("c", ())], "c")).starts_with("line 4: the conversation starts again"));
+    assert!(
+        warning(check(&[ask("c", ())], "c")).starts_with("line 4: the conversation starts again")
+    );
     check(&[entry("progress", "hook", ()), ask("c", "hook")], "a b c");
-    check(&[with(ask("c", ()), "sessionId", "other")], "a b reset(0) c");
+    check(
+        &[with(ask("c", ()), "sessionId", "other")],
+        "a b reset(0) c",
+    );
     check(&[ask("a", ()), say("b", "a"), ask("c", "b")], "a b c");
 }
 
@@ -125,7 +172,11 @@ fn a_compaction_keeps_the_history_before_it() {
         let log = [&compaction(before, json!({}))[..], &[ask("c", "sum")]].concat();
         assert!(check(&log, "a b sum(0) c").warnings.is_empty());
     }
-    let copied = [&compaction("b", json!({}))[..], &[say("b", "sum"), ask("c", "b")]].concat();
+    let copied = [
+        &compaction("b", json!({}))[..],
+        &[say("b", "sum"), ask("c", "b")],
+    ]
+    .concat();
     check(&copied, "a b sum(0) c");
     let continued = [&compaction("elsewhere", json!({}))[..], &[ask("c", "sum")]].concat();
     assert_eq!(sketch(&read(&continued)), "[sum] c");
@@ -134,22 +185,35 @@ fn a_compaction_keeps_the_history_before_it() {
 #[test]
 fn preserved_messages_stay_in_view() {
     let turn = [ask("c", "b"), call("m", "x", "c"), answer("x")];
-    let segment = json!({"preservedSegment": {"headUuid": "c", "anchorUuid": "sum", "tailUuid": "x="}});
+    let segment =
+        json!({"preservedSegment": {"headUuid": "c", "anchorUuid": "sum", "tailUuid": "x="}});
     let list = json!({"preservedMessages": {"anchorUuid": "sum", "uuids": ["c", "x", "x="]}});
     for metadata in [segment, list] {
         for parent in ["sum", "x="] {
-            let log = [&turn[..], &compaction("x=", metadata.clone()), &[say("d", parent)]].concat();
+            let log = [
+                &turn[..],
+                &compaction("x=", metadata.clone()),
+                &[say("d", parent)],
+            ]
+            .concat();
             check(&log, "a b c ?x !x sum(3) d");
         }
     }
-    let start = json!({"preservedSegment": {"headUuid": "a", "anchorUuid": "edge", "tailUuid": "b"}});
-    check(&[&turn[..], &compaction("b", start), &[ask("d", "sum")]].concat(), "a b [sum] d");
+    let start =
+        json!({"preservedSegment": {"headUuid": "a", "anchorUuid": "edge", "tailUuid": "b"}});
+    check(
+        &[&turn[..], &compaction("b", start), &[ask("d", "sum")]].concat(),
+        "a b [sum] d",
+    );
 }
 
 #[test]
 fn side_chains_count_only_in_a_file_of_their_own() {
     let side = [ask("task", ()), say("done", "task")].map(|entry| with(entry, "isSidechain", true));
-    check(&[&[call("m", "x", "b")], &side[..], &[answer("x")]].concat(), "a b ?x !x");
+    check(
+        &[&[call("m", "x", "b")], &side[..], &[answer("x")]].concat(),
+        "a b ?x !x",
+    );
     assert_eq!(sketch(&read(&side)), "task done");
 }
 
@@ -157,19 +221,47 @@ fn side_chains_count_only_in_a_file_of_their_own() {
 fn what_claude_code_wrote_is_not_the_users_request() {
     let meta = |uuid, parent| with(ask(uuid, parent), "isMeta", true);
     check(&[meta("c", "b")], "a b [c]");
-    check(&[user("c", "b", "<bash-stdout>1</bash-stdout>")], "a b [<bash-stdout>1</bash-stdout>]");
-    check(&[with(ask("c", "b"), "origin", json!({"kind": "task-notification"}))], "a b [c]");
-    let skill = [call("m", "x", "b"), call("m", "y", "x"), answer("x"), meta("skill", "x="), answer("y"), say("c", "y=")];
+    check(
+        &[user("c", "b", "<bash-stdout>1</bash-stdout>")],
+        "a b [<bash-stdout>1</bash-stdout>]",
+    );
+    check(
+        &[with(
+            ask("c", "b"),
+            "origin",
+            json!({"kind": "task-notification"}),
+        )],
+        "a b [c]",
+    );
+    let skill = [
+        call("m", "x", "b"),
+        call("m", "y", "x"),
+        answer("x"),
+        meta("skill", "x="),
+        answer("y"),
+        say("c", "y="),
+    ];
     check(&skill, "a b ?x+?y !x !y [skill] c");
 }
 
 #[test]
 fn a_queued_request_and_an_attached_file_are_messages() {
-    let attached = |attachment| [with(entry("attachment", "c", "b"), "attachment", attachment), say("d", "c")];
-    check(&attached(json!({"type": "queued_command", "prompt": "also", "commandMode": "prompt"})), "a b also d");
+    let attached = |attachment| {
+        [
+            with(entry("attachment", "c", "b"), "attachment", attachment),
+            say("d", "c"),
+        ]
+    };
+    check(
+        &attached(json!({"type": "queued_command", "prompt": "also", "commandMode": "prompt"})),
+        "a b also d",
+    );
     let file = json!({"type": "file", "filename": "f", "content": {"file": {"content": "text"}}});
     check(&attached(file), "a b [f:\ntext] d");
-    check(&attached(json!({"type": "todo_reminder", "content": []})), "a b d");
+    check(
+        &attached(json!({"type": "todo_reminder", "content": []})),
+        "a b d",
+    );
 }
 
 #[test]
@@ -182,22 +274,35 @@ fn api_errors_and_retracted_replies_are_left_out() {
 
 #[test]
 fn a_log_that_was_imported_in_the_middle_of_a_reply_catches_up() {
-    let log = lines(&[ask("a", ()), call("m", "x", "a"), call("m", "y", "x"), answer("x"), answer("y")]);
+    let log = lines(&[
+        ask("a", ()),
+        call("m", "x", "a"),
+        call("m", "y", "x"),
+        answer("x"),
+        answer("y"),
+    ]);
     let home = Home::new();
     let torn = log.match_indices('\n').nth(1).unwrap().0 + 30;
     for text in [&log[..torn], &log, &log] {
         home.write("log.jsonl", text);
-        home.run(&["import", "log.jsonl", "--session", "s"]).exits(0);
+        home.run(&["import", "log.jsonl", "--session", "s"])
+            .exits(0);
     }
     let export = home.run(&["export", "s"]).exits(0).stdout;
-    assert_eq!(sketch(&Transcript::read(export.into_bytes()).unwrap()), "a ?x+?y !x !y");
+    assert_eq!(
+        sketch(&Transcript::read(export.into_bytes()).unwrap()),
+        "a ?x+?y !x !y"
+    );
 }
 
 #[test]
 fn a_log_without_messages_is_an_error() {
     let log = lines(&[entry("progress", "p", ())]);
     let error = Transcript::read(log.into_bytes()).unwrap_err();
-    assert_eq!(error.to_string(), "line 1: this Claude Code log holds no messages");
+    assert_eq!(
+        error.to_string(),
+        "line 1: this Claude Code log holds no messages"
+    );
 }
 
 proptest! {

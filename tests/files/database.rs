@@ -96,7 +96,8 @@ fn a_write_that_was_never_committed_is_not_imported() {
     let db = store(&home, &[("one", vec![user("kept")])]);
     let entry = json!({"type": "message", "message": user(&"undone ".repeat(500))});
     // With so small a cache, the open transaction spills into the database file.
-    db.execute_batch("PRAGMA journal_mode = DELETE; PRAGMA cache_size = 1; BEGIN").unwrap();
+    db.execute_batch("PRAGMA journal_mode = DELETE; PRAGMA cache_size = 1; BEGIN")
+        .unwrap();
     for seq in 10..200 {
         let sql = "INSERT INTO transcript_events VALUES ('id-one', ?, ?, NULL)";
         db.execute(sql, params![seq, entry.to_string()]).unwrap();
@@ -127,16 +128,28 @@ fn sessions_in_cold_storage_are_read_and_a_lost_one_stops_no_other() {
         let event = |line| json!({"kind": "event", "row": {"event_json": line}});
         records.extend(jsonl(&[user(key)]).lines().map(event));
         let packed = zstd::encode_all(lines(&records).as_bytes(), 1).unwrap();
-        let row = params![key, hex::encode(Sha256::digest(&packed)), (key == "embedded").then_some(&packed)];
-        db.execute("INSERT INTO session_transcript_cold_archives VALUES (?1, ?1, ?2, ?3)", row).unwrap();
-        db.execute("INSERT INTO session_nodes VALUES (?1, ?1)", [key]).unwrap();
+        let row = params![
+            key,
+            hex::encode(Sha256::digest(&packed)),
+            (key == "embedded").then_some(&packed)
+        ];
+        db.execute(
+            "INSERT INTO session_transcript_cold_archives VALUES (?1, ?1, ?2, ?3)",
+            row,
+        )
+        .unwrap();
+        db.execute("INSERT INTO session_nodes VALUES (?1, ?1)", [key])
+            .unwrap();
         if key == "filed" {
             home.write("agent #1/cold/filed", &packed);
             home.write("agent #1/cold/damaged", &packed);
         }
     }
     let run = home.run(&["import", FILE]).exits(2);
-    for expected in ["session lost: it is in cold storage", "does not match its digest"] {
+    for expected in [
+        "session lost: it is in cold storage",
+        "does not match its digest",
+    ] {
         assert!(run.stderr.contains(expected), "{run:?}");
     }
     for key in ["embedded", "filed", "warm"] {

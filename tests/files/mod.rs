@@ -56,7 +56,11 @@ fn sketch(transcript: &Transcript) -> String {
 fn assembled(file: impl AsRef<[u8]>) -> Value {
     let home = Home::new();
     home.write("log.jsonl", file);
-    home.run(&["assemble", "log.jsonl"]).exits(0).stdout.parse().unwrap()
+    home.run(&["assemble", "log.jsonl"])
+        .exits(0)
+        .stdout
+        .parse()
+        .unwrap()
 }
 
 /// The entry with one more member.

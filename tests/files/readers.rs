@@ -3,7 +3,7 @@ use creel::message::{Content, Kind};
 use creel::transcript::Transcript;
 use serde_json::{Value, json};
 
-use super::lines;
+use super::{lines, sketch};
 use crate::support::messages::{assistant, calls, conversation, jsonl, user};
 use crate::support::shared;
 
@@ -84,11 +84,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
         pretty,
     ] {
         let transcript = read(&text);
-        assert_eq!(
-            contents(&transcript),
-            contents(&read(&clean)),
-            "{text:.200?}"
-        );
+        assert_eq!(sketch(&transcript), sketch(&read(&clean)), "{text:.200?}");
         assert!(transcript.warnings.is_empty());
     }
 }
@@ -164,7 +160,7 @@ fn other_damage_is_named_with_its_line() {
         ),
         (format!("{body}\n{body}"), "line 2: a second conversation"),
         (
-            format!("[\n{},\n{{\"type\":\"function_call\"}}]", user("one")),
+            format!("[\n{},\n{{\"note\":1}}]", user("one")),
             "line 3: a message needs a `role`",
         ),
         (

@@ -120,7 +120,10 @@ fn custom_messages_and_branch_summaries_are_messages() {
         "type": "custom_message", "id": "c", "parentId": "t", "timestamp": "2026-01-01T00:00:00Z",
         "customType": "notice", "content": "heed", "display": true,
     });
-    let transcript = check(&[entry("branch_summary", "t", "b"), custom], "a b [t] [heed]");
+    let transcript = check(
+        &[entry("branch_summary", "t", "b"), custom],
+        "a b [t] [heed]",
+    );
     let expected = json!({
         "role": "custom", "customType": "notice", "content": "heed", "display": true,
         "timestamp": 1767225600000u64,

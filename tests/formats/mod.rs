@@ -1,7 +1,5 @@
 //! Token counts, messages, search, and the commands on stored sessions.
 
-mod edits;
-mod messages;
 mod search;
 mod stored;
 mod tokens;
@@ -12,10 +10,6 @@ use serde_json::Value;
 
 fn message(format: Format, json: Value) -> Message {
     Message::new(format, json.to_string()).unwrap()
-}
-
-fn value(message: &Message) -> Value {
-    serde_json::from_str(message.json()).unwrap()
 }
 
 fn seeded(cases: u32) -> Config {

@@ -106,9 +106,15 @@ fn index(manifest: &Value, os: &str) -> Value {
 #[test]
 fn an_index_gives_its_build_for_wasip2() {
     let (home, registry) = (Home::new(), Registry::honest());
-    refuses(registry.add(&home, "tidy:index-wasip1", &[]), "none for wasip2/wasm");
+    refuses(
+        registry.add(&home, "tidy:index-wasip1", &[]),
+        "none for wasip2/wasm",
+    );
     registry.add(&home, "tidy:index-wasip2", &[]).exits(0);
-    assert_eq!(listed(&home, "tidy")["digest"], manifest()["layers"][0]["digest"]);
+    assert_eq!(
+        listed(&home, "tidy")["digest"],
+        manifest()["layers"][0]["digest"]
+    );
 }
 
 #[test]

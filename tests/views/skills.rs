@@ -101,15 +101,33 @@ async fn gates_hold_however_they_are_written() {
     let home = Home::new();
     let lacking = r#"{"requires": {"bins": ["no-such"]}}"#;
     for (name, matter) in [
-        ("colon", format!("description: Use when: it rains\nmetadata:\n  {{\"openclaw\": {lacking}}}")),
-        ("older", format!("description: x\nmetadata: {{\"clawdbot\": {lacking}}}")),
-        ("quoted", format!("description: x\nmetadata: '{{\"openclaw\": {lacking}}}'")),
-        ("newer-wins", format!("description: x\nmetadata: {{clawdbot: {lacking}, openclaw: {{}}}}")),
-        ("with-commas", "description: x\nmetadata: {openclaw: {requires: {bins: 'sh, ls'}}}".into()),
+        (
+            "colon",
+            format!("description: Use when: it rains\nmetadata:\n  {{\"openclaw\": {lacking}}}"),
+        ),
+        (
+            "older",
+            format!("description: x\nmetadata: {{\"clawdbot\": {lacking}}}"),
+        ),
+        (
+            "quoted",
+            format!("description: x\nmetadata: '{{\"openclaw\": {lacking}}}'"),
+        ),
+        (
+            "newer-wins",
+            format!("description: x\nmetadata: {{clawdbot: {lacking}, openclaw: {{}}}}"),
+        ),
+        (
+            "with-commas",
+            "description: x\nmetadata: {openclaw: {requires: {bins: 'sh, ls'}}}".into(),
+        ),
     ] {
         skill(&home, &format!("skills/{name}"), &matter);
     }
-    assert_eq!(tags(&prompt(&home).await, "name"), ["newer-wins", "with-commas"]);
+    assert_eq!(
+        tags(&prompt(&home).await, "name"),
+        ["newer-wins", "with-commas"]
+    );
 }
 
 #[tokio::test]
@@ -118,7 +136,10 @@ async fn the_settings_switch_skills_on_and_off() {
     for (name, gates) in [
         ("by-default", "requires: {config: [browser.enabled]}"),
         ("disabled", "always: true"),
-        ("has-key", "requires: {env: [CREEL_NO_SUCH]}, primaryEnv: CREEL_NO_SUCH"),
+        (
+            "has-key",
+            "requires: {env: [CREEL_NO_SUCH]}, primaryEnv: CREEL_NO_SUCH",
+        ),
         ("has-setting", "requires: {config: [channels.slack]}"),
         ("lacks-setting", "requires: {config: [channels.irc]}"),
         ("renamed", "skillKey: disabled"),
@@ -138,7 +159,8 @@ async fn the_settings_switch_skills_on_and_off() {
         settings["agents"] = json!({"defaults": {"skills": allowed}});
         let config = creel::Config::parse(&settings.to_string()).unwrap();
         assert!(!format!("{config:?}").contains("hunter2"));
-        let window = creel::window::Window::steady(&config, session.engine(), &workspace(&home, &config));
+        let window =
+            creel::window::Window::steady(&config, session.engine(), &workspace(&home, &config));
         assert_eq!(tags(&window.system_prompt(None), "name"), expected);
     }
 }

@@ -20,9 +20,9 @@ use sha2::{Digest, Sha256};
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
+use super::credentials::Credentials;
 use super::error::RegistryError;
 use super::source::Remote;
-use super::credentials::Credentials;
 use creel::text::printable_line;
 
 /// How long a connection, or a manifest, may take.
@@ -47,7 +47,9 @@ impl Remote {
         // on, because a descriptor may also list other hosts to download from.
         let mut bytes = vec![0; allowed.ok_or(RegistryError::TooLarge { size, limit })?];
         let mut writer = Cursor::new(&mut bytes[..]);
-        let blob = connection.client.pull_blob(&self.0, digest.as_str(), &mut writer);
+        let blob = connection
+            .client
+            .pull_blob(&self.0, digest.as_str(), &mut writer);
         connection.run(TRANSFER_TIME, blob).await?;
         if writer.position() != bytes.len() as u64 {
             return Err(RegistryError::Corrupt);
@@ -115,7 +117,9 @@ fn component_layer(manifest: OciImageManifest) -> Result<OciDescriptor, Registry
 /// The digest of the component among an index's builds. The client would look for this machine's.
 fn component_entry(entries: &[ImageIndexEntry]) -> Option<String> {
     let is_component = |entry: &&ImageIndexEntry| match &entry.platform {
-        Some(platform) => platform.architecture.to_string() == "wasm" && platform.os.to_string() == "wasip2",
+        Some(platform) => {
+            platform.architecture.to_string() == "wasm" && platform.os.to_string() == "wasip2"
+        }
         None => entries.len() == 1,
     };
     Some(entries.iter().find(is_component)?.digest.clone())

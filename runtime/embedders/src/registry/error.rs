@@ -44,4 +44,3 @@ pub enum RegistryError {
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),
 }
-

@@ -29,8 +29,8 @@ use crate::sandbox::Limits;
 use crate::sandbox::wit::Grant;
 use environment::Environment;
 use section::Section;
-use switches::Switches;
 use setting::{Bytes, Positive, choices, setting};
+use switches::Switches;
 
 /// Why settings could not be read.
 #[derive(Debug, thiserror::Error)]

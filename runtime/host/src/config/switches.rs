@@ -27,12 +27,15 @@ impl Switches {
 
     /// Whether the setting under these keys is on. None if it is not given.
     pub fn get<'a>(&self, keys: impl IntoIterator<Item = &'a str>) -> Option<bool> {
-        let value = keys.into_iter().try_fold(&self.0, |value, key| value.get(key))?;
+        let value = keys
+            .into_iter()
+            .try_fold(&self.0, |value, key| value.get(key))?;
         Some(value.as_bool().unwrap_or(true))
     }
 
     /// Whether the setting with this dotted path is on.
     pub fn is_on(&self, path: &str) -> bool {
-        self.get(path.split('.')).unwrap_or(ON_BY_DEFAULT.contains(&path))
+        self.get(path.split('.'))
+            .unwrap_or(ON_BY_DEFAULT.contains(&path))
     }
 }

@@ -27,7 +27,9 @@ impl Archive {
             true => folder.with_file_name("sessions").join("cold"),
             false => folder.join("cold"),
         };
-        let sql = format!("SELECT archive_name, archive_sha256, archive_blob FROM {TABLE} WHERE session_id = ?");
+        let sql = format!(
+            "SELECT archive_name, archive_sha256, archive_blob FROM {TABLE} WHERE session_id = ?"
+        );
         let archive = db.query_row(&sql, [session], |row| {
             let name: String = row.get(0)?;
             Ok(Self {
@@ -41,7 +43,10 @@ impl Archive {
 
     /// The JSON of each of the session's entries.
     pub fn entries(&mut self) -> io::Result<impl Iterator<Item = io::Result<String>> + use<>> {
-        let packed = self.embedded.take().map_or_else(|| std::fs::read(&self.path), Ok)?;
+        let packed = self
+            .embedded
+            .take()
+            .map_or_else(|| std::fs::read(&self.path), Ok)?;
         if hex::encode(Sha256::digest(&packed)) != self.sha256 {
             return Err(io::Error::other("it does not match its digest"));
         }
@@ -50,6 +55,8 @@ impl Archive {
             let record = Object::lenient(&line);
             record.object("row").string("event_json").map(String::from)
         };
-        Ok(BufReader::new(text).lines().filter_map(move |line| line.map(entry).transpose()))
+        Ok(BufReader::new(text)
+            .lines()
+            .filter_map(move |line| line.map(entry).transpose()))
     }
 }

@@ -56,7 +56,7 @@ pub enum DatabaseError {
 
 impl From<rusqlite::Error> for DatabaseError {
     fn from(error: rusqlite::Error) -> Self {
-        match error.sqlite_error().map(|error| error.extended_code) {
+        match error.sqlite_error().map(|error| error.extended_code.get()) {
             Some(rusqlite::ffi::SQLITE_READONLY_ROLLBACK) => Self::Interrupted,
             _ => Self::Sqlite(error.to_string()),
         }
@@ -86,15 +86,27 @@ impl OpenClawStore {
         let db = Connection::open_with_flags(uri, flags)?;
         let sql = "SELECT count(*) FROM sqlite_schema WHERE name = ?";
         let has_cold_storage = db.query_row(sql, [cold::TABLE], |row| row.get(0))?;
-        Ok(Some(Self { db, path, unlocked_since, has_cold_storage }))
+        Ok(Some(Self {
+            db,
+            path,
+            unlocked_since,
+            has_cold_storage,
+        }))
     }
 
     /// The keys of the sessions that have a transcript, such as `agent:main:main`.
     pub fn keys(&self) -> Result<Vec<String>, DatabaseError> {
-        let is_in = |table| format!("EXISTS (SELECT 1 FROM {table} WHERE session_id = current_session_id)");
-        let is_cold = if self.has_cold_storage { is_in(cold::TABLE) } else { "FALSE".into() };
+        let is_in =
+            |table| format!("EXISTS (SELECT 1 FROM {table} WHERE session_id = current_session_id)");
+        let is_cold = if self.has_cold_storage {
+            is_in(cold::TABLE)
+        } else {
+            "FALSE".into()
+        };
         let has_rows = is_in("transcript_events");
-        let sql = format!("SELECT session_key FROM session_nodes WHERE {has_rows} OR {is_cold} ORDER BY 1");
+        let sql = format!(
+            "SELECT session_key FROM session_nodes WHERE {has_rows} OR {is_cold} ORDER BY 1"
+        );
         let mut statement = self.db.prepare(&sql)?;
         let keys = statement.query_map([], |row| row.get(0))?;
         Ok(keys.collect::<Result<_, _>>()?)
@@ -103,7 +115,10 @@ impl OpenClawStore {
     /// The transcript of the session with this key, or else with this id. Lines are its rows.
     pub fn read(&self, session: &str) -> Result<Outline, DatabaseError> {
         let spool = self.copy(session);
-        if self.unlocked_since.is_some_and(|since| modified(&self.path) != Some(since)) {
+        if self
+            .unlocked_since
+            .is_some_and(|since| modified(&self.path) != Some(since))
+        {
             return Err(DatabaseError::Changed);
         }
         match spool? {
@@ -119,11 +134,15 @@ impl OpenClawStore {
                    (SELECT current_session_id FROM session_nodes WHERE session_key = ?1), ?1)";
         let id: String = db.query_row(sql, [session], |row| row.get(0))?;
         let mut spool = Spool::new();
-        if self.has_cold_storage && let Some(mut archive) = Archive::find(&db, &self.path, &id)? {
+        if self.has_cold_storage
+            && let Some(mut archive) = Archive::find(&db, &self.path, &id)?
+        {
             let entries = archive.entries();
             let unreadable = |cause| DatabaseError::Cold(archive.path.clone(), cause);
             for entry in entries.map_err(unreadable)? {
-                spool.push(&entry.map_err(unreadable)?).map_err(DatabaseError::Entry)?;
+                spool
+                    .push(&entry.map_err(unreadable)?)
+                    .map_err(DatabaseError::Entry)?;
             }
             return Ok(spool);
         }

@@ -72,7 +72,8 @@ impl<M> Transcript<M> {
             format,
             items,
             warnings: Vec::new(),
-            system_apart: false, model: None,
+            system_apart: false,
+            model: None,
         }
     }
 
@@ -85,7 +86,8 @@ impl<M> Transcript<M> {
             items: items.collect::<Result<_, _>>()?,
             format: self.format,
             warnings: self.warnings,
-            system_apart: self.system_apart, model: self.model,
+            system_apart: self.system_apart,
+            model: self.model,
         })
     }
 }

@@ -9,8 +9,8 @@ use std::ops::Range;
 
 use super::error::{Problem, ReadError};
 use super::item::{Item, Transcript};
-use super::{kinds, unpack};
 use super::place::{Place, Span};
+use super::{kinds, unpack};
 use crate::message::{Format, Message};
 
 /// A [`Transcript`] that takes about 100 bytes of memory for each message, whatever its size.
@@ -51,7 +51,8 @@ impl Outline {
 
     fn new(found: Transcript<Place>, file: File) -> Self {
         Self {
-            warnings: found.warnings, model: found.model,
+            warnings: found.warnings,
+            model: found.model,
             items: found.items,
             system_apart: found.system_apart,
             file: File {
@@ -64,7 +65,8 @@ impl Outline {
     /// Reads every message into memory.
     pub fn load(mut self) -> Result<Transcript, ReadError> {
         let found = Transcript {
-            warnings: self.warnings, model: self.model,
+            warnings: self.warnings,
+            model: self.model,
             system_apart: self.system_apart,
             ..Transcript::new(self.file.format, self.items)
         };

@@ -156,7 +156,11 @@ impl Source {
 
     /// Where in the file a slice of the text is.
     pub fn span(&self, slice: &str) -> Span {
-        Span::new(slice, self.offset + self.start_of(slice) as u64, self.line(slice))
+        Span::new(
+            slice,
+            self.offset + self.start_of(slice) as u64,
+            self.line(slice),
+        )
     }
 
     /// An error at this slice of the text.

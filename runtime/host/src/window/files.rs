@@ -42,7 +42,11 @@ pub(super) fn inject(files: &[File], limits: &Bootstrap, first_run: bool) -> Vec
     };
     let mut left = limits.total_max_chars;
     let fit = |file: &File| {
-        let own_limit = if file.name == "USER.md" { MAX_USER_CHARS } else { usize::MAX };
+        let own_limit = if file.name == "USER.md" {
+            MAX_USER_CHARS
+        } else {
+            usize::MAX
+        };
         let injected = file.fit(own_limit.min(limits.max_chars).min(left));
         left -= injected.size.injected.chars;
         injected

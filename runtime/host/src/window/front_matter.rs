@@ -26,10 +26,15 @@ impl FrontMatter {
             return Self::default();
         }
         let lines: Vec<_> = lines.take_while(|line| !is_fence(line)).collect();
-        let mut matter = Self::from_yaml(&lines.join("\n")).unwrap_or_else(|_| Self::from_fields(&lines));
+        let mut matter =
+            Self::from_yaml(&lines.join("\n")).unwrap_or_else(|_| Self::from_fields(&lines));
         // Some skills give their metadata as a string of JSON, which is YAML too.
-        let metadata = matter.text("metadata").map(|json| Self::from_yaml(&format!("metadata: {json}")));
-        matter.0.extend(metadata.and_then(Result::ok).unwrap_or_default().0);
+        let metadata = matter
+            .text("metadata")
+            .map(|json| Self::from_yaml(&format!("metadata: {json}")));
+        matter
+            .0
+            .extend(metadata.and_then(Result::ok).unwrap_or_default().0);
         matter
     }
 
@@ -40,8 +45,16 @@ impl FrontMatter {
 
     /// The items of a list, which may also be written as one text with commas.
     pub fn list(&self, path: &str) -> Vec<&str> {
-        let items = self.0.get(path).into_iter().flatten().flat_map(|value| value.split(','));
-        items.map(str::trim).filter(|item| !item.is_empty()).collect()
+        let items = self
+            .0
+            .get(path)
+            .into_iter()
+            .flatten()
+            .flat_map(|value| value.split(','));
+        items
+            .map(str::trim)
+            .filter(|item| !item.is_empty())
+            .collect()
     }
 
     pub fn text(&self, path: &str) -> Option<&str> {
@@ -61,9 +74,9 @@ impl FrontMatter {
             match event?.0 {
                 Event::SequenceStart(..) => open.push(Open::Sequence),
                 Event::MappingStart(..) => {
- matter.add(&open, None);
- open.push(Open::Mapping(None));
-}
+                    matter.add(&open, None);
+                    open.push(Open::Mapping(None));
+                }
                 Event::Scalar(text, ..) => match open.last_mut() {
                     Some(Open::Mapping(key @ None)) => *key = Some(text.into_owned()),
                     _ => {
@@ -105,7 +118,10 @@ impl FrontMatter {
         });
         if keys.clone().map(str::len).sum::<usize>() <= MAX_PATH_BYTES {
             let path = keys.collect::<Vec<_>>().join(".");
-            self.0.entry(path).or_default().extend(value.map(String::from));
+            self.0
+                .entry(path)
+                .or_default()
+                .extend(value.map(String::from));
         }
     }
 }

@@ -34,7 +34,9 @@ pub(super) fn is_offered(name: &str, matter: &FrontMatter, settings: &Bootstrap)
     let has_what_it_needs = list("requires.bins").into_iter().all(is_on_path)
         && any_of("requires.anyBins", is_on_path)
         && list("requires.env").into_iter().all(is_set)
-        && list("requires.config").into_iter().all(|path| switches.is_on(path));
+        && list("requires.config")
+            .into_iter()
+            .all(|path| switches.is_on(path));
     let is_allowed = |allowed: &Vec<String>| allowed.iter().any(|allowed| allowed == name);
 
     !matter.is_true("disable-model-invocation")

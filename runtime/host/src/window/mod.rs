@@ -63,7 +63,13 @@ impl Window {
 
     /// One window for every request of a replay, without what only a first run has.
     pub fn steady(config: &Config, engine: &Engine, workspace: &Workspace) -> Self {
-        Self::build(config, engine, Some(workspace), None, &EarlierRuns::default())
+        Self::build(
+            config,
+            engine,
+            Some(workspace),
+            None,
+            &EarlierRuns::default(),
+        )
     }
 
     /// A request for the conversation that fits beside it in `budget` tokens.

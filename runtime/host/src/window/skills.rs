@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::folder::Folder;
 use super::front_matter::FrontMatter;
 use super::gates::is_offered;
-use super::folder::Folder;
 use crate::config::Bootstrap;
 
 /// Of two skills with one name, the one under the earlier root wins.

@@ -15,7 +15,7 @@ use crate::{Globals, Verdict};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  creel assemble session.jsonl --engine lossless --budget 32k")]
 pub struct Assemble {
-    /// An OpenClaw or pi session, or OpenAI or Anthropic messages; - is standard input
+    /// A log of OpenClaw, pi, Claude Code or Codex, or a list of messages; - is standard input
     file: PathBuf,
     #[command(flatten)]
     engine: EngineArg,
@@ -31,10 +31,11 @@ impl Assemble {
         let runtime = globals.offline().await?;
         let workspace = self.workspace.read(runtime.config())?;
         let mut session = runtime.session("assemble", &self.engine.load(&runtime).await?)?;
+        let model = transcript.model.clone();
         session.import(transcript)?;
 
         let surround = Surround::next(&session, workspace.as_ref())?;
-        let request = surround.request(self.budget.budget);
+        let request = surround.request(self.budget.budget, model);
         let request = request.compacting(Compacting::IfNeeded);
         let context = session.assemble(request).await?;
         say_json(surround.json(&context)?)?;

@@ -18,7 +18,7 @@ use crate::{Globals, Verdict};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  creel replay session.jsonl --engine lossless --budget 32k")]
 pub struct Replay {
-    /// An OpenClaw or pi session, or OpenAI or Anthropic messages; - is standard input
+    /// A log of OpenClaw, pi, Claude Code or Codex, or a list of messages; - is standard input
     file: PathBuf,
     #[command(flatten)]
     engine: EngineArg,
@@ -43,7 +43,7 @@ impl Replay {
         let engine = self.engine.load(&runtime).await?;
         let workspace = self.workspace.read(runtime.config())?;
         let surround = Surround::steady(runtime.config(), &engine, workspace.as_ref());
-        let request = surround.request(self.budget.budget);
+        let request = surround.request(self.budget.budget, transcript.model.clone());
 
         let mut html = self.html.begin(&self.file)?;
         let requests = self.requests.as_deref().map(Output::create);

@@ -38,13 +38,22 @@ impl Reader for Chat {
         };
         self.format = input.or(system).map(|_| format);
         self.system_apart = system.is_some();
-        if let Some(earlier) = body.get("previous_response_id").or(input.and(body.get("conversation"))) {
-            source.warn(earlier, "the provider holds this request's earlier messages, so they are not read");
+        if let Some(earlier) = body
+            .get("previous_response_id")
+            .or(input.and(body.get("conversation")))
+        {
+            source.warn(
+                earlier,
+                "the provider holds this request's earlier messages, so they are not read",
+            );
         }
         let prompt = input.filter(|input| input.starts_with('"'));
         for (role, content) in [("system", system), ("user", prompt)] {
             let Some(content) = content else { continue };
-            let message = Message::new(format, format!(r#"{{"role":"{role}","content":{content}}}"#));
+            let message = Message::new(
+                format,
+                format!(r#"{{"role":"{role}","content":{content}}}"#),
+            );
             let message = Place::Held(message.map_err(|error| source.error(content, error))?);
             self.items.push(Item::Message { message, key: None });
         }

@@ -13,7 +13,13 @@ use crate::transcript::item::{Item, Transcript};
 use crate::transcript::place::{Build, Place};
 use crate::transcript::source::Source;
 
-const LINE_TYPES: [&str; 5] = ["session_meta", "response_item", "event_msg", "turn_context", "compacted"];
+const LINE_TYPES: [&str; 5] = [
+    "session_meta",
+    "response_item",
+    "event_msg",
+    "turn_context",
+    "compacted",
+];
 /// Members that Codex adds to an item for itself.
 const PRIVATE_MEMBERS: [&str; 2] = ["internal_chat_message_metadata_passthrough", "metadata"];
 /// Item types that Codex never sends.
@@ -35,9 +41,13 @@ const INJECTED_TEXTS: [&str; 12] = [
 ];
 
 pub fn begin(first: &Object) -> Option<Box<dyn Reader>> {
-    let is_line = first.get("payload").is_some() && LINE_TYPES.iter().any(|it| first.is("type", it));
-    let is_old_header = ["id", "timestamp"].iter().all(|key| first.get(key).is_some())
-        && (first.0.iter()).all(|(key, _)| ["id", "timestamp", "instructions", "git"].contains(&&**key));
+    let is_line =
+        first.get("payload").is_some() && LINE_TYPES.iter().any(|it| first.is("type", it));
+    let is_old_header = ["id", "timestamp"]
+        .iter()
+        .all(|key| first.get(key).is_some())
+        && (first.0.iter())
+            .all(|(key, _)| ["id", "timestamp", "instructions", "git"].contains(&&**key));
     (is_line || is_old_header).then(|| Box::<Log>::default() as _)
 }
 
@@ -63,7 +73,12 @@ impl Reader for Log {
             "response_item" => self.add_item(source, record)?,
             _ if line.get("payload").is_none() => self.add_item(source, record)?,
             "session_meta" => self.add_header(source, record, &payload),
-            "turn_context" => self.model = payload.string("model").map(String::from).or(self.model.take()),
+            "turn_context" => {
+                self.model = payload
+                    .string("model")
+                    .map(String::from)
+                    .or(self.model.take())
+            }
             "compacted" => self.add_compaction(source, record, &payload)?,
             "event_msg" if payload.is("type", "thread_rolled_back") => self.roll_back(&payload),
             _ => {}
@@ -75,7 +90,10 @@ impl Reader for Log {
         if self.items.is_empty() {
             return Err(Problem::NoMessages("Codex"));
         }
-        Ok(Transcript { model: self.model, ..Transcript::new(Format::Responses, self.items) })
+        Ok(Transcript {
+            model: self.model,
+            ..Transcript::new(Format::Responses, self.items)
+        })
     }
 }
 
@@ -85,13 +103,19 @@ impl Log {
         let id = header.get("id").unwrap_or_default();
         if let Some(session) = &self.session {
             if session != id && !self.turns.is_empty() {
-                source.warn(record, "another session starts here, and is read as part of the first");
+                source.warn(
+                    record,
+                    "another session starts here, and is read as part of the first",
+                );
             }
             return;
         }
         self.session = Some(id.into());
         if header.get("history_base").is_some() {
-            source.warn(record, "this log continues another file, whose messages are not read");
+            source.warn(
+                record,
+                "this log continues another file, whose messages are not read",
+            );
         }
         if header.object("base_instructions").string("text").is_some() {
             self.add(Place::built([source.span(record)], instructions));
@@ -122,18 +146,27 @@ impl Log {
     }
 
     /// A compaction replaces the history with some of the user's messages and a summary.
-    fn add_compaction(&mut self, source: &Source, record: &str, compaction: &Object) -> Result<(), ReadError> {
+    fn add_compaction(
+        &mut self,
+        source: &Source,
+        record: &str,
+        compaction: &Object,
+    ) -> Result<(), ReadError> {
         let replacement = compaction.array("replacement_history");
         // In a log that begins with a compaction, the replacement is all that is known of the past.
         if self.turns.is_empty() && !replacement.is_empty() {
-            return replacement.into_iter().try_for_each(|item| self.add_item(source, item));
+            return replacement
+                .into_iter()
+                .try_for_each(|item| self.add_item(source, item));
         }
         let items = Vec::from_iter(replacement.into_iter().map(Object::lenient));
         let summary = compaction.string("message").unwrap_or_default();
-        let is_encrypted = |item: &Object| item.get("role").is_none() && item.get("encrypted_content").is_some();
+        let is_encrypted =
+            |item: &Object| item.get("role").is_none() && item.get("encrypted_content").is_some();
         if items.iter().any(is_encrypted) || summary.trim().is_empty() {
             if !std::mem::replace(&mut self.has_warned_of_encryption, true) {
-                let text = "this compaction has no readable summary, so the history before it is kept";
+                let text =
+                    "this compaction has no readable summary, so the history before it is kept";
                 source.warn(record, text);
             }
             return Ok(());
@@ -166,7 +199,9 @@ fn holds_injected_text(item: &Object) -> bool {
     item.array("content").into_iter().any(|json| {
         let block = Object::lenient(json);
         let text = block.string("text").unwrap_or_default();
-        INJECTED_TEXTS.iter().any(|start| text.trim_start().starts_with(start))
+        INJECTED_TEXTS
+            .iter()
+            .any(|start| text.trim_start().starts_with(start))
     })
 }
 
@@ -177,7 +212,12 @@ fn message(record: &str, injected: bool) -> String {
     // Older versions wrote `"id": null`, which the API refuses.
     item.0.retain(|(_, json)| json != "null");
     let timestamp = line.get("timestamp");
-    Logged { timestamp, model: None, injected }.add_to(item)
+    Logged {
+        timestamp,
+        model: None,
+        injected,
+    }
+    .add_to(item)
 }
 
 /// The system prompt that a header holds, as a message.

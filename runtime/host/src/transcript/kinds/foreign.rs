@@ -8,7 +8,10 @@ const SIGNS: &[(&str, &[&str])] = &[
     ("Gemini CLI", &["projectHash"]),
     ("Gemini CLI", &["history", "lastUpdated"]),
     ("SWE-agent", &["history", "info"]),
-    ("Gemini CLI", &["sessionId", "messageId", "message", "!uuid"]),
+    (
+        "Gemini CLI",
+        &["sessionId", "messageId", "message", "!uuid"],
+    ),
     ("Gemini's API", &["contents"]),
     ("Qwen Code", &["uuid", "message.parts"]),
     ("Qwen Code", &["uuid", "systemPayload"]),
@@ -32,8 +35,12 @@ const SIGNS: &[(&str, &[&str])] = &[
 
 /// The program that writes such a value. Of several, the one with the most signs.
 pub fn program(value: &Object) -> Option<&'static str> {
-    let matching = SIGNS.iter().filter(|(_, signs)| signs.iter().all(|sign| has(value, sign)));
-    matching.max_by_key(|(_, signs)| signs.len()).map(|&(program, _)| program)
+    let matching = SIGNS
+        .iter()
+        .filter(|(_, signs)| signs.iter().all(|sign| has(value, sign)));
+    matching
+        .max_by_key(|(_, signs)| signs.len())
+        .map(|&(program, _)| program)
 }
 
 fn has(value: &Object, sign: &str) -> bool {

@@ -22,14 +22,21 @@ impl Logged<'_> {
     /// The JSON of the message with these facts.
     pub fn add_to(self, mut message: Object) -> String {
         let facts = [
-            ("timestamp", self.timestamp.and_then(time_ms).map(Value::from)),
+            (
+                "timestamp",
+                self.timestamp.and_then(time_ms).map(Value::from),
+            ),
             ("model", self.model.map(Value::from)),
             ("injected", self.injected.then_some(Value::from(true))),
         ];
-        let known = facts.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
+        let known = facts
+            .into_iter()
+            .filter_map(|(key, value)| Some((key.to_owned(), value?)));
         let facts = Map::from_iter(known);
         if !facts.is_empty() {
-            message.0.insert(0, ("creel".into(), Value::from(facts).to_string().into()));
+            message
+                .0
+                .insert(0, ("creel".into(), Value::from(facts).to_string().into()));
         }
         message.to_string()
     }

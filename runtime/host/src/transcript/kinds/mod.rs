@@ -19,11 +19,18 @@ use crate::message::{self, MessageError};
 use reader::{Begin, Reader};
 
 /// The first that recognises a file reads it.
-const KINDS: &[Begin] = &[claude_code::begin, codex::begin, session::begin, chat::begin];
+const KINDS: &[Begin] = &[
+    claude_code::begin,
+    codex::begin,
+    session::begin,
+    chat::begin,
+];
 /// The members in which an object holds a whole conversation.
 const LISTS: [&str; 3] = ["messages", "input", "items"];
 /// A record with one of these is more than bookkeeping.
-const CONTENTS: [&str; 7] = ["role", "message", "content", "text", "parts", "payload", "data"];
+const CONTENTS: [&str; 7] = [
+    "role", "message", "content", "text", "parts", "payload", "data",
+];
 
 #[derive(Default)]
 struct Reading {
@@ -57,7 +64,9 @@ impl Reading {
         self.first_line = Some(source.line(value));
         let body = Object::lenient(value);
         let is_body = body.get("role").is_none();
-        let list = LISTS.iter().find_map(|key| json::array(body.get(key).filter(|_| is_body)?));
+        let list = LISTS
+            .iter()
+            .find_map(|key| json::array(body.get(key).filter(|_| is_body)?));
         let list = list.or_else(|| json::array(value));
         let is_prompt = body.get("model").is_some() && body.string("input").is_some();
         let Some(records) = list.or(is_prompt.then(Vec::new)) else {
@@ -69,7 +78,9 @@ impl Reading {
         refuse_foreign(source, records.first().unwrap_or(&value), &first)?;
         let reader = recognise(&first).unwrap_or_else(chat::reader);
         self.reader.insert(reader).read_body(source, &body)?;
-        records.into_iter().try_for_each(|record| self.push(source, record))
+        records
+            .into_iter()
+            .try_for_each(|record| self.push(source, record))
     }
 
     fn push(&mut self, source: &Source, record: &str) -> Result<(), ReadError> {
@@ -87,9 +98,14 @@ impl Reading {
                 return Err(source.error(record, problem));
             }
         }
-        let pushed = self.reader.as_mut().map_or(Ok(()), |reader| reader.push(source, record));
+        let pushed = self
+            .reader
+            .as_mut()
+            .map_or(Ok(()), |reader| reader.push(source, record));
         // Some programs share a log's layout with one that creel reads, and differ only further in.
-        pushed.or_else(|error| refuse_foreign(source, record, &Object::lenient(record)).and(Err(error)))
+        pushed.or_else(|error| {
+            refuse_foreign(source, record, &Object::lenient(record)).and(Err(error))
+        })
     }
 }
 

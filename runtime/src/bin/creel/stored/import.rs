@@ -62,7 +62,11 @@ impl Import {
             }
             add(runtime, self.session.as_ref().unwrap_or(&key), transcript).await?;
         }
-        ensure!(unread == 0, "{} could not be read", counted(unread, "session"));
+        ensure!(
+            unread == 0,
+            "{} could not be read",
+            counted(unread, "session")
+        );
         Ok(Verdict::Fine)
     }
 

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use creel::{Runtime, SessionSummary};
-use creel_embedders::views::listing;
 use creel_embedders::views::figures::local_time;
+use creel_embedders::views::listing;
 
 use crate::Verdict;
 use crate::console::{print, remark, say_json};

@@ -16,7 +16,7 @@ use crate::{Globals, Verdict, replay};
 #[command(after_help = "Example:\n  \
     creel compare session.jsonl --engine legacy --engine mine.wasm --budget 32k --html out.html")]
 pub struct Compare {
-    /// An OpenClaw or pi session, or OpenAI or Anthropic messages; - is standard input
+    /// A log of OpenClaw, pi, Claude Code or Codex, or a list of messages; - is standard input
     file: PathBuf,
     /// A built-in name, an installed name or a .wasm file; give it once for each engine
     #[arg(long, short, value_name = "ENGINE", default_values = ["legacy", "lossless"])]
@@ -48,7 +48,7 @@ impl Compare {
         let mut reports = Vec::new();
         for (engine, runtime) in entrants {
             let surround = Surround::steady(&config, &engine, workspace.as_ref());
-            let request = surround.request(self.budget.budget);
+            let request = surround.request(self.budget.budget, transcript.model.clone());
             let observer = |context: &_| html.record(context);
             let report = replay::run(&runtime, &engine, &transcript, &request, observer).await?;
             html.end_run(&report);

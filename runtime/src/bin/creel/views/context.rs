@@ -53,12 +53,12 @@ struct Target {
     /// A transcript file (- is standard input), or else the name of a stored session
     target: PathBuf,
     #[command(flatten)]
-    policy: Policy,
+    estimate: Estimate,
 }
 
-/// What to estimate under.
+/// The engine, budget and workspace of an estimate.
 #[derive(clap::Args)]
-pub(super) struct Policy {
+pub(super) struct Estimate {
     #[command(flatten)]
     engine: EngineArg,
     /// The size of the window, such as 32k [default: the last run's, else the model's, else 200k]
@@ -92,11 +92,11 @@ impl Context {
 
 impl Target {
     async fn inspect(&self, globals: &Globals) -> Result<Inspection> {
-        let Self { target, policy } = self;
+        let Self { target, estimate } = self;
         if target == Path::new("-") || (target.exists() && !target.is_dir()) {
-            return policy.inspect_file(target, globals).await;
+            return estimate.inspect_file(target, globals).await;
         }
-        match policy
+        match estimate
             .inspect_session(&target.to_string_lossy(), globals)
             .await
         {
@@ -111,7 +111,7 @@ impl Target {
     }
 }
 
-impl Policy {
+impl Estimate {
     pub async fn inspect_session(&self, name: &str, globals: &Globals) -> Result<Inspection> {
         let runtime = globals.runtime().await?;
         let session = runtime.session(name, &self.engine.load_for(&runtime, name).await?)?;
@@ -138,8 +138,10 @@ impl Policy {
         unpaid.models = Config::default().models;
         let runtime = globals.offline_with(unpaid).await?;
         let mut session = runtime.session(&title(file), &self.engine.load(&runtime).await?)?;
+        let model = transcript.model.clone();
         session.import(transcript)?;
-        let request = self.request(&session, &config, None)?;
+        let mut request = self.request(&session, &config, None)?;
+        request.model = model;
         let context = session
             .assemble(request.compacting(Compacting::IfNeeded))
             .await?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::context::Policy;
+use super::context::Estimate;
 use crate::console::print;
 use crate::{Globals, Verdict};
 
@@ -13,12 +13,15 @@ pub struct Status {
     /// A stored session
     session: String,
     #[command(flatten)]
-    policy: Policy,
+    estimate: Estimate,
 }
 
 impl Status {
     pub async fn run(self, globals: &Globals) -> Result<Verdict> {
-        let seen = self.policy.inspect_session(&self.session, globals).await?;
+        let seen = self
+            .estimate
+            .inspect_session(&self.session, globals)
+            .await?;
         print(seen.status())?;
         Ok(Verdict::faulty_if(seen.blames_engine()))
     }

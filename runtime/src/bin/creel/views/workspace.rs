@@ -44,11 +44,14 @@ impl Surround {
         Self(workspace.map(|workspace| Window::steady(config, engine, workspace)))
     }
 
-    pub fn request(&self, budget: u32) -> Request {
-        match &self.0 {
+    /// `model` is the one that the file names.
+    pub fn request(&self, budget: u32, model: Option<String>) -> Request {
+        let mut request = match &self.0 {
             Some(window) => window.request(budget),
             None => Request::new(budget),
-        }
+        };
+        request.model = model;
+        request
     }
 
     /// A context as `assemble` prints it.

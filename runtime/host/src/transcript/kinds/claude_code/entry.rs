@@ -64,7 +64,9 @@ pub fn message(entries: &[&str]) -> String {
     let is_reply = first.is("type", "assistant");
     let content = match &contents[..] {
         [text] if text.starts_with('"') => text.clone(),
-        _ => json::list(&Vec::from_iter(contents.iter().flat_map(|json| blocks(json)))),
+        _ => json::list(&Vec::from_iter(
+            contents.iter().flat_map(|json| blocks(json)),
+        )),
     };
     let message = first.object("message");
     let logged = Logged {

@@ -70,12 +70,19 @@ impl Reader for Log {
     }
 
     fn finish(self: Box<Self>) -> Result<Transcript<Place>, Problem> {
-        let chain = if self.main.steps.is_empty() { self.side } else { self.main };
+        let chain = if self.main.steps.is_empty() {
+            self.side
+        } else {
+            self.main
+        };
         if chain.steps.is_empty() {
             return Err(Problem::NoMessages("Claude Code"));
         }
         let items = steps::items(chain.steps, chain.last, &chain.retracted);
-        Ok(Transcript { model: chain.model, ..Transcript::new(Format::Anthropic, items) })
+        Ok(Transcript {
+            model: chain.model,
+            ..Transcript::new(Format::Anthropic, items)
+        })
     }
 }
 
@@ -85,7 +92,11 @@ impl Chain {
         // A resumed or compacted session may write entries a second time. What follows such a copy
         // must not undo a compaction that came after the original.
         if let Some(step) = id.and_then(|id| self.entries.get_mut(&id)) {
-            *step = if *step < self.compacted { self.last } else { *step };
+            *step = if *step < self.compacted {
+                self.last
+            } else {
+                *step
+            };
             return Ok(());
         }
         let retracted = ["retractedMessageUuids", "supersedesUuids"].map(|key| entry.array(key));
@@ -98,7 +109,10 @@ impl Chain {
             None => {
                 let is_known = entry.is("type", "assistant") || entry.is("type", "user");
                 if !is_known && entry.object("message").get("role").is_some() {
-                    source.warn(record, "this entry has an unknown type, so its message was left out");
+                    source.warn(
+                        record,
+                        "this entry has an unknown type, so its message was left out",
+                    );
                 }
                 self.find(entry, "parentUuid").unwrap_or(self.last)
             }
@@ -132,13 +146,22 @@ impl Chain {
         }
 
         let (parent, boundary) = self.place(source, record, entry, role);
-        let mut step = Step { parent, boundary: boundary.map(Box::new), ..Step::default() };
+        let mut step = Step {
+            parent,
+            boundary: boundary.map(Box::new),
+            ..Step::default()
+        };
         let at = match role {
             Role::Reply => {
                 let message = entry.object("message");
-                let ids = message.get("id").map(|id| [id, entry.get("requestId").unwrap_or("")]);
+                let ids = message
+                    .get("id")
+                    .map(|id| [id, entry.get("requestId").unwrap_or("")]);
                 step.reply = ids.map(|ids| xxh3_64(ids.concat().as_bytes()));
-                self.model = message.string("model").map(String::from).or(self.model.take());
+                self.model = message
+                    .string("model")
+                    .map(String::from)
+                    .or(self.model.take());
                 let at = self.same_reply(&step).unwrap_or_else(|| self.add(step));
                 let calls = blocks.iter().filter_map(|block| hash(block, "id"));
                 self.calls.extend(calls.map(|id| (id, at)));
@@ -173,11 +196,17 @@ impl Chain {
                 return (self.last, Some(Boundary::NewSession));
             }
             (None, Some("null")) if entry.is("type", "user") && !entry.is_true("isMeta") => {
-                source.warn(record, "the conversation starts again here, so all before was left out");
+                source.warn(
+                    record,
+                    "the conversation starts again here, so all before was left out",
+                );
                 return (None, None);
             }
             (None, None | Some("null")) => {}
-            (None, Some(_)) => source.warn(record, "this entry refers to one that is missing from the file"),
+            (None, Some(_)) => source.warn(
+                record,
+                "this entry refers to one that is missing from the file",
+            ),
         }
         (self.last, None)
     }
@@ -191,7 +220,10 @@ impl Chain {
     /// A boundary has no parent, and names the entry before it in a field of its own.
     fn note_boundary(&mut self, entry: &Object) -> Link {
         let metadata = entry.object("compactMetadata");
-        let (segment, list) = (metadata.object("preservedSegment"), metadata.object("preservedMessages"));
+        let (segment, list) = (
+            metadata.object("preservedSegment"),
+            metadata.object("preservedMessages"),
+        );
         let ids = list.array("uuids");
         let first = ids.first().copied().or(segment.get("headUuid"));
         let last = ids.last().copied().or(segment.get("tailUuid"));
@@ -210,7 +242,10 @@ impl Chain {
         let preserved = std::mem::take(&mut self.preserved);
         if !preserved.is_start {
             let first_kept = preserved.first;
-            step.boundary = Some(Box::new(Boundary::Compaction { summary, first_kept }));
+            step.boundary = Some(Box::new(Boundary::Compaction {
+                summary,
+                first_kept,
+            }));
         }
         let at = self.add(step);
         self.compacted = Some(at);

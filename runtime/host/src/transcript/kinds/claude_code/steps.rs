@@ -32,7 +32,10 @@ pub struct Step {
 
 /// A step at which the model stopped seeing the history before it.
 pub enum Boundary {
-    Compaction { summary: String, first_kept: Link },
+    Compaction {
+        summary: String,
+        first_kept: Link,
+    },
     /// Another session's entries begin.
     NewSession,
 }
@@ -49,7 +52,10 @@ pub fn items(mut steps: Vec<Step>, last: Link, retracted: &HashSet<String>) -> V
         match step.boundary.map(|boundary| *boundary) {
             // With nothing before it, the summary is all that is known of the history, so it is
             // read as a message. A replay would otherwise pass over it.
-            Some(Boundary::Compaction { summary, first_kept }) if messages > 0 => {
+            Some(Boundary::Compaction {
+                summary,
+                first_kept,
+            }) if messages > 0 => {
                 let first = first_kept.and_then(|first| messages_before[first]);
                 let kept = first.map_or(0, |first| messages - first);
                 items.push(Item::Compaction { summary, kept });
@@ -59,7 +65,11 @@ pub fn items(mut steps: Vec<Step>, last: Link, retracted: &HashSet<String>) -> V
             _ => {}
         }
         step.pieces.retain(stands);
-        let others = step.results.into_iter().chain(step.additions).filter(stands);
+        let others = step
+            .results
+            .into_iter()
+            .chain(step.additions)
+            .filter(stands);
         let all = std::iter::once(step.pieces).chain(others.map(|piece| vec![piece]));
         for message in all.filter_map(message) {
             items.push(message);

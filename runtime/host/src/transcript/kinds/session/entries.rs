@@ -2,8 +2,8 @@
 
 use super::messages;
 use super::tree::{CONVERSATION_TYPES, Link, Tree};
-use crate::message::json::Object;
 use crate::message::Format;
+use crate::message::json::Object;
 use crate::transcript::error::{Problem, ReadError};
 use crate::transcript::item::{Item, Transcript};
 use crate::transcript::kinds::reader::Reader;
@@ -11,8 +11,12 @@ use crate::transcript::place::{Place, Span};
 use crate::transcript::source::Source;
 
 pub fn begin(first: &Object) -> Option<Box<dyn Reader>> {
-    let kind = first.string("type").filter(|_| first.get("role").is_none())?;
-    let is_entry = kind == "session" || CONVERSATION_TYPES.contains(&&*kind) || first.member("parentId").is_some();
+    let kind = first
+        .string("type")
+        .filter(|_| first.get("role").is_none())?;
+    let is_entry = kind == "session"
+        || CONVERSATION_TYPES.contains(&&*kind)
+        || first.member("parentId").is_some();
     // Responses has an item of the type `compaction` too.
     (is_entry && first.get("encrypted_content").is_none()).then(|| Box::<Entries>::default() as _)
 }
@@ -80,7 +84,10 @@ impl Reader for Entries {
         }
         let (active, mut events) = (self.tree.into_active(), self.events);
         for edit in self.edits.into_iter().filter(|edit| active[edit.at]) {
-            if let Some(Event { item: Item::Message { message, key }, .. }) = &mut events[edit.target]
+            if let Some(Event {
+                item: Item::Message { message, key },
+                ..
+            }) = &mut events[edit.target]
                 && let Some(original) = message.first_span()
             {
                 *message = Place::built([original, edit.span], messages::edited);
@@ -91,20 +98,31 @@ impl Reader for Entries {
         let prompt = self.checkpoint_prompt.filter(|&(at, _)| active[at]);
         let prompt = prompt.map(|(at, message)| {
             let through = events[..=at].iter().zip(&active);
-            let place = through.filter(|&(event, &is_active)| is_active && event.is_some()).count();
+            let place = through
+                .filter(|&(event, &is_active)| is_active && event.is_some())
+                .count();
             (place, Item::Message { message, key: None })
         });
         let mut items = active_items(&active, events);
         if let Some((place, item)) = prompt {
             items.insert(place, item);
         }
-        Ok(Transcript { model: self.model, ..Transcript::new(Format::OpenClaw, items) })
+        Ok(Transcript {
+            model: self.model,
+            ..Transcript::new(Format::OpenClaw, items)
+        })
     }
 }
 
 impl Entries {
     /// Notes what an entry says about the session, or about an earlier entry.
-    fn note(&mut self, source: &Source, record: &str, kind: &str, entry: &Object) -> Result<(), ReadError> {
+    fn note(
+        &mut self,
+        source: &Source,
+        record: &str,
+        kind: &str,
+        entry: &Object,
+    ) -> Result<(), ReadError> {
         let at = self.events.len();
         match kind {
             "model_change" => self.note_model(entry, "modelId"),
@@ -141,7 +159,9 @@ impl Entries {
 
     fn note_model(&mut self, holder: &Object, key: &str) {
         if let Some(model) = holder.string(key) {
-            let provider = holder.string("provider").map(|provider| format!("{provider}/"));
+            let provider = holder
+                .string("provider")
+                .map(|provider| format!("{provider}/"));
             self.model = Some(provider.unwrap_or_default() + &model);
         }
     }

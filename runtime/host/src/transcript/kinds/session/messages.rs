@@ -39,7 +39,10 @@ pub fn edited(texts: &[&str]) -> String {
         Some(_) if !EDITABLE_ROLES.iter().any(|role| message.is("role", role)) => {}
         Some(content) => {
             match takes_blocks && content.starts_with('"') {
-                true => message.set("content", format!(r#"[{{"type":"text","text":{content}}}]"#)),
+                true => message.set(
+                    "content",
+                    format!(r#"[{{"type":"text","text":{content}}}]"#),
+                ),
                 false => message.set("content", content),
             }
             // These often repeat the content that was replaced.
