@@ -3,7 +3,10 @@
 //! Invariant: an untouched message comes out as the bytes that went in, and no entry comes out
 //! larger than the guard counted it.
 
+use std::sync::Arc;
+
 use crate::guard::{Entry, FoldedCall, wrapper};
+use crate::header::Header;
 use crate::log::ReadLog;
 use crate::message::{Kind, Message};
 
@@ -39,21 +42,26 @@ pub fn entry<L: ReadLog>(log: &L, entry: &Entry) -> Result<Message, L::Error> {
     }
 }
 
-/// Joins the results of each reply into one message, in the formats that want that. `rendered` has
-/// one message for each entry.
+/// Joins the results of each reply into one message, in the formats that want that, and takes
+/// the ids off a reply that is sent in part. `rendered` has one message for each entry.
 pub fn join_results<L: ReadLog>(
     log: &L,
     entries: &[Entry],
-    rendered: Vec<Message>,
+    mut rendered: Vec<Message>,
 ) -> Result<Vec<Message>, L::Error> {
+    let header = |(entry, message): (&Entry, &Message)| match entry {
+        Entry::Message { seq, .. } if message.format().joins_replies() => {
+            log.header(*seq).map(Some)
+        }
+        _ => Ok(None),
+    };
+    let headers = Result::<Vec<_>, _>::from_iter(entries.iter().zip(&rendered).map(header))?;
+    detach_broken_replies(log, &headers, &mut rendered)?;
+
     let (mut messages, mut results) = (Vec::with_capacity(rendered.len()), Vec::new());
-    for (entry, message) in entries.iter().zip(rendered) {
-        let holds_results = match entry {
-            Entry::Message { seq, .. } if message.format().joins_replies() => {
-                log.header(*seq)?.shape.kind == Kind::Results
-            }
-            entry => matches!(entry, Entry::MissingResult { .. }),
-        };
+    for ((entry, header), message) in entries.iter().zip(headers).zip(rendered) {
+        let holds_results = matches!(entry, Entry::MissingResult { .. })
+            || header.is_some_and(|header| header.shape.kind == Kind::Results);
         if holds_results {
             results.push(message);
         } else {
@@ -63,6 +71,32 @@ pub fn join_results<L: ReadLog>(
     }
     join(&mut results, &mut messages);
     Ok(messages)
+}
+
+/// Detaches what is sent of each reply that has lost some of its messages.
+fn detach_broken_replies<L: ReadLog>(
+    log: &L,
+    headers: &[Option<Arc<Header>>],
+    rendered: &mut [Message],
+) -> Result<(), L::Error> {
+    let reply_of = |header: &Header| (header.shape.kind == Kind::Assistant).then_some(header.group);
+    let mut pieces = Vec::from_iter(headers.iter().zip(rendered).filter_map(
+        |(header, message)| {
+            let header = header.as_deref()?;
+            Some((reply_of(header)?, header.seq, message))
+        },
+    ));
+    for reply in pieces.chunk_by_mut(|a, b| a.0 == b.0) {
+        let (first, last) = (reply[0].0, reply[reply.len() - 1].1);
+        let has_gap = (last - first) as usize >= reply.len();
+        let goes_on = last + 1 < log.length() && reply_of(&*log.header(last + 1)?) == Some(first);
+        if has_gap || goes_on {
+            reply
+                .iter_mut()
+                .for_each(|(_, _, message)| **message = message.detached());
+        }
+    }
+    Ok(())
 }
 
 fn join(results: &mut Vec<Message>, messages: &mut Vec<Message>) {
