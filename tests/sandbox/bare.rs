@@ -65,7 +65,11 @@ pub async fn assemble(policy: Policy) -> Outcome<Plan> {
 }
 
 pub async fn summarize(provider: &[u8], policy: Policy) -> Outcome<String> {
-    let Guest::Provider(provider) = load(provider, &policy.limits).await.unwrap() else {
+    summarize_with(&load(provider, &policy.limits).await.unwrap(), policy).await
+}
+
+pub async fn summarize_with(guest: &Guest, policy: Policy) -> Outcome<String> {
+    let Guest::Provider(provider) = guest else {
         panic!("it is an engine");
     };
     let request = SummarizeRequest {

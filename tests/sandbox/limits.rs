@@ -294,7 +294,7 @@ async fn waiting_on_a_model_counts_against_the_deadline_and_not_wall_time() {
         failure.to_string().contains("deadline of 50ms"),
         "{failure}"
     );
-    assert!(!failure.cause.blames_guest());
+    assert!(matches!(failure.cause, Cause::Unavailable(_)));
 }
 
 #[tokio::test]

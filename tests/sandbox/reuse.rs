@@ -7,7 +7,7 @@ use creel::sandbox::{Call, Cause, Host, Limits};
 use futures::future::{BoxFuture, join_all};
 use tokio::sync::Barrier;
 
-use super::bare::{engine, limit, policy, summarize};
+use super::bare::{engine, limit, load, policy, summarize, summarize_with};
 use super::wat::{Wat, repeat};
 
 #[tokio::test]
@@ -35,11 +35,17 @@ async fn nothing_that_a_call_wrote_is_there_for_the_next() {
         body: &body,
         ..Wat::default()
     };
-    let bytes = wat.bytes();
-    for _ in 0..4 {
-        let outcome = summarize(&bytes, policy("", Limits::default())).await;
+    let guest = load(&wat.bytes(), &Limits::default()).await.unwrap();
+    // Other tests share the pool, and a call that finds it full does not count.
+    let wanted = guest.pooled_calls() + 4;
+    for _ in 0..10_000 {
+        let outcome = summarize_with(&guest, policy("", Limits::default())).await;
         outcome.result.unwrap();
+        if guest.pooled_calls() == wanted {
+            return;
+        }
     }
+    panic!("the calls did not run in the pool");
 }
 
 #[tokio::test]

@@ -3,11 +3,11 @@
 //! Each prepared job is recorded, and the next compaction runs exactly those. So none is wasted,
 //! though the log grows in between.
 
-use creel_sdk::{Result, Turn, history, state, summaries};
+use creel_sdk::{Result, Turn, history, situation, state, summaries};
 
 use crate::groups;
 use crate::job::Job;
-use crate::sizes::{Sizes, reserve};
+use crate::sizes::Sizes;
 use crate::tail::Tail;
 use crate::tree::Tree;
 use crate::view::{View, request};
@@ -29,7 +29,7 @@ pub fn take() -> Result<Vec<Job>> {
 /// Prepares whatever the next compaction is sure to want, once that is near.
 pub fn prepare(turn: &Turn) -> Result<()> {
     let view = View::load()?;
-    if !view.is_half_due(turn, turn.budget - reserve(turn.budget))? {
+    if !view.is_half_due(turn, situation::threshold(turn.budget))? {
         return Ok(());
     }
     let (sizes, tree) = (Sizes::new(turn.budget)?, Tree::load_for(turn)?);

@@ -12,9 +12,6 @@ use crate::tail::Tail;
 use crate::tree::Tree;
 use crate::view::{Cover, View};
 
-/// The host clips no shorter.
-const SHORTEST_CLIP: u32 = 32;
-
 /// The view to follow `old`, and its tokens.
 pub fn fit(
     tree: &Tree,
@@ -48,7 +45,8 @@ pub fn fit(
     for (view, shortest) in [
         (full, CLIP),
         (only_newest(sizes.most_summarised()), CLIP),
-        (only_newest(0), SHORTEST_CLIP),
+        // The host raises a clip of 0 to the least that it allows.
+        (only_newest(0), 0),
     ] {
         let (view, tokens) = squeeze(view, newest, shortest, sizes)?;
         if tokens <= sizes.budget {
@@ -104,7 +102,7 @@ fn squeeze(mut view: View, newest: Range, shortest: u32, sizes: &Sizes) -> Resul
     let goal = sizes.fixed + sizes.room - sizes.identifiers();
     let (mut fits, mut too_long) = (shortest, sizes.room);
     // Each measure counts the notes again, so this stops within a few percent.
-    while too_long > fits + fits / 16 {
+    while too_long > fits + fits / 16 + 1 {
         let clip = fits.midpoint(too_long);
         match measure_at(clip)? <= goal {
             true => fits = clip,

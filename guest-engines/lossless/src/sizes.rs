@@ -1,6 +1,6 @@
 //! How a budget is shared out, in tokens. Every size that shapes the context is here.
 
-use creel_sdk::{Plan, Result, history, host};
+use creel_sdk::{Plan, Result, history, host, situation};
 use serde::{Deserialize, Deserializer, de};
 
 /// What is left of an old result, or of an old call's arguments.
@@ -68,7 +68,9 @@ impl Sizes {
             settings: host::config()?,
             budget,
             fixed,
-            room: free.saturating_sub(reserve(budget)).max(free / 2),
+            room: situation::threshold(budget)
+                .saturating_sub(fixed)
+                .max(free / 2),
         })
     }
 
@@ -132,9 +134,4 @@ impl Sizes {
     fn without_notes(&self) -> u32 {
         self.room.saturating_sub(self.notes() + self.clipped() / 2)
     }
-}
-
-/// What the host keeps free for the reply by default. It asks for a compaction past the rest.
-pub fn reserve(budget: u32) -> u32 {
-    (budget / 4).min(20_000)
 }

@@ -27,23 +27,25 @@ pub struct Node {
 
 impl Node {
     pub fn text(self) -> String {
-        crate::view::stored_text(&self.key())
+        let text = state::get_text(&self.key());
+        text.or_else(|| state::get_text(&self.first_release_key()))
+            .unwrap_or_default()
     }
 
     pub fn holds(self, range: Range) -> bool {
         self.range.start <= range.start && range.end <= self.range.end
     }
 
-    /// Every request builds these, and `format!` would add a third to the fuel that a note costs.
     fn key(self) -> String {
-        let mut key = String::with_capacity(16);
-        key.push_str("summary/");
-        let mut rest = self.id;
-        while rest > 0 {
-            key.push(char::from(b'a' + (rest % 26) as u8));
-            rest /= 26;
-        }
-        key
+        format!("summary/{}", self.id)
+    }
+
+    /// Where version 0.1.0 stored the text: under the id spelt in letters, lowest place first.
+    fn first_release_key(self) -> String {
+        let places = std::iter::successors(Some(self.id), |rest| Some(rest / 26));
+        let letter = |rest| char::from(b'a' + (rest % 26) as u8);
+        let letters = places.take_while(|&rest| rest > 0).map(letter);
+        "summary/".chars().chain(letters).collect()
     }
 }
 
@@ -104,7 +106,9 @@ impl Tree {
             let Some((place, _)) = inner.min_by_key(|(_, node)| Reverse(triviality(node))) else {
                 break;
             };
-            state::remove(&self.nodes.remove(place).key());
+            let node = self.nodes.remove(place);
+            state::remove(&node.key());
+            state::remove(&node.first_release_key());
         }
         state::set(KEY, self)
     }

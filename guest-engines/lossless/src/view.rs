@@ -79,7 +79,7 @@ impl View {
         {
             after_checkpoint(turn.view, end)
         } else {
-            self.identifiers = stored_text(IDENTIFIERS_KEY);
+            self.identifiers = state::get_text(IDENTIFIERS_KEY).unwrap_or_default();
             // A compaction need not keep the request when a prompt is pending, but this plan must.
             let request = request(&turn, &last).filter(|&seq| seq < self.fresh);
             self.request = request.or(self.request);
@@ -172,11 +172,4 @@ pub fn checkpoint(turn: &Turn) -> Option<(Seq, &str)> {
         Step::Note(Note { text, covers }) => Some((covers.filter(|c| c.end > 0)?.end, text)),
         _ => None,
     }
-}
-
-/// A text from the state, or nothing. It passes through unread, so its length costs no fuel.
-pub fn stored_text(key: &str) -> String {
-    let bytes = state::get_bytes(key).unwrap_or_default();
-    // SAFETY: the keys of texts are only ever given a `str`, and no one else can write this state.
-    unsafe { String::from_utf8_unchecked(bytes) }
 }

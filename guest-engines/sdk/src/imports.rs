@@ -46,6 +46,11 @@ pub mod state {
             .map_err(|error| format!("cannot read the state under {key}: {error}"))?)
     }
 
+    /// The text under a key, as `set_bytes` stored it. None if there is none, or it is not UTF-8.
+    pub fn get_text(key: &str) -> Option<String> {
+        String::from_utf8(get_bytes(key)?).ok()
+    }
+
     /// Stores a value.
     pub fn set<T: Serialize + ?Sized>(key: &str, value: &T) -> Result<()> {
         let bytes = postcard::to_allocvec(value)

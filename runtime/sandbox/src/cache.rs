@@ -41,7 +41,9 @@ impl Cache {
         let file = File::open(&path).ok()?;
         let load = || {
             verify(&file)?;
-            open(Native::Cached(&path))
+            // SAFETY: only this user can write here, the checksum shows that the entry is what
+            // `put` was given, and `put` replaces an entry by renaming, never by writing to it.
+            open(unsafe { Native::from_file(&path) })
         };
         let warn = |error: &_| tracing::warn!("ignoring the cached code in {path:?}: {error}");
         let opened = load().inspect_err(warn).ok()?;
@@ -64,15 +66,15 @@ impl Cache {
     }
 
     /// Waits while another task or process compiles the same component. This only saves work, so
-    /// it gives up on any trouble, or when its patience runs out.
-    pub async fn take_turn(&self, key: &str, patience: Duration) -> Option<Turn> {
+    /// it gives up on any trouble, or after `timeout`.
+    pub async fn lock(&self, key: &str, timeout: Duration) -> Option<CompileLock> {
         let path = self.dir.join(format!("{key}.lock"));
         let file = private::open(&path, File::options().append(true).create(true)).ok()?;
         let start = Instant::now();
         loop {
             match file.try_lock() {
-                Ok(()) => return Some(Turn { path, _lock: file }),
-                Err(TryLockError::WouldBlock) if start.elapsed() < patience => {
+                Ok(()) => return Some(CompileLock { path, _lock: file }),
+                Err(TryLockError::WouldBlock) if start.elapsed() < timeout => {
                     tokio::time::sleep(Duration::from_millis(25)).await;
                 }
                 Err(_) => return None,
@@ -103,13 +105,13 @@ impl Cache {
     }
 }
 
-/// The right to compile one component.
-pub struct Turn {
+/// Tells other tasks and processes that one component is being compiled.
+pub struct CompileLock {
     path: PathBuf,
     _lock: File,
 }
 
-impl Drop for Turn {
+impl Drop for CompileLock {
     fn drop(&mut self) {
         fs::remove_file(&self.path).ok();
     }

@@ -98,7 +98,7 @@ impl CallState {
             .expect("every machine counts fuel");
         store.set_hostcall_fuel(size(policy.limits.transfer_bytes));
         store.set_max_component_handles(size(policy.limits.handles));
-        // The first tick may be about to fall, and a short call should not have to yield.
+        // The first tick may come at once, so wait for two: a short call then never yields.
         store.set_epoch_deadline(2);
         // Tokio's own yield lets timers and sockets be served before the guest goes on.
         store.epoch_deadline_callback(|_| {
@@ -148,7 +148,8 @@ impl ResourceLimiter for CallState {
     }
 }
 
-/// Refuses with an error, since a guest that is merely told "no" aborts for no visible reason.
+/// Past the limit this stops the call with an error that names it. If the growth merely failed,
+/// the guest would abort with no explanation.
 fn grow(
     total: &mut u64,
     current: usize,

@@ -1,5 +1,7 @@
 //! A compiled and linked component, and the one way to call into it.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use tokio::sync::SemaphorePermit;
 use wasmtime::Store;
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
@@ -19,6 +21,7 @@ pub struct Code {
     pub world: World,
     pub wit_version: String,
     pub digest: String,
+    pub pooled_calls: AtomicU64,
 }
 
 impl Code {
@@ -57,8 +60,8 @@ impl Code {
         R: Lift + Send + Sync + 'static,
     {
         let _running = self.machine.run();
-        // Declared before the store, so that the place is free only once the store is gone.
-        let (linked, _place) = self.choose_backend(&call.policy.limits);
+        // Declared before the store, so that the slot is free only once the store is gone.
+        let (linked, _slot) = self.choose_backend(&call.policy.limits);
         let mut store = CallState::store(linked.ready.engine(), hook, call);
         let account = store.data().account.clone();
         let run = Box::pin(self.run(linked, &mut store, hook, params));
@@ -80,9 +83,10 @@ impl Code {
 
     fn choose_backend(&self, limits: &Limits) -> (&Linked, Option<SemaphorePermit<'_>>) {
         if let (Some(pooled), Some(pool)) = (&self.pooled, &self.machine.pool)
-            && let Some(place) = pool.place(limits)
+            && let Some(slot) = pool.slot(limits)
         {
-            return (pooled, Some(place));
+            self.pooled_calls.fetch_add(1, Ordering::Relaxed);
+            return (pooled, Some(slot));
         }
         (&self.linked, None)
     }

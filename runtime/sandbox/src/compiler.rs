@@ -118,22 +118,35 @@ fn other_build(program: &Path) -> LoadError {
     ))
 }
 
-/// The unchanged output of `precompile_component`.
+/// Native code that is safe to run. Whoever makes one vouches for it.
 #[derive(Clone, Copy)]
-pub enum Native<'a> {
-    /// As [`in_child`] or this process has just produced it.
-    Fresh(&'a [u8]),
-    /// In a file that only this user can write to, and whose checksum holds.
-    Cached(&'a Path),
+pub struct Native<'a>(Source<'a>);
+
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Bytes(&'a [u8]),
+    File(&'a Path),
 }
 
-impl Native<'_> {
-    pub fn adopt(self, engine: &Engine) -> wasmtime::Result<Component> {
-        // SAFETY: the code is our compiler's, and a cached file is replaced only by renaming.
+impl<'a> Native<'a> {
+    /// # Safety
+    /// The bytes must be the unchanged output of `precompile_component`.
+    pub unsafe fn from_bytes(bytes: &'a [u8]) -> Self {
+        Self(Source::Bytes(bytes))
+    }
+
+    /// # Safety
+    /// The file must hold such bytes, and must not be written to while the code is in use.
+    pub unsafe fn from_file(path: &'a Path) -> Self {
+        Self(Source::File(path))
+    }
+
+    pub fn load(self, engine: &Engine) -> wasmtime::Result<Component> {
+        // SAFETY: the constructors' callers have promised what wasmtime asks for.
         unsafe {
-            match self {
-                Self::Fresh(bytes) => Component::deserialize(engine, bytes),
-                Self::Cached(path) => Component::deserialize_file(engine, path),
+            match self.0 {
+                Source::Bytes(bytes) => Component::deserialize(engine, bytes),
+                Source::File(path) => Component::deserialize_file(engine, path),
             }
         }
     }

@@ -36,7 +36,7 @@ fn limit(error: &Error, account: &Account, stack_bytes: u64) -> Option<(&'static
     if let Some(ResourceTableError::Full) = error.downcast_ref() {
         return Some(("handles", limits.handles));
     }
-    // wasmtime enforces these three with no public type and no count to read. Tests pin the words.
+    // wasmtime reports these three limits only in its error text. Tests check that text.
     let untyped = [
         (
             "fuel allocated for hostcalls",
@@ -53,7 +53,7 @@ fn limit(error: &Error, account: &Account, stack_bytes: u64) -> Option<(&'static
     Some((name, value))
 }
 
-/// The innermost named functions, past the machinery of panicking.
+/// The innermost named functions of a backtrace, without those that only carry out a panic.
 fn frames(backtrace: &WasmBacktrace) -> Vec<String> {
     let names = backtrace.frames().iter().filter_map(|it| it.func_name());
     names

@@ -102,11 +102,6 @@ impl Cause {
         Self::Host(Arc::new(error))
     }
 
-    /// Whether the guest is to blame.
-    pub fn blames_guest(&self) -> bool {
-        !matches!(self, Self::Unavailable(_) | Self::Host(_))
-    }
-
     /// Fails if `used` is past the limit of this name and value.
     pub fn within(name: &'static str, value: u64, used: u64) -> Result<(), Self> {
         if used > value {

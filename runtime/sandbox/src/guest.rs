@@ -3,6 +3,7 @@
 //! Invariant: an answer that leaves here is within the size limits and the grants.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::bindings::creel::engine::types;
 use super::bindings::exports::creel::engine::engine;
@@ -50,6 +51,11 @@ impl Guest {
     /// The version of `creel:engine` that it was built for.
     pub fn wit_version(&self) -> &str {
         &self.code().wit_version
+    }
+
+    /// How many of its calls have run in memory from the pool, where the rest mapped their own.
+    pub fn pooled_calls(&self) -> u64 {
+        self.code().pooled_calls.load(Ordering::Relaxed)
     }
 
     /// The grants that it wants.

@@ -1,4 +1,4 @@
-//! Works out which world a component is for, and ties its imports to ours.
+//! Works out which world a component is for, and links its imports to the host's.
 
 use wasmtime::Store;
 use wasmtime::component::types::{ComponentInstance, ComponentItem};
@@ -53,7 +53,7 @@ impl World {
     }
 }
 
-/// A component whose imports are tied, ready to instantiate at one backend.
+/// A component whose imports are linked, ready to instantiate at one backend.
 pub struct Linked {
     pub ready: InstancePre<CallState>,
     /// The exported interface that holds the hooks.

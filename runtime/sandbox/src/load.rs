@@ -1,7 +1,7 @@
 //! From bytes to a guest that is ready to call.
 //!
-//! Invariant: the bytes that are hashed are the bytes that are compiled, and a stranger's are never
-//! compiled in this process.
+//! Invariant: the bytes that are hashed are the bytes that are compiled, and an untrusted
+//! component is never compiled in this process.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -167,8 +167,9 @@ impl Sandbox {
             world,
             wit_version,
             digest,
+            pooled_calls: 0.into(),
         };
-        introduce(code, limits).await
+        read_info(code, limits).await
     }
 
     /// The component, and the same for the machine's pool if that has room for it.
@@ -181,35 +182,38 @@ impl Sandbox {
     ) -> Result<(Component, Option<Component>), LoadError> {
         let key = format!("{digest}-{}", fingerprint(&machine.backend.engine));
         let open = |native: Native| {
-            let component = native.adopt(&machine.backend.engine)?;
+            let component = native.load(&machine.backend.engine)?;
             Ok((
                 component,
-                machine.pool.as_ref().and_then(|pool| pool.adopt(native)),
+                machine.pool.as_ref().and_then(|pool| pool.load(native)),
             ))
         };
-        let adopt =
-            |native: Vec<u8>| blocking(|| open(Native::Fresh(&native))).map_err(LoadError::host);
+        let load = |compiled: Vec<u8>| {
+            // SAFETY: this is given only the output of `compile`, which is our own compiler.
+            let native = unsafe { Native::from_bytes(&compiled) };
+            blocking(|| open(native)).map_err(LoadError::host)
+        };
         let Some(cache) = &self.cache else {
-            return adopt(compile.await?);
+            return load(compile.await?);
         };
         let cached = || blocking(|| cache.get(&key, open));
         if let Some(component) = cached() {
             return Ok(component);
         }
-        let patience = Duration::from_millis(limits.compile_time_ms);
-        let _turn = cache.take_turn(&key, patience).await;
+        let timeout = Duration::from_millis(limits.compile_time_ms);
+        let _lock = cache.lock(&key, timeout).await;
         if let Some(component) = cached() {
             return Ok(component);
         }
         let native = compile.await?;
         blocking(|| cache.put(&key, &native));
         // From a file, memory images are mapped instead of copied on every platform.
-        cached().map_or_else(|| adopt(native), Ok)
+        cached().map_or_else(|| load(native), Ok)
     }
 }
 
 /// Asks a guest what it is.
-async fn introduce(code: Code, limits: &Limits) -> Result<Guest, LoadError> {
+async fn read_info(code: Code, limits: &Limits) -> Result<Guest, LoadError> {
     let policy = Policy {
         limits: limits.clone(),
         ..Policy::new("the component")

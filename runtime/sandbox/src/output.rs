@@ -12,14 +12,14 @@ use creel_core::text::printable_line;
 /// The most of a guest's own words that a failure carries.
 const LAST_WORDS: usize = 2000;
 
-/// What a line costs besides its text, so that empty lines are no way round the limit.
+/// What a line costs besides its text, so that a guest cannot log empty lines without limit.
 const LINE_BYTES: u64 = 32;
 
 pub struct Output {
     hook: Hook,
     policy: Arc<Policy>,
     written: u64,
-    /// Held back, because a failure that follows would repeat it.
+    /// The newest error line. It is logged late, because a failure would quote it a second time.
     last_error: Option<String>,
     stderr_tail: Vec<u8>,
 }

@@ -13,9 +13,9 @@ use super::compiler::Native;
 use super::limits::size;
 use super::machine::Backend;
 
-/// How many calls it serves at once. Each place reserves 4 GiB of address space.
-const PLACES: u32 = 16;
-/// Room in one place. Guests in JavaScript and Python have a few tables.
+/// How many calls it serves at once. Each slot reserves 4 GiB of address space.
+const SLOTS: u32 = 16;
+/// Room in one slot. Guests in JavaScript and Python have a few tables.
 const TABLES: u32 = 4;
 /// How many bytes are wiped in place. The rest goes back to the system.
 const RESIDENT_MEMORY: usize = 2 << 20;
@@ -23,16 +23,16 @@ const RESIDENT_TABLE: usize = 16 << 10;
 
 pub struct Pool {
     pub backend: Backend,
-    places: Semaphore,
+    slots: Semaphore,
 }
 
 impl Pool {
     /// Fails if the process cannot have that much address space.
     pub fn new(mut config: Config) -> wasmtime::Result<Self> {
         let mut pool = PoolingAllocationConfig::new();
-        pool.total_memories(PLACES)
-            .total_stacks(PLACES)
-            .total_tables(PLACES * TABLES)
+        pool.total_memories(SLOTS)
+            .total_stacks(SLOTS)
+            .total_tables(SLOTS * TABLES)
             .max_memories_per_component(1)
             .max_tables_per_component(TABLES)
             .max_tables_per_module(TABLES)
@@ -43,18 +43,18 @@ impl Pool {
             .pagemap_scan(Enabled::Auto);
         Ok(Self {
             backend: Backend::new(config.allocation_strategy(pool))?,
-            places: Semaphore::new(PLACES as usize),
+            slots: Semaphore::new(SLOTS as usize),
         })
     }
 
-    /// A component for this pool, unless it needs more than one place has.
-    pub fn adopt(&self, native: Native) -> Option<Component> {
-        native.adopt(&self.backend.engine).ok()
+    /// A component for this pool, unless it needs more than one slot has.
+    pub fn load(&self, native: Native) -> Option<Component> {
+        native.load(&self.backend.engine).ok()
     }
 
-    /// A place for one call, if one is free and is as large as the call's limits.
-    pub fn place(&self, limits: &Limits) -> Option<SemaphorePermit<'_>> {
+    /// A slot for one call, if one is free and is as large as the call's limits.
+    pub fn slot(&self, limits: &Limits) -> Option<SemaphorePermit<'_>> {
         let fits = limits.table_elements <= Limits::default().table_elements;
-        self.places.try_acquire().ok().filter(|_| fits)
+        self.slots.try_acquire().ok().filter(|_| fits)
     }
 }

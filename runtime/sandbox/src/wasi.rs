@@ -23,7 +23,7 @@ const RANDOM_BYTES: u64 = 65_536;
 
 pub fn link(linker: &mut Linker<CallState>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_async(linker)?;
-    // These shadow wasmtime's own, which cannot be charged for.
+    // These replace wasmtime's own functions, whose work could not be charged to the guest.
     random::add_to_linker::<_, HasSelf<_>>(linker, |state| state)?;
     insecure::add_to_linker::<_, HasSelf<_>>(linker, |state| state)?;
     insecure_seed::add_to_linker::<_, HasSelf<_>>(linker, |state| state)

@@ -61,7 +61,7 @@ impl Bench {
         }
     }
 
-    /// A runtime with an empty store, so that no trial can colour another.
+    /// A runtime with an empty store, so that no trial can affect another.
     pub async fn runtime(&self) -> Trial<Runtime> {
         let mut config = Config::default();
         config.compaction.timeout = self.policy.model_wait;
@@ -83,7 +83,7 @@ pub struct Run {
 }
 
 impl Run {
-    /// Lives through messages as an agent would, and gives each context that the model was sent.
+    /// Replays messages as an agent would, and gives each context that the model was sent.
     pub async fn live(&mut self, messages: &[Message]) -> Trial<Vec<Context>> {
         let mut contexts = Vec::new();
         let mut rest = messages;
@@ -149,7 +149,7 @@ impl Run {
         judge(&self.session.take_findings())
     }
 
-    /// Answers the log if it ends on something to answer, and else brings a prompt of its own.
+    /// The next request. If the log does not end on something to answer, it has a pending prompt.
     fn next_request(&self) -> Trial<Request> {
         let (log, request) = (self.session.log(), Request::new(self.budget));
         let last = log.len().checked_sub(1).map(|seq| log.message(seq));

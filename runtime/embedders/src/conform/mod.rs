@@ -26,7 +26,7 @@ use creel::message::Message;
 use creel::sandbox::Guest;
 use problem::Stop;
 
-/// How long one run may spend on shrinking in all. A guest that spins would make it endless.
+/// How long one run may spend on shrinking in all. With a guest that loops, each attempt is slow.
 const SHRINKING_TIME: Duration = Duration::from_secs(20);
 
 /// A conversation to try a guest on.
@@ -66,7 +66,7 @@ pub async fn run(
     };
     let (mut checks, mut shrinking_time) = (Vec::<CheckResult>::new(), SHRINKING_TIME);
     for check in CHECKS.iter().filter(chosen) {
-        // Every later check would only say the same again.
+        // A guest that fails on the simplest input would fail every later check in the same way.
         let broken = checks.first().filter(|first| first.cannot_run());
         checks.push(match broken {
             Some(first) => CheckResult::skipped(check, format!("{} must pass first", first.id)),

@@ -1,4 +1,4 @@
-//! Lives a recorded conversation again, to see what an engine would have sent and cost.
+//! Replays a recorded conversation, to see what an engine would have sent and cost.
 //!
 //! Invariant: it drives a session through the public calls alone, as an agent would.
 

@@ -37,7 +37,7 @@ pub async fn stable_prefix(bench: &Bench, case: &Case) -> Trial {
     ))
 }
 
-/// A last note is the place for what changes from turn to turn.
+/// A note at the very end may change from turn to turn, as it spoils no cached prefix.
 fn without_last_note(context: &Context) -> &[Entry] {
     match &context.layout.entries[..] {
         [rest @ .., Entry::Note { .. }] => rest,

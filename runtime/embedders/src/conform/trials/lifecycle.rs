@@ -9,10 +9,10 @@ use creel::Context;
 use creel::message::Message;
 use creel::sandbox::wit::{EndReason, Plan, SpawnMode};
 
-/// No plan was judged, which is no pass.
+/// A check in which no plan was judged must not count as passed.
 pub const NOTHING_FITS: Stop = Stop::Skip("no request fits the budget, whatever the plan");
 
-/// Lives the conversation, request by request.
+/// Replays the conversation, request by request.
 pub async fn live(bench: &Bench, case: &Case) -> Trial {
     let mut run = bench.start(case.budget).await?;
     let contexts = run.live(&case.messages).await?;
@@ -73,7 +73,8 @@ pub async fn batching(bench: &Bench, case: &Case) -> Trial {
     same_plan(at_once.look().await?, singly.look().await?, when)
 }
 
-/// The sandbox fixes time and chance, which leaves the spelling of the JSON to tell two runs apart.
+/// The sandbox fixes the clock and the random numbers, so the two runs differ only in how their
+/// JSON is written.
 pub async fn same_plans(bench: &Bench, case: &Case) -> Trial {
     let respell = |message: &Message| {
         let json = message.json().replacen('{', "{ ", 1);
@@ -94,7 +95,7 @@ pub async fn isolated(bench: &Bench, case: &Case) -> Trial {
     subagent(bench, case, SpawnMode::Isolated, EndReason::Deleted).await
 }
 
-/// The parent lives half of the conversation, and then both it and a subagent live the rest.
+/// The parent replays half of the conversation, and then both it and a subagent replay the rest.
 async fn subagent(bench: &Bench, case: &Case, mode: SpawnMode, reason: EndReason) -> Trial {
     let (first, second) = case.messages.split_at(case.messages.len() / 2);
     let mut parent = bench.start(case.budget).await?;

@@ -1,4 +1,4 @@
-//! A compaction provider's summaries, with no host around it to mend them.
+//! A compaction provider's summaries, as they are before the host repairs them.
 
 use std::sync::Arc;
 
