@@ -36,7 +36,7 @@ fn each_row_is_what_replay_reports_whichever_engine_went_first() {
         for (column, key) in [
             (0, "medianTokens"),
             (3, "billPerRequest"),
-            (5, "compactions"),
+            (6, "compactions"),
         ] {
             assert_eq!(cells[column], exact(alone[key].as_f64().unwrap() as u64));
         }

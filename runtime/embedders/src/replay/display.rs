@@ -32,6 +32,14 @@ impl Display for Report {
         )?;
         let bill = HumanCount(self.bill_per_request as u64);
         line("bill", &format_args!("{bill} input tokens a request"))?;
+        let blind = self.blind_edit_share.map(|share| {
+            let (blind, edits) = (count(self.blind_edits), count(self.edits));
+            format!("{} ({blind} of {edits})", percent(share))
+        });
+        line(
+            "blind edits",
+            &blind.as_deref().unwrap_or("no edit quoted earlier text"),
+        )?;
         let carried = self
             .carry_over
             .map_or("no identifier was used again".into(), percent);

@@ -2,23 +2,23 @@
 //!
 //! Invariant: it drives a session through the public calls alone, as an agent would.
 
+mod blind_edits;
 pub mod carry_over;
 mod display;
 mod report;
 
 pub use report::{Recurring, Report};
 
-use carry_over::CarryOver;
 use creel::Context;
 use creel::Error;
 use creel::Keyed;
-use creel::message::{Kind, Part};
+use creel::message::Kind;
 use creel::transcript::{Item, Transcript};
 use creel::{Engine, Runtime};
 use creel::{Request, Session};
 use report::Tally;
 
-/// Makes one request before each assistant message, and shows each context to `observer`.
+/// Makes one request before each reply, and shows each context to `observer`.
 ///
 /// Recorded compactions are ignored and resets are honoured. It adds a session to `runtime`, which
 /// should keep its sessions in memory.
@@ -36,7 +36,7 @@ pub async fn run<E: From<Error>>(
         unsent: Vec::new(),
         in_turn: false,
     };
-    let (mut tally, mut carry_over) = (Tally::start(), CarryOver::default());
+    let (mut tally, mut was_reply) = (Tally::start(), false);
     for item in &transcript.items {
         let message = match item {
             Item::Message { message, .. } => message,
@@ -44,36 +44,31 @@ pub async fn run<E: From<Error>>(
             Item::Reset { kept } => {
                 replay.append()?;
                 replay.session.reset_keeping(*kept)?;
-                replay.in_turn = false;
-                carry_over.forget();
+                (replay.in_turn, was_reply) = (false, false);
+                tally.forget();
                 continue;
             }
         };
         let content = message.content();
         let is_reply = message.is_assistant();
-        if is_reply || !matches!(content.kind, Kind::Results | Kind::Hidden) {
+        // In some formats one reply is several messages, which all answer one request.
+        let continues = is_reply && was_reply && message.format().joins_replies();
+        if !continues && (is_reply || !matches!(content.kind, Kind::Results | Kind::Hidden)) {
             replay.end_turn().await?;
         }
-        if is_reply {
+        if is_reply && !continues {
             let context = replay.ask(content.time_ms).await?;
-            if content
-                .parts
-                .iter()
-                .any(|part| matches!(part, Part::Call { .. }))
-            {
-                let sent = context.messages().map_err(Error::from)?;
-                carry_over.score(&sent, context.addition(), &content);
-            }
             observer(&context)?;
             tally.add(context);
         }
-        carry_over.see(&content);
+        tally.see(&content)?;
+        was_reply = is_reply;
         replay.unsent.push(message.clone().into());
     }
     replay.append()?;
     replay.session.settle().await?;
     tally.note(replay.session.close().await?);
-    Ok(tally.report(&replay.session, request.budget, &carry_over))
+    Ok(tally.report(&replay.session, request.budget))
 }
 
 struct Replay {

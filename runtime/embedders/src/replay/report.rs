@@ -5,8 +5,10 @@ use std::time::Instant;
 
 use serde::Serialize;
 
+use super::blind_edits::BlindEdits;
 use super::carry_over::CarryOver;
 use creel::Context;
+use creel::message::{Content, Part};
 use creel::sandbox::{Limits, Usage};
 use creel::{Fault, Finding, Rule};
 use creel::{Quarantine, Session};
@@ -44,6 +46,12 @@ pub struct Report {
     pub bill: f64,
     /// That cost, divided among the requests.
     pub bill_per_request: f64,
+    /// How many recorded edits quoted lines from earlier in the conversation.
+    pub edits: u32,
+    /// How many of them had a tenth or more of those lines out of view.
+    pub blind_edits: u32,
+    /// That count as a share of the edits. None if there were none.
+    pub blind_edit_share: Option<f64>,
     /// Of the paths, URLs and ids that a tool call used and that occurred earlier, the share that
     /// its request showed. None if there were none.
     pub carry_over: Option<f64>,
@@ -89,6 +97,8 @@ pub(super) struct Tally {
     compactions: u32,
     findings: BTreeMap<(Fault, Rule, Option<u32>), Recurring>,
     previous: Option<Context>,
+    carry_over: CarryOver,
+    edits: BlindEdits,
 }
 
 impl Tally {
@@ -100,6 +110,8 @@ impl Tally {
             compactions: 0,
             findings: BTreeMap::new(),
             previous: None,
+            carry_over: CarryOver::default(),
+            edits: BlindEdits::default(),
         }
     }
 
@@ -113,6 +125,27 @@ impl Tally {
         self.previous = Some(context);
     }
 
+    /// Takes in a message of the log. If it has calls, they score the last request.
+    pub fn see(&mut self, message: &Content) -> Result<(), creel::Error> {
+        let is_call = |part: &Part| matches!(part, Part::Call { .. });
+        if let Some(request) = &self.previous
+            && message.parts.iter().any(is_call)
+        {
+            let sent = request.messages()?;
+            self.carry_over.score(&sent, request.addition(), message);
+            self.edits.score(&sent, message);
+        }
+        self.carry_over.see(message);
+        self.edits.see(message);
+        Ok(())
+    }
+
+    /// Starts a new conversation, in which nothing has occurred yet.
+    pub fn forget(&mut self) {
+        self.carry_over.forget();
+        self.edits.forget();
+    }
+
     pub fn note(&mut self, findings: Vec<Finding>) {
         for finding in findings {
             let kind = self
@@ -122,7 +155,7 @@ impl Tally {
         }
     }
 
-    pub fn report(mut self, session: &Session, budget: u32, carry_over: &CarryOver) -> Report {
+    pub fn report(mut self, session: &Session, budget: u32) -> Report {
         let status = session.status();
         self.sizes.sort_unstable();
         let prompt_tokens: u64 = self.sizes.iter().copied().map(u64::from).sum();
@@ -130,6 +163,7 @@ impl Tally {
             + (prompt_tokens - self.cached) as f64 * UNCACHED_PRICE
             + status.spend.input_tokens as f64
             + status.spend.output_tokens as f64 * OUTPUT_PRICE;
+        let BlindEdits { edits, blind, .. } = self.edits;
         Report {
             engine: status.engine,
             budget,
@@ -143,8 +177,11 @@ impl Tally {
             summarizer_output_tokens: status.spend.output_tokens,
             bill: bill.round(),
             bill_per_request: (bill / self.sizes.len().max(1) as f64).round(),
-            carry_over: carry_over.share(),
-            path_carry_over: carry_over.path_share(),
+            edits,
+            blind_edits: blind,
+            blind_edit_share: (edits > 0).then(|| f64::from(blind) / f64::from(edits)),
+            carry_over: self.carry_over.share(),
+            path_carry_over: self.carry_over.path_share(),
             findings: self.findings.into_values().rev().collect(),
             quarantine: status.quarantine,
             peak: status

@@ -22,7 +22,7 @@ struct Column {
 
 const WHOLE: fn(f64) -> String = |value| exact(value as u64);
 
-const COLUMNS: [Column; 7] = [
+const COLUMNS: [Column; 8] = [
     Column {
         name: "median tokens",
         value: |report| Some(report.median_tokens.into()),
@@ -45,6 +45,12 @@ const COLUMNS: [Column; 7] = [
         name: "bill/request",
         value: |report| Some(report.bill_per_request),
         print: WHOLE,
+        better: Some(f64::min),
+    },
+    Column {
+        name: "blind edits",
+        value: |report| report.blind_edit_share,
+        print: percent,
         better: Some(f64::min),
     },
     Column {
