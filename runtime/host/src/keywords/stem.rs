@@ -1,20 +1,17 @@
 //! From a folded word to the keyword that the index knows it by.
 //!
-//! The stemming is light on purpose: it joins `fails`, `failed` and `failing`, and keeps apart names
-//! such as `general` and `generate`, which a full stemmer would merge.
+//! English goes through the Snowball stemmer. Its Arabic stemmer parts too many common forms from
+//! their word, such as "and the book" and most feminine plurals, so Arabic only loses affixes here.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use rust_stemmers::{Algorithm, Stemmer};
 
 use super::words::is_unspaced_letter;
 
-/// English endings, each with the shortest stem that it may leave.
-const ENDINGS: [(&str, usize); 7] = [
-    ("ing", 3),
-    ("ed", 3),
-    ("ly", 4),
-    ("ment", 4),
-    ("ion", 4),
-    ("ness", 4),
-    ("ful", 4),
-];
+/// Stemming a word takes much longer than looking it up, and most words repeat.
+const CACHED_STEMS: usize = 16_384;
 /// The article, alone and behind the particles that join it; and "and".
 const ARABIC_PREFIXES: [&str; 7] = ["وال", "بال", "كال", "فال", "لل", "ال", "و"];
 const ARABIC_ENDINGS: [&str; 8] = ["ها", "ان", "ات", "ون", "ين", "يه", "ه", "ي"];
@@ -25,11 +22,7 @@ pub fn push_keyword(word: &str, out: &mut String) -> bool {
         return false;
     }
     if word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_lowercase()) {
-        let stem = english(word);
-        match stem.strip_suffix('y') {
-            Some(stem) => out.extend([stem, "i"]),
-            None => out.push_str(stem),
-        }
+        push_english(word, out);
     } else if word.starts_with(|c| ('\u{620}'..='\u{6ff}').contains(&c)) {
         out.push_str(arabic(word));
     } else {
@@ -38,22 +31,19 @@ pub fn push_keyword(word: &str, out: &mut String) -> bool {
     true
 }
 
-fn english(mut word: &str) -> &str {
-    if word.len() > 3 && !["ss", "us", "is"].iter().any(|end| word.ends_with(end)) {
-        word = word.strip_suffix('s').unwrap_or(word);
-    }
-    let without = |&(ending, shortest): &(&str, usize)| {
-        let stem = word.strip_suffix(ending)?;
-        (stem.len() >= shortest && stem.contains(['a', 'e', 'i', 'o', 'u', 'y'])).then_some(stem)
-    };
-    word = ENDINGS.iter().find_map(without).unwrap_or(word);
-    if word.len() > 3 {
-        word = word.strip_suffix('e').unwrap_or(word);
-    }
-    match word.as_bytes() {
-        [_, _, .., before, last] if before == last => &word[..word.len() - 1],
-        _ => word,
-    }
+fn push_english(word: &str, out: &mut String) {
+    thread_local!(static STEMS: RefCell<HashMap<Box<str>, Box<str>>> = RefCell::default());
+    STEMS.with_borrow_mut(|stems| {
+        if let Some(stem) = stems.get(word) {
+            return out.push_str(stem);
+        }
+        if stems.len() == CACHED_STEMS {
+            stems.clear();
+        }
+        let stem = Stemmer::create(Algorithm::English).stem(word);
+        out.push_str(&stem);
+        stems.insert(word.into(), stem.into());
+    });
 }
 
 fn arabic(word: &str) -> &str {
