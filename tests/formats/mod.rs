@@ -1,6 +1,7 @@
 //! Token counts, messages, search, and the commands on stored sessions.
 
 mod search;
+mod search_limits;
 mod stored;
 mod tokens;
 

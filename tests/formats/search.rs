@@ -12,14 +12,14 @@ async fn runtime() -> Runtime {
     builder.build().await.unwrap()
 }
 
-fn append(session: &mut Session, messages: impl IntoIterator<Item = Value>) {
+pub fn append(session: &mut Session, messages: impl IntoIterator<Item = Value>) {
     let messages = messages
         .into_iter()
         .map(|json| message(Format::OpenClaw, json));
     session.append(messages).unwrap();
 }
 
-async fn session(messages: impl IntoIterator<Item = Value>) -> Session {
+pub async fn session(messages: impl IntoIterator<Item = Value>) -> Session {
     let runtime = runtime().await;
     let mut session = runtime
         .session("s", &runtime.engine("legacy").await.unwrap())
