@@ -72,7 +72,8 @@ pub(super) fn limit(groups: &mut [Group], profile: Profile) -> Option<Finding> {
 }
 
 fn total(groups: &[Group]) -> Load {
-    let loads = groups.iter().flat_map(|group| &group.rows).map(load);
+    let rows = groups.iter().flat_map(|group| &group.rows);
+    let loads = rows.filter(|row| !row.is_empty()).map(load);
     loads.fold(Load::default(), |sum, load| Load {
         images: sum.images + load.images,
         bytes: sum.bytes + load.bytes,

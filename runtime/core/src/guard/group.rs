@@ -65,9 +65,9 @@ impl Group {
         self.parts().any(|part| part.kind == kind)
     }
 
-    /// Leaves some parts out, and with them any message that has no others.
+    /// Leaves some parts out.
     pub fn remove(&mut self, unwanted: impl Fn(&Header, u16, &PartShape) -> bool) {
-        self.rows.retain_mut(|row| row.remove(&unwanted));
+        self.rows.iter_mut().for_each(|row| row.remove(&unwanted));
     }
 
     /// Leaves out thinking that nothing follows any more, since providers refuse that.
@@ -102,7 +102,7 @@ pub(super) struct Position {
 }
 
 impl Position {
-    /// Moves past a row. True if it is not in the log, or if groups were skipped to get to it.
+    /// Moves past a row. True if it is not in the log or not sent, or if groups were skipped.
     pub fn departs_at(&mut self, row: &Row) -> bool {
         let Some(header) = &row.header else {
             return !matches!(row.entry, Entry::MissingResult { .. });
@@ -113,6 +113,6 @@ impl Position {
         }
         let skipped = header.before.groups > self.groups;
         self.groups = header.through().groups;
-        skipped
+        skipped || row.is_empty()
     }
 }

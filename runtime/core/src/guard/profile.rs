@@ -43,7 +43,7 @@ pub enum Thinking {
 pub enum SystemPlace {
     /// Between any two groups.
     Anywhere,
-    /// Straight after a user message.
+    /// Straight after a user message, and not last.
     AfterUser,
     /// After the user's turn, and then either before a reply or last.
     BeforeReply,
@@ -91,7 +91,7 @@ const OPENAI: Profile = row(PassBack, Anywhere, Roles::Free, 500, 50);
 /// The shape that most providers accept.
 const UNKNOWN: Profile = row(Bound, Anywhere, AsInLog, 100, 20);
 
-/// Bedrock has limits of its own, whichever model is behind it.
+/// Bedrock has limits of its own, whichever model is behind it, and its Converse API has rules too.
 const BEDROCK_IMAGES: u32 = 20;
 const BEDROCK_MEGABYTES: u64 = 20;
 
@@ -138,6 +138,9 @@ impl Profile {
         if name.contains("bedrock") || name.contains("anthropic-claude") {
             profile.max_images = profile.max_images.min(BEDROCK_IMAGES);
             profile.max_bytes = profile.max_bytes.min(for_messages(BEDROCK_MEGABYTES));
+            if format != Format::Anthropic {
+                (profile.roles, profile.system) = (Alternate, First);
+            }
         }
         profile
     }

@@ -47,20 +47,16 @@ pub(super) fn arrange(groups: Vec<Group>, rules: Requirements, in_log: u32) -> V
         departed: false,
     };
     let mut position = Position::default();
-    let mut groups = groups
-        .into_iter()
-        .filter(|group| !group.rows.is_empty())
-        .peekable();
+    let mut groups = groups.into_iter();
     while let Some(group) = groups.next() {
-        let reply_follows = match groups.peek() {
-            Some(next) => next.rows[0].kind() == Some(Kind::Assistant),
-            None => rules.answering,
-        };
-        let has_calls = group.has(PartKind::Call);
-        for (nth, row) in group.rows.into_iter().enumerate() {
+        let (has_calls, mut is_first) = (group.has(PartKind::Call), true);
+        for row in group.rows {
             arranger.departed |= position.departs_at(&row);
-            match side(&row, nth, has_calls) {
-                Side::System if !arranger.takes_system(reply_follows) => {
+            if row.is_empty() {
+                continue;
+            }
+            match side(&row, std::mem::take(&mut is_first), has_calls) {
+                Side::System if !arranger.takes_system(groups.as_slice()) => {
                     arranger.add_instruction(&row)
                 }
                 side => arranger.add(side, row.entry),
@@ -71,13 +67,13 @@ pub(super) fn arrange(groups: Vec<Group>, rules: Requirements, in_log: u32) -> V
     arranger.finish()
 }
 
-fn side(row: &Row, nth: usize, has_calls: bool) -> Side {
+fn side(row: &Row, is_first: bool, has_calls: bool) -> Side {
     match row.kind() {
         Some(Kind::Pinned) if row.header.as_ref().is_some_and(|it| it.is_system_prompt()) => {
             Side::SystemPrompt
         }
         Some(Kind::Pinned) => Side::System,
-        Some(Kind::Assistant) if nth > 0 => Side::MoreOfReply,
+        Some(Kind::Assistant) if !is_first => Side::MoreOfReply,
         Some(Kind::Assistant) if has_calls => Side::Calls,
         Some(Kind::Assistant) => Side::Reply,
         Some(Kind::Results) if row.has(PartKind::Result) => Side::Results,
@@ -129,10 +125,17 @@ impl Arranger {
         }
     }
 
-    fn takes_system(&self, reply_follows: bool) -> bool {
+    /// Whether a system message may come next, with these groups after it.
+    fn takes_system(&self, rest: &[Group]) -> bool {
+        let next = rest
+            .iter()
+            .flat_map(|group| &group.rows)
+            .find(|row| !row.is_empty());
+        let is_last = next.is_none() && self.rules.answering;
+        let reply_follows = is_last || next.and_then(Row::kind) == Some(Kind::Assistant);
         match self.rules.profile.system {
             SystemPlace::Anywhere => true,
-            SystemPlace::AfterUser => self.previous == Side::User,
+            SystemPlace::AfterUser => self.previous == Side::User && !is_last,
             SystemPlace::BeforeReply => {
                 reply_follows && matches!(self.previous, Side::User | Side::Results)
             }

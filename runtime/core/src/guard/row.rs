@@ -67,7 +67,11 @@ impl Row {
             edit.clip = edit
                 .clip
                 .filter(|&clip| edit.clips_text || header.shape.is_cut_by(clip));
-            *tokens = header.shape.tokens(edit);
+            *tokens = if leaves_nothing(edit) {
+                0
+            } else {
+                header.shape.tokens(edit)
+            };
         }
     }
 
@@ -92,27 +96,31 @@ impl Row {
         self.parts().any(|(_, part)| part.kind == kind)
     }
 
-    /// Leaves some parts out. False if that leaves nothing to send.
-    pub fn remove(&mut self, unwanted: impl Fn(&Header, u16, &PartShape) -> bool) -> bool {
-        let Some(header) = &self.header else {
-            return true;
-        };
+    /// Whether all of its parts were left out. It is not sent, and stays only to show that.
+    pub fn is_empty(&self) -> bool {
+        self.source().is_some_and(|(_, edit)| leaves_nothing(edit))
+    }
+
+    /// Leaves some parts out.
+    pub fn remove(&mut self, unwanted: impl Fn(&Header, u16, &PartShape) -> bool) {
+        let Some(header) = &self.header else { return };
         let is_unwanted = |&(place, part): &(u16, &PartShape)| unwanted(header, place, part);
         if !self.parts().any(|part| is_unwanted(&part)) {
-            return true;
+            return;
         }
         let rest = self.parts().filter(|part| !is_unwanted(part));
         let rest: Vec<_> = rest.map(|(place, _)| place).collect();
         let holds_results = header.shape.kind == Kind::Results;
-        let mut anything_left = !rest.is_empty();
         self.edit(|edit| {
             // Text that was written for one result must not end up in another.
             if holds_results {
                 edit.replace = None;
             }
-            anything_left |= edit.replace.is_some();
             edit.parts = Some(rest);
         });
-        anything_left
     }
+}
+
+fn leaves_nothing(edit: &Edit) -> bool {
+    edit.parts.as_ref().is_some_and(Vec::is_empty) && edit.replace.is_none()
 }

@@ -64,6 +64,13 @@ fn unpaired(groups: &[Group], in_log: u32) -> HashSet<(u32, u16)> {
                 unpaired.insert(here);
             }
         }
+        // A result that is in this message and has not closed its call was too long to send.
+        let results = header
+            .shape
+            .parts
+            .iter()
+            .filter(|part| part.kind == PartKind::ServerResult);
+        unpaired.extend(results.filter_map(|result| waiting.remove(&result.id)));
     }
     if position.groups < in_log {
         unpaired.extend(waiting.into_values());
