@@ -1,7 +1,7 @@
 //! An engine that keeps failing is set aside, once and plainly, and gets another chance.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use creel::sandbox::wit::Trigger;
 use creel::{Compaction, Event, Session};
@@ -77,14 +77,15 @@ async fn a_failed_request_gets_the_last_accepted_plan_and_the_new_messages() {
 #[tokio::test]
 async fn an_engine_is_tried_again_after_a_pause() {
     let engine = Scripted::new(FULL, "trap until=10").grant("tools");
-    let mut settings = engine.settings();
-    settings["quarantineSeconds"] = 1.into();
-    let runtime = engine.home.builder(settings).build().await.unwrap();
+    let now_ms = Arc::new(AtomicU64::new(0));
+    let clock = now_ms.clone();
+    let builder = engine.builder().clock(move || clock.load(SeqCst));
+    let runtime = builder.build().await.unwrap();
     let mut session = engine.session_on(&runtime, "chat").await;
     fail_three_times(&mut session).await;
 
     session.append(openclaw(&[user("Hello?")])).unwrap();
-    tokio::time::sleep(Duration::from_millis(1100)).await;
+    now_ms.store(session.quarantine().unwrap().until_ms, SeqCst);
     assert_eq!(ask(&mut session).await.findings, []);
     let recalled = session
         .call_tool("find", r#"{"query":"hello"}"#)

@@ -12,9 +12,9 @@ use serde_json::json;
 use crate::guard::{Entry, Finding, Layout};
 use crate::log::Log;
 use crate::message::Message;
+use crate::request::Request;
 use crate::sandbox::Usage;
 use crate::sandbox::wit::Plan;
-use crate::session::Request;
 use crate::store::Result;
 
 /// What to send to the model for one call.

@@ -11,6 +11,7 @@ pub mod install;
 mod keywords;
 mod log;
 pub mod model;
+mod request;
 mod runtime;
 pub mod search;
 mod session;
@@ -36,11 +37,11 @@ pub use config::Config;
 pub use context::Context;
 pub use error::{Error, Result};
 pub use log::{Keyed, Log};
-pub use runtime::{Builder, Component, Engine, Event, Guests, History, Runtime, home};
-pub use session::{
-    Compacting, Compaction, DISPATCHER, Imported, Quarantine, Recovery, Request, Session, Status,
-    default_reserve,
+pub use request::{Compacting, Request};
+pub use runtime::{
+    Builder, Compaction, Component, Engine, Event, Guests, Runtime, StoredSession, home,
 };
+pub use session::{DISPATCHER, Imported, Quarantine, Recovery, Session, Status, default_reserve};
 pub use store::{Checkpoint, SessionSummary, StoreError};
 pub use summary::{
     Attributions, Job, Meter, PROVIDER_SOURCE_TOKENS, Spend, Summarizer, SummaryError,

@@ -50,6 +50,15 @@ impl Log {
         log.rebuild_if_stale().map(|()| log)
     }
 
+    /// The log of a session that is not in the store. No stored log has its id.
+    pub(crate) fn empty(store: &Store) -> Self {
+        Self {
+            store: store.clone(),
+            segments: [Segment { log: 0, seqs: 0..0 }].into(),
+            pages: Arc::default(),
+        }
+    }
+
     /// The present state of log `id`, keeping the headers in memory if that is this log.
     pub(crate) fn reopen(&self, id: i64) -> Result<Self> {
         let mut log = Self::open(&self.store, id)?;

@@ -4,7 +4,9 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Event, Guests, Listener, Runtime, Shared};
+use creel_support::clock::now_ms;
+
+use super::{Clock, Event, Guests, Listener, Runtime, Shared};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::install::InstallFolder;
@@ -38,6 +40,7 @@ pub struct Builder {
     embedder_compacts: bool,
     model: Option<Arc<dyn Model>>,
     listener: Option<Listener>,
+    clock: Option<Clock>,
 }
 
 impl Builder {
@@ -89,6 +92,13 @@ impl Builder {
         self
     }
 
+    /// Has sessions read the time from `now_ms`, in milliseconds since 1970, and not from the
+    /// system. It decides when quarantines, pauses and learned limits end.
+    pub fn clock(mut self, now_ms: impl Fn() -> u64 + Send + Sync + 'static) -> Self {
+        self.clock = Some(Arc::new(now_ms));
+        self
+    }
+
     /// Only the part that finds and loads components, which opens no store.
     pub fn guests(&self) -> Result<Guests> {
         let home = self.chosen_home()?;
@@ -129,7 +139,7 @@ impl Builder {
             rendered: Arc::default(),
             listener: self.listener,
             embedder_compacts: self.embedder_compacts,
-            rehearsal: self.in_memory,
+            clock: self.clock.unwrap_or_else(|| Arc::new(now_ms)),
         })))
     }
 

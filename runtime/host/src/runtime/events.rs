@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
+use crate::guard::Finding;
 use crate::sandbox::wit::Trigger;
-use crate::session::Compaction;
 
 pub(crate) type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
 
@@ -38,6 +38,40 @@ pub enum Event {
         /// Its last failure.
         reason: String,
     },
+}
+
+/// What came of a compaction.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Compaction {
+    /// The plan shrank, by the host's own count.
+    Done {
+        /// Its tokens before.
+        before: u32,
+        /// Its tokens now.
+        after: u32,
+    },
+    /// It did not, for this reason.
+    NotCompacted(String),
+    /// The engine leaves it to the embedder's compactor.
+    Delegated,
+}
+
+impl Compaction {
+    /// It did not, because a hook failed.
+    pub(crate) fn failed(failure: Finding) -> Self {
+        Self::NotCompacted(failure.detail.unwrap_or_default())
+    }
+}
+
+impl fmt::Display for Compaction {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Done { before, after } => write!(f, "compacted from {before} to {after} tokens"),
+            Self::NotCompacted(reason) => write!(f, "not compacted: {reason}"),
+            Self::Delegated => write!(f, "compaction is left to the embedder"),
+        }
+    }
 }
 
 impl fmt::Display for Event {

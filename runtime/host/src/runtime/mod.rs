@@ -9,8 +9,8 @@ mod guests;
 use std::sync::Arc;
 
 pub use builder::{Builder, home};
-pub use events::Event;
 pub(crate) use events::Listener;
+pub use events::{Compaction, Event};
 pub use guests::{Component, Engine, Guests};
 
 use crate::config::Config;
@@ -18,13 +18,14 @@ use crate::context::RenderCache;
 use crate::error::{Error, Result};
 use crate::install::Name;
 use crate::log::Log;
-use crate::session::{Session, stored_head};
 use crate::store::{Checkpoint, SessionSummary, Store};
 use crate::summary::Summarizer;
 
 /// The entry point of the library. Cheap to clone.
 #[derive(Clone)]
 pub struct Runtime(pub(crate) Arc<Shared>);
+
+type Clock = Arc<dyn Fn() -> u64 + Send + Sync>;
 
 pub(crate) struct Shared {
     pub guests: Guests,
@@ -34,12 +35,11 @@ pub(crate) struct Shared {
     pub listener: Option<Listener>,
     /// A *delegate* is the embedder's to act on, and creel's built-in compactor never runs.
     pub embedder_compacts: bool,
-    /// Sessions here are rehearsals, which leave nothing in the agent's memory folder.
-    pub rehearsal: bool,
+    pub clock: Clock,
 }
 
 /// What the store holds of one session.
-pub struct History {
+pub struct StoredSession {
     /// Its present log.
     pub log: Log,
     /// The summary that built-in compaction last left in that log.
@@ -75,11 +75,6 @@ impl Runtime {
         self.0.guests.engine(name).await
     }
 
-    /// Opens a session, which starts empty if it is new.
-    pub fn session(&self, name: &str, engine: &Engine) -> Result<Session> {
-        Session::open(self, name, engine)
-    }
-
     /// Every stored session, by name.
     pub fn sessions(&self) -> Result<Vec<SessionSummary>> {
         Ok(self.0.store.sessions(None)?)
@@ -106,12 +101,13 @@ impl Runtime {
     }
 
     /// Reads a stored session without an engine.
-    pub fn history(&self, session: &str) -> Result<History> {
+    pub fn history(&self, session: &str) -> Result<StoredSession> {
         let store = &self.0.store;
-        let head = stored_head(store, session)?;
+        let head = store.head(session)?;
+        let head = head.ok_or_else(|| Error::NoSession(session.into()))?;
         let eras = store.eras(head.log)?.into_iter();
         let eras = eras.map(|era| Ok((Log::open(store, era.log)?, era.carried)));
-        Ok(History {
+        Ok(StoredSession {
             log: Log::open(store, head.log)?,
             checkpoint: store.checkpoint(head.log)?,
             eras: eras.collect::<Result<_>>()?,
@@ -133,6 +129,11 @@ impl Runtime {
     /// Erases what any engine installed under this name stored, in every session.
     pub fn forget_engine(&self, name: &Name) -> Result<()> {
         Ok(self.0.store.forget_engine(&name.state_prefix())?)
+    }
+
+    /// Milliseconds since 1970.
+    pub(crate) fn now_ms(&self) -> u64 {
+        (self.0.clock)()
     }
 
     pub(crate) fn emit(&self, event: &Event) {

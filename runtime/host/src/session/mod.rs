@@ -1,69 +1,72 @@
 //! One conversation with one engine: the lifecycle that ties the log, the sandbox and the guard.
 //!
+//! A [`Session`] is made of four parts, each of which owns its state:
+//!
+//! | Part | Owns |
+//! |---|---|
+//! | `history` | the log, its checkpoint, the last plan and request, and all writes to the store |
+//! | `runner` | calls to the engine, its state and its health, and findings |
+//! | `budget` | what the provider has shown about the requests that it takes |
+//! | `compaction` | when to compact, built-in compaction, and the memory flush |
+//!
+//! The files beside this one hold the public calls, which only put those parts to work.
+//!
 //! Invariants: whatever an engine does, a request gets a sound context; an engine's writes are
 //! stored only once the host has accepted its answer; every call starts from what the store holds,
 //! so handles and processes can share a session; a future may be dropped at any await.
 
 mod assemble;
 mod budget;
-mod built_in;
-mod compact;
-mod flush;
-mod health;
+mod compaction;
 mod history;
 mod hooks;
-mod host;
-mod import;
-mod limits;
-mod memo;
-mod overflow;
+mod messages;
 mod pruning;
-mod request;
+mod recover;
+mod runner;
+mod situation;
+mod spend;
 mod status;
 mod subagents;
 mod summaries;
-mod tools;
-mod view;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use budget::default_reserve;
-pub use compact::Compaction;
-pub use health::Quarantine;
-pub use import::Imported;
-pub use overflow::Recovery;
-pub use request::{Compacting, Request};
+pub use history::Imported;
+pub use recover::Recovery;
+pub use runner::{DISPATCHER, Quarantine};
+pub use situation::default_reserve;
 pub use status::Status;
-pub use tools::DISPATCHER;
 
 use crate::error::{Error, Result};
-use crate::guard::{Draft, Finding};
+use crate::guard::Finding;
 use crate::log::Log;
 use crate::model::Model;
+use crate::request::Request;
 use crate::runtime::{Engine, Runtime};
-use crate::sandbox::{Hook, Usage};
-use crate::store::{Checkpoint, Durability, Head, Store, StoreError, Tx, Writes};
-use hooks::Standing;
-use memo::Memo;
-use summaries::Summaries;
+use crate::store::{Checkpoint, Durability, StoreError};
+use budget::Budget;
+use compaction::Compactor;
+use history::History;
+use runner::Runner;
+use situation::Situation;
 
 /// How often a call starts again because another handle changed the session under it.
 const RESTARTS: usize = 16;
 
 /// Refreshes the session and evaluates a fallible expression, again if another handle got there
-/// first. A macro, since the futures of async closures cannot yet be required to be `Send`.
-macro_rules! afresh {
+/// first. It is a macro because the futures of async closures cannot yet be required to be `Send`.
+macro_rules! with_restarts {
     ($session:ident, $attempt:expr) => {{
         let mut restarts = 0;
         loop {
             $session.refresh()?;
             match $attempt {
-                Err($crate::Error::Store($crate::StoreError::Conflict))
+                Err($crate::error::Error::Store($crate::store::StoreError::Conflict))
                     if restarts < $crate::session::RESTARTS =>
                 {
                     // Removing an engine erases its state without moving the session's revision.
-                    $session.standing = None;
+                    $session.history.distrust();
                     restarts += 1;
                 }
                 result => break result,
@@ -71,61 +74,37 @@ macro_rules! afresh {
         }
     }};
 }
-use afresh;
+use with_restarts;
 
 /// A handle on one conversation. A clone is another handle on the same one.
 #[derive(Clone)]
 pub struct Session {
     runtime: Runtime,
-    name: Arc<str>,
-    engine: Engine,
-    head: Head,
-    log: Log,
-    checkpoint: Option<Checkpoint>,
-    /// The last plan that the host accepted.
-    accepted: Option<Arc<Draft>>,
-    memo: Memo,
-    /// The memo as the store has it.
-    saved_memo: Option<String>,
-    standing: Option<Standing>,
-    summaries: Summaries,
-    /// Findings that no context has carried yet.
-    findings: Vec<Finding>,
-    /// The most that any one call of each hook has used, and the fuel of all calls.
-    usage: BTreeMap<Hook, Usage>,
-    total_fuel: u64,
-    /// In a preview, the engine's writes, which go nowhere else.
-    scratch: Option<Writes>,
+    history: History,
+    runner: Runner,
+    budget: Budget,
+    compactor: Compactor,
+}
+
+impl Runtime {
+    /// Opens a session. A new one starts empty, and is stored once something is added to it.
+    pub fn session(&self, name: &str, engine: &Engine) -> Result<Session> {
+        let mut session = Session {
+            runtime: self.clone(),
+            history: History::new(&self.0.store, name),
+            runner: Runner::new(self, name, engine),
+            budget: Budget::new(),
+            compactor: Compactor::new(),
+        };
+        session.refresh()?;
+        Ok(session)
+    }
 }
 
 impl Session {
-    pub(crate) fn open(runtime: &Runtime, name: &str, engine: &Engine) -> Result<Self> {
-        let store = &runtime.0.store;
-        let head = head_or_create(store, name)?;
-        let mut session = Self {
-            runtime: runtime.clone(),
-            name: name.into(),
-            engine: engine.clone(),
-            head,
-            log: Log::open(store, head.log)?,
-            checkpoint: None,
-            accepted: None,
-            memo: Memo::default(),
-            saved_memo: None,
-            standing: None,
-            summaries: Summaries::new(runtime.summarizer(), store, name, head.id),
-            findings: Vec::new(),
-            usage: BTreeMap::new(),
-            total_fuel: 0,
-            scratch: None,
-        };
-        session.load(head)?;
-        Ok(session)
-    }
-
     /// Its name.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.history.name
     }
 
     /// The runtime that it belongs to.
@@ -135,130 +114,95 @@ impl Session {
 
     /// Its engine, whether or not that is quarantined.
     pub fn engine(&self) -> &Engine {
-        &self.engine
+        &self.runner.engine
     }
 
     /// Its messages, as of the last call on this handle.
     pub fn log(&self) -> &Log {
-        &self.log
+        &self.history.log
     }
 
     /// The summary that built-in compaction last left.
     pub fn checkpoint(&self) -> Option<&Checkpoint> {
-        self.checkpoint.as_ref()
+        self.history.checkpoint.as_ref()
     }
 
     /// Sends this handle's model calls to `model`, not to the runtime's.
     pub fn use_model(&mut self, model: Arc<dyn Model>) {
-        self.summaries.summarizer = self.runtime.summarizer().with_callback(model);
+        self.runner.summaries.summarizer = self.runtime.summarizer().with_callback(model);
     }
 
     /// The text that the embedder last attached to this log.
     pub fn bookmark(&self) -> Option<&str> {
-        self.memo.log.bookmark.as_deref()
+        self.history.bookmark.as_deref()
     }
 
     /// Attaches text to this log, such as how far it mirrors the embedder's own transcript. It is
     /// stored with the next write, and a branch or a reset drops it.
     pub fn set_bookmark(&mut self, bookmark: String) {
-        self.memo.log.bookmark = Some(bookmark);
+        *self.history.bookmark = Some(bookmark);
     }
 
     /// Findings from calls other than `assemble`, which the next context would otherwise carry.
     pub fn take_findings(&mut self) -> Vec<Finding> {
-        std::mem::take(&mut self.findings)
+        self.runner.findings.take()
     }
 
     /// Catches up with what other handles have written. Every other call begins with this.
     pub fn refresh(&mut self) -> Result<()> {
-        let head = match self.scratch {
-            // A preview must not bring a forgotten session back.
-            Some(_) => stored_head(self.store(), &self.name)?,
-            None => head_or_create(self.store(), &self.name)?,
-        };
-        if head != self.head {
-            self.load(head)?;
-        }
-        Ok(self.memo.limits.follow(&self.log)?)
-    }
-
-    fn load(&mut self, head: Head) -> Result<()> {
-        // The log comes last, so that nothing else can point past its end.
-        let (memo, accepted) = self.store().memory(head)?;
-        self.checkpoint = self.store().checkpoint(head.log)?;
-        self.log = self.log.reopen(head.log)?;
-        self.accepted = parse(accepted.as_deref())?;
-        if memo != self.saved_memo || head.id != self.head.id {
-            self.memo = parse(memo.as_deref())?.unwrap_or_default();
-            self.summaries.resume(head.id, &self.memo.ledger);
-            self.saved_memo = memo;
-        }
-        self.memo.follow(head.log);
-        self.standing = None;
-        self.head = head;
-        Ok(())
-    }
-
-    fn store(&self) -> &Store {
-        &self.runtime.0.store
-    }
-
-    /// One transaction on this session, which also saves the memo.
-    fn write(
-        &mut self,
-        durability: Durability,
-        change: impl FnOnce(&Tx) -> Result<(), StoreError>,
-    ) -> Result<()> {
-        if self.scratch.is_some() {
-            return Ok(());
-        }
-        let memo = self.memo_if_changed();
-        let revision = self.store().write(durability, |tx| {
-            change(tx)?;
-            tx.touch(self.head.id, memo.as_deref())
-        })?;
-        self.saved_memo = memo.or(self.saved_memo.take());
-        // After a gap, another handle has written too, and the next refresh must see that.
-        if revision == self.head.revision + 1 {
-            self.head.revision = revision;
-        }
-        Ok(())
+        self.sync_parts()?;
+        self.history.refresh()?;
+        self.create()
     }
 
     /// Stores what this handle has learnt and not yet written.
     pub fn save(&mut self) -> Result<()> {
-        match self.memo_if_changed() {
-            Some(_) => self.write(Durability::Derived, |_| Ok(())),
-            None => Ok(()),
+        self.sync_parts()?;
+        self.runner.summaries.save_spend()?;
+        match self.history.is_unsaved() {
+            true => unless_forgotten(self.history.write(Durability::Derived, |_| Ok(()))),
+            false => Ok(()),
         }
     }
 
-    fn memo_if_changed(&mut self) -> Option<String> {
-        self.memo.ledger = self.summaries.ledger();
-        let memo = serde_json::to_string(&self.memo).ok();
-        memo.filter(|memo| Some(memo) != self.saved_memo.as_ref())
-    }
-}
-
-fn head_or_create(store: &Store, name: &str) -> Result<Head> {
-    if let Some(head) = store.head(name)? {
-        return Ok(head);
-    }
-    store.write(Durability::Derived, |tx| {
-        match tx.add_session(name, None)? {
-            Some(id) => tx.start_log(id, None, 0).map(drop),
-            None => Ok(()),
+    /// Ends a call that ran the engine. It acts on a failure, and stores what should not wait.
+    async fn conclude<T>(&mut self, result: Result<T>) -> Result<T> {
+        self.runner.quarantine_if_due();
+        self.sync_parts()?;
+        self.runner.summaries.save_spend_async().await?;
+        if self.history.needs_saving() {
+            unless_forgotten(self.history.write_async(|_| Ok(())).await)?;
         }
-    })?;
-    stored_head(store, name)
+        result
+    }
+
+    fn create(&mut self) -> Result<()> {
+        self.history.create()?;
+        self.sync_parts()
+    }
+
+    /// Has each part pass its changes on to the history, or take over what that has read.
+    fn sync_parts(&mut self) -> Result<()> {
+        self.history.sync_records()?;
+        self.runner.sync(&mut self.history)?;
+        self.budget.sync(&mut self.history)?;
+        self.compactor.sync(&mut self.history)
+    }
+
+    /// The situation of a request, with `legacy` at work if the engine is quarantined.
+    async fn situation(&self, request: &Request) -> Result<Situation> {
+        self.situation_of(self.runner.engine_at_work().await?, request)
+    }
+
+    fn situation_of(&self, engine: Engine, request: &Request) -> Result<Situation> {
+        Situation::new(&self.runtime, &self.history, &self.budget, engine, request)
+    }
 }
 
-pub(crate) fn stored_head(store: &Store, name: &str) -> Result<Head> {
-    let head = store.head(name)?;
-    head.ok_or_else(|| Error::NoSession(name.into()))
-}
-
-fn parse<T: serde::de::DeserializeOwned>(json: Option<&str>) -> Result<Option<T>, StoreError> {
-    let parsed = json.map(serde_json::from_str).transpose();
-    parsed.map_err(StoreError::damaged)
+/// A write of nothing but records conflicts only if the session is gone, and they may go with it.
+fn unless_forgotten(written: Result<()>) -> Result<()> {
+    match written {
+        Err(Error::Store(StoreError::Conflict)) => Ok(()),
+        written => written,
+    }
 }

@@ -12,6 +12,7 @@ use crate::summary::Spend;
 /// A session at a glance.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct Status {
     /// Its name.
     pub session: String,
@@ -44,21 +45,26 @@ pub struct Status {
 impl Session {
     /// How the session stood at the last call on this handle.
     pub fn status(&self) -> Status {
-        let last = self.memo.log.last.as_ref();
+        let (last, runner) = (self.history.last_request.as_ref(), &self.runner);
         Status {
-            session: self.name.to_string(),
-            engine: self.engine.name().into(),
-            digest: self.engine.digest().into(),
-            messages: self.log.len(),
-            compactions: self.memo.log.compactions,
+            session: self.name().into(),
+            engine: self.engine().name().into(),
+            digest: self.engine().digest().into(),
+            messages: self.log().len(),
+            compactions: *self.history.compactions,
             tokens: last.map(|sent| sent.tokens),
             budget: last.map(|sent| sent.budget),
-            ceiling: last.and_then(|sent| self.restrictions(&sent.request).tokens),
-            spend: self.summaries.ledger().spent(),
-            usage: self.usage.clone(),
-            total_fuel: self.total_fuel,
-            findings: self.memo.incidents.clone(),
+            ceiling: last.and_then(|sent| self.budget.ceiling(sent, self.runtime.now_ms())),
+            spend: runner.summaries.spent(),
+            usage: runner.usage.clone(),
+            total_fuel: runner.total_fuel,
+            findings: runner.findings.incidents.to_vec(),
             quarantine: self.quarantine().cloned(),
         }
+    }
+
+    /// The quarantine that the session's engine is in, if it is in one.
+    pub fn quarantine(&self) -> Option<&Quarantine> {
+        self.runner.health.quarantine(self.runtime.now_ms())
     }
 }

@@ -8,32 +8,37 @@ use std::task::Poll;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
+use super::history::History;
+use super::spend::Account;
 use crate::log::Log;
 use crate::sandbox::Policy;
 use crate::sandbox::wit::{CompletionRequest, Passage, Source, SummaryRequest};
 use crate::store::{Result, SessionId, Store};
-use crate::summary::{Attributions, Job, Ledger, Meter, Summarizer, SummaryError};
-use creel_support::blocking::in_background;
+use crate::summary::{Attributions, Job, Meter, Spend, Summarizer, SummaryError};
+use creel_support::blocking::{in_background, off_thread};
 
 /// Several times the largest window of any model.
 const SOURCE_BYTES: usize = 16 << 20;
+const NOT_STORED: &str = "no model is asked in a preview, or for a session that is not stored";
 /// Preparing is a hint, so what does not fit this queue is left for when it is needed.
 const QUEUE: u32 = 16;
 /// How many summaries a session writes at once, and how many of those may be prepared ones.
 const AT_ONCE: usize = 12;
 const PREPARED_AT_ONCE: usize = 4;
 
+/// It is shared by the clones of a handle and by the work that they left in the background.
 #[derive(Clone)]
-pub(super) struct Summaries {
+pub struct Summaries {
     pub summarizer: Summarizer,
     store: Store,
     name: Arc<str>,
-    session: SessionId,
+    /// None while there is no stored session, and then no model is asked.
+    session: Option<SessionId>,
     shared: Arc<Shared>,
 }
 
 struct Shared {
-    ledger: Arc<Mutex<Ledger>>,
+    account: Account,
     /// A lock for each summary that is being written, so that a second asker waits for the first.
     writing: Mutex<HashMap<[u8; 32], Weak<tokio::sync::Mutex<()>>>>,
     queue: Arc<Semaphore>,
@@ -42,14 +47,19 @@ struct Shared {
 }
 
 impl Summaries {
-    pub fn new(summarizer: &Summarizer, store: &Store, name: &str, session: SessionId) -> Self {
+    pub fn new(
+        summarizer: &Summarizer,
+        store: &Store,
+        name: &str,
+        session: Option<SessionId>,
+    ) -> Self {
         Self {
             summarizer: summarizer.clone(),
             store: store.clone(),
             name: name.into(),
             session,
             shared: Arc::new(Shared {
-                ledger: Arc::default(),
+                account: Account::default(),
                 writing: Mutex::default(),
                 queue: Arc::new(Semaphore::new(QUEUE as usize)),
                 preparing: Semaphore::new(PREPARED_AT_ONCE),
@@ -58,17 +68,33 @@ impl Summaries {
         }
     }
 
-    pub fn resume(&mut self, session: SessionId, ledger: &Ledger) {
-        self.session = session;
-        self.shared.ledger.lock().clone_from(ledger);
+    /// Takes over what a history has just read from the store.
+    pub fn follow(&mut self, history: &History) -> Result<()> {
+        if self.session != history.id() {
+            *self = Self::new(&self.summarizer, &self.store, &self.name, history.id());
+        }
+        self.shared.account.follow(&history.records)
     }
 
-    pub fn ledger(&self) -> Ledger {
-        self.shared.ledger.lock().clone()
+    pub fn spent(&self) -> Spend {
+        self.shared.account.ledger.lock().spent()
     }
 
     pub fn meter(&self, policy: &Policy) -> Arc<Meter> {
-        Meter::new(self.shared.ledger.clone(), &policy.limits)
+        Meter::new(self.shared.account.ledger.clone(), &policy.limits)
+    }
+
+    pub fn save_spend(&self) -> Result<()> {
+        let save = |session| self.shared.account.save(&self.store, session);
+        self.session.map_or(Ok(()), save)
+    }
+
+    pub async fn save_spend_async(&self) -> Result<()> {
+        if !self.shared.account.is_unsaved() {
+            return Ok(());
+        }
+        let summaries = self.clone();
+        off_thread(move || summaries.save_spend()).await
     }
 
     /// Clipping, counting and checking a source take long enough to hold other sessions up.
@@ -112,8 +138,10 @@ impl Summaries {
         let mut work = std::pin::pin!(work);
         let guarded = std::future::poll_fn(|context| {
             let problem = match self.store.head(&self.name) {
-                Ok(Some(head)) if head.id == self.session => return work.as_mut().poll(context),
-                Ok(_) => "the session is not in the store".into(),
+                Ok(Some(head)) if Some(head.id) == self.session => {
+                    return work.as_mut().poll(context);
+                }
+                Ok(_) => NOT_STORED.into(),
                 Err(error) => error.to_string(),
             };
             Poll::Ready(Err(SummaryError::Unavailable(problem)))
@@ -127,6 +155,9 @@ impl Summaries {
         request: SummaryRequest,
         meter: &Arc<Meter>,
     ) -> Result<Result<String, SummaryError>> {
+        let Some(session) = self.session else {
+            return Ok(Err(SummaryError::Unavailable(NOT_STORED.into())));
+        };
         let source = match request.source {
             Source::Passages(passages) => Some(passages),
             Source::Messages(clip) => {
@@ -149,20 +180,20 @@ impl Summaries {
         let key = self.summarizer.cache_key(&job);
         let lock = self.lock(key);
         let _writing = lock.lock().await;
-        let look_up = |key: &[u8]| log.store().summary(self.session, key);
+        let look_up = |key: &[u8]| log.store().summary(session, key);
         if let Some(summary) = self.summarizer.cached(&job, look_up)? {
             return Ok(Ok(summary));
         }
         let summary = self.ask(self.summarizer.summarize(&job, meter)).await;
         if let Ok(summary) = &summary {
-            log.store().add_summary(self.session, &key, summary)?;
+            log.store().add_summary(session, &key, summary)?;
         }
         Ok(summary)
     }
 
     /// Writes summaries in the background. A failure costs nothing: whoever needs one asks again.
     pub fn prepare(&self, log: &Log, requests: Vec<SummaryRequest>, policy: &Policy) {
-        if requests.is_empty() {
+        if requests.is_empty() || self.session.is_none() {
             return;
         }
         let (meter, deadline) = (self.meter(policy), policy.model_wait);
@@ -175,7 +206,8 @@ impl Summaries {
                 let _held = (place, summaries.shared.preparing.acquire().await);
                 let written =
                     tokio::time::timeout(deadline, summaries.write(&log, request, &meter));
-                if !matches!(written.await, Ok(Ok(Ok(_)))) {
+                let is_written = matches!(written.await, Ok(Ok(Ok(_))));
+                if summaries.save_spend_async().await.is_err() || !is_written {
                     tracing::debug!("a summary could not be prepared in the background");
                 }
             });
@@ -200,7 +232,7 @@ impl Summaries {
     }
 }
 
-pub(super) fn out_of_time(policy: &Policy) -> SummaryError {
+pub fn out_of_time(policy: &Policy) -> SummaryError {
     SummaryError::Limit {
         name: "timeoutSeconds",
         value: policy.model_wait.as_secs(),

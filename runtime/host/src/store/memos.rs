@@ -4,7 +4,7 @@
 
 use rusqlite::params;
 
-use super::{Head, Result, SessionId, Store, Tx, all, first};
+use super::{Result, SessionId, Store, Tx, all, first};
 
 impl Store {
     /// Every memo of a session, as its name and its JSON.
@@ -18,14 +18,6 @@ impl Store {
         let row = self.read(|db| first(db, "SELECT plan FROM plans WHERE log = ?", [log]))?;
         Ok(row.map(|(plan,)| plan))
     }
-
-    /// The session's memos as one JSON object, and its last accepted plan.
-    pub fn memory(&self, head: Head) -> Result<(Option<String>, Option<String>)> {
-        let members = self.memos(head.id)?.into_iter();
-        let members = Vec::from_iter(members.map(|(name, json)| format!("{name:?}:{json}")));
-        let object = format!("{{{}}}", members.join(","));
-        Ok((Some(object), self.plan(head.log)?))
-    }
 }
 
 impl Tx<'_> {
@@ -35,12 +27,9 @@ impl Tx<'_> {
         Ok(first(self.0, sql, params![session, name])?.map(|(json,)| json))
     }
 
-    /// None removes the memo. Nothing is stored for a session that has been erased.
-    pub fn set_memo(&self, session: SessionId, name: &str, json: Option<&str>) -> Result<()> {
-        let sql = match json {
-            Some(_) => "INSERT OR REPLACE INTO memos SELECT id, ?2, ?3 FROM sessions WHERE id = ?1",
-            None => "DELETE FROM memos WHERE session = ?1 AND name = ?2 AND ?3 IS NULL",
-        };
+    /// Nothing is stored for a session that has been erased.
+    pub fn set_memo(&self, session: SessionId, name: &str, json: &str) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO memos SELECT id, ?2, ?3 FROM sessions WHERE id = ?1";
         self.run(sql, params![session, name, json]).map(drop)
     }
 

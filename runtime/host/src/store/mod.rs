@@ -113,6 +113,10 @@ impl Store {
         Ok(store)
     }
 
+    pub fn is_in_memory(&self) -> bool {
+        self.0.path.is_none()
+    }
+
     /// Runs queries. `query` must not use the store again.
     pub fn read<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let Some(path) = &self.0.path else {

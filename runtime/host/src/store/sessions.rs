@@ -1,10 +1,7 @@
 //! Named sessions, and which log each is on.
 
-use std::collections::BTreeMap;
-
 use rusqlite::params;
 use serde::Serialize;
-use serde_json::value::RawValue;
 
 use super::{Result, Store, StoreError, Tx, all, first};
 use creel_support::clock::now_ms;
@@ -71,15 +68,8 @@ impl Tx<'_> {
         Ok(row.map(|(id,)| id))
     }
 
-    /// Marks the session as changed, with a new memo if one is given. Returns its new revision.
-    pub fn touch(&self, id: SessionId, memo: Option<&str>) -> Result<i64> {
-        let members: BTreeMap<&str, &RawValue> =
-            serde_json::from_str(memo.unwrap_or("{}")).map_err(StoreError::damaged)?;
-        for (name, json) in members {
-            if self.memo(id, name)?.as_deref() != Some(json.get()) {
-                self.set_memo(id, name, Some(json.get()))?;
-            }
-        }
+    /// Marks the session as changed. Returns its new revision.
+    pub fn touch(&self, id: SessionId) -> Result<i64> {
         let sql = "UPDATE sessions SET revision = revision + 1, updated_ms = ?
                    WHERE id = ? RETURNING revision";
         let row = first(self.0, sql, params![now_ms() as i64, id])?;

@@ -45,6 +45,24 @@ impl Ledger {
         self.spent
     }
 
+    /// Adds what others have spent, which is the difference between two states of the stored ledger.
+    pub(crate) fn rebase(&mut self, old: &Self, new: &Self) {
+        let shift = |ours: &mut u64, old: u64, new: u64| *ours = (*ours + new).saturating_sub(old);
+        let (ours, was, is) = (&mut self.spent, old.spent, new.spent);
+        shift(&mut ours.calls, was.calls, is.calls);
+        shift(&mut ours.input_tokens, was.input_tokens, is.input_tokens);
+        shift(&mut ours.output_tokens, was.output_tokens, is.output_tokens);
+        for &(minute, is) in &new.recent {
+            let was = old.recent.iter().find(|(at, _)| *at == minute);
+            let (was, ours) = (was.map(|it| it.1).unwrap_or_default(), self.tally(minute));
+            shift(&mut ours.calls, was.calls, is.calls);
+            shift(&mut ours.tokens, was.tokens, is.tokens);
+        }
+        if self.unfinished == old.unfinished {
+            self.unfinished.clone_from(&new.unfinished);
+        }
+    }
+
     fn last_hour(&mut self) -> Tally {
         let now = minute();
         self.recent.retain(|(minute, _)| now.abs_diff(*minute) < 60);

@@ -53,6 +53,13 @@ CREATE TABLE memos (
 ) WITHOUT ROWID;
 INSERT INTO memos SELECT sessions.id, field.key, memo -> field.fullkey
 FROM sessions, json_each(iif(json_valid(memo), memo, '{}')) field WHERE field.type != 'null';
+-- What was about one log now names that log. Ceilings are dropped, as any refusal could set one.
+INSERT OR REPLACE INTO memos
+SELECT session, field.key,
+       json_object('log', memos.value -> 'id', 'value', memos.value -> field.fullkey)
+FROM memos, json_each(memos.value) field
+WHERE name = 'log' AND field.key IN ('last', 'compactions', 'backoff', 'flushed_to', 'bookmark');
+DELETE FROM memos WHERE name IN ('log', 'lessons');
 ALTER TABLE sessions DROP COLUMN memo;
 
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;

@@ -1,25 +1,13 @@
 //! The runtime's own plan: the last checkpoint and what follows it.
 
-use super::Session;
+use super::History;
 use crate::error::Result;
-use crate::log::ReadLog;
-use crate::sandbox::wit::{Note, Range, Step, Turn};
+use crate::sandbox::wit::{Note, Range, Step};
 use crate::store::Checkpoint;
 
-impl Session {
-    pub(super) fn turn(&self, budget: u32, prompt: Option<String>) -> Result<Turn> {
-        Ok(Turn {
-            budget,
-            view: self.view(self.checkpoint.as_ref(), prompt.is_none())?,
-            prompt,
-        })
-    }
-
-    pub(super) fn view(
-        &self,
-        checkpoint: Option<&Checkpoint>,
-        answering: bool,
-    ) -> Result<Vec<Step>> {
+impl History {
+    /// `answering` says that the model is to answer the newest request, which must then be there.
+    pub fn view(&self, checkpoint: Option<&Checkpoint>, answering: bool) -> Result<Vec<Step>> {
         let keep = |start, end| Step::Keep(Range { start, end });
         let length = self.log.len();
         let Some(checkpoint) = checkpoint else {

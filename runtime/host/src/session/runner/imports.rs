@@ -7,44 +7,58 @@ use creel_core::passage::passages;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 
-use super::Session;
-use super::compact::Announcer;
-use super::hooks::Setting;
-use super::summaries::{Summaries, out_of_time};
-use super::tools::own_tools;
-use crate::guard::{self, Draft, Requirements};
-use crate::log::{Header, Log, excerpts};
-use crate::message::{Kind, PartKind};
+use super::super::history::History;
+use super::super::situation::Situation;
+use super::super::summaries::{Summaries, out_of_time};
+use super::headers::guest_header;
+use crate::guard::{self, Draft};
+use crate::log::{Log, excerpts};
 use crate::runtime::Engine;
 use crate::sandbox::wit::{self, CompletionRequest, ModelError, SummaryRequest};
-use crate::sandbox::{Cause, Host, Searched, Situation};
+use crate::sandbox::{self, Cause, Host, Searched};
 use crate::search;
 use crate::store::{Progress, StoreError, Writes};
 use crate::summary::{Meter, SummaryError};
 
+/// The name of the one tool through which an embedder with fixed tool names offers all of them.
+pub const DISPATCHER: &str = "creel_recall";
 /// A commit holds the lock that every session writes under, so it must be short.
 const KEYS_WRITTEN: usize = 10_000;
 /// What an engine reads in place of a message that the user withheld.
 const WITHHELD: &str = r#"{"role":"custom","content":[],"excludeFromContext":true}"#;
 
-pub(super) struct Imports {
+/// The tools whose calls and results a search passes over, lest it find its own answers.
+pub fn own_tools(engine: &Engine) -> Vec<String> {
+    let names = engine.tools().iter().map(|tool| tool.name.as_str());
+    names.chain([DISPATCHER]).map(Into::into).collect()
+}
+
+pub struct Imports {
     log: Log,
-    engine: Engine,
+    situation: Situation,
+    /// The version of the engine's state that the call reads.
     version: i64,
-    rules: Requirements,
     accepted: Option<Arc<Draft>>,
-    /// None in a preview, which asks no model.
-    summaries: Option<Summaries>,
+    summaries: Summaries,
     meter: Arc<Meter>,
-    announcer: Option<Announcer>,
+    on_wait: Option<Box<dyn Fn() + Send + Sync>>,
     /// How many answers of a model the call is waiting for.
     waits: AtomicUsize,
     effects: Mutex<Effects>,
 }
 
+/// What only some calls have.
+#[derive(Default)]
+pub struct Extras {
+    /// Writes that are not committed yet, and that the call should see.
+    pub writes: Option<Writes>,
+    /// Called whenever the engine begins to wait for a model.
+    pub on_wait: Option<Box<dyn Fn() + Send + Sync>>,
+}
+
 /// What a call did that outlasts it.
 #[derive(Default)]
-pub(super) struct Effects {
+pub struct Effects {
     pub writes: Writes,
     pub prepared: Vec<SummaryRequest>,
     /// Why a model gave no answer, if one did not.
@@ -52,19 +66,22 @@ pub(super) struct Effects {
 }
 
 impl Imports {
-    pub fn new(session: &Session, engine: &Engine, progress: Progress, setting: Setting) -> Self {
-        let last_budget = session.last_budget().unwrap_or(u32::MAX);
-        let (budget, answering) = setting.turn.unwrap_or((last_budget, true));
-        let writes = setting.writes.filter(|writes| !writes.values.is_empty());
+    pub fn new(
+        history: &History,
+        situation: &Situation,
+        summaries: &Summaries,
+        progress: Progress,
+        extras: Extras,
+    ) -> Self {
+        let writes = extras.writes.filter(|writes| !writes.values.is_empty());
         Self {
-            log: session.log.clone(),
-            engine: engine.clone(),
+            log: history.log.clone(),
+            situation: situation.clone(),
             version: progress.version,
-            rules: session.basic_requirements(budget, answering),
-            accepted: session.accepted.clone(),
-            summaries: session.scratch.is_none().then(|| session.summaries.clone()),
-            meter: session.summaries.meter(engine.policy()),
-            announcer: setting.announcer,
+            accepted: history.accepted.clone(),
+            summaries: summaries.clone(),
+            meter: summaries.meter(situation.engine.policy()),
+            on_wait: extras.on_wait,
             waits: AtomicUsize::new(0),
             effects: Mutex::new(Effects {
                 writes: writes.unwrap_or(Writes {
@@ -79,15 +96,15 @@ impl Imports {
     pub fn take_effects(&self) -> Effects {
         let mut effects = std::mem::take(&mut *self.effects.lock());
         if self.waits.load(Relaxed) > 0 {
-            effects.model_trouble = Some(out_of_time(self.engine.policy()).to_string());
+            effects.model_trouble = Some(out_of_time(self.situation.engine.policy()).to_string());
         }
         effects
     }
 
     /// The sandbox drops this future at the deadline, and then the count of waits stays up.
     async fn wait<T>(&self, answer: impl Future<Output = T>) -> T {
-        if let Some(announcer) = &self.announcer {
-            announcer.start();
+        if let Some(on_wait) = &self.on_wait {
+            on_wait();
         }
         self.waits.fetch_add(1, Relaxed);
         let answer = answer.await;
@@ -98,11 +115,6 @@ impl Imports {
     fn unavailable(&self, error: &SummaryError) -> ModelError {
         self.effects.lock().model_trouble = Some(error.to_string());
         ModelError::Unavailable(error.to_string())
-    }
-
-    fn summaries(&self) -> Result<&Summaries, ModelError> {
-        let preview = || self.unavailable(&SummaryError::Unavailable("this is a preview".into()));
-        self.summaries.as_ref().ok_or_else(preview)
     }
 }
 
@@ -167,22 +179,22 @@ impl Host for Imports {
         query: wit::Query,
         scope: wit::Scope,
     ) -> BoxFuture<'_, Result<Searched, Cause>> {
-        let (log, skipped) = (self.log.clone(), own_tools(&self.engine));
+        let (log, skipped) = (self.log.clone(), own_tools(&self.situation.engine));
         Box::pin(search::for_engine(log, query, scope, skipped))
     }
 
-    fn situation(&self) -> &dyn Situation {
+    fn situation(&self) -> &dyn sandbox::Situation {
         self
     }
 
     fn uses_model(&self) -> bool {
-        (self.summaries.as_ref()).is_some_and(|summaries| summaries.summarizer.uses_model())
+        self.summaries.summarizer.uses_model()
     }
 
     fn measure(&self, plan: wit::Plan) -> Result<Result<u32, String>, Cause> {
         Ok(
             match guard::draft(&plan, self.log.len(), self.accepted.as_deref()) {
-                Ok(draft) => Ok(guard::measure(&self.log, &draft, self.rules)?.tokens),
+                Ok(draft) => Ok(guard::measure(&self.log, &draft, self.situation.rules)?.tokens),
                 Err(refusal) => Err(refusal.to_string()),
             },
         )
@@ -192,7 +204,7 @@ impl Host for Imports {
         if let Some(value) = self.effects.lock().writes.values.get(key) {
             return Ok(value.clone());
         }
-        let (store, engine) = (self.log.store(), &self.engine.0.state_key);
+        let (store, engine) = (self.log.store(), &self.situation.engine.0.state_key);
         Ok(store.state(self.log.id(), engine, self.version, key)?)
     }
 
@@ -206,10 +218,14 @@ impl Host for Imports {
         let bytes = writes.bytes.saturating_sub(freed) + Writes::size(&key, value.as_deref());
         // An engine whose limit was lowered may still shrink.
         if bytes > writes.bytes {
-            Cause::within("stateBytes", self.engine.policy().limits.state_bytes, bytes)?;
+            Cause::within(
+                "stateBytes",
+                self.situation.engine.policy().limits.state_bytes,
+                bytes,
+            )?;
         }
         writes.bytes = bytes;
-        let (store, engine) = (self.log.store(), &self.engine.0.state_key);
+        let (store, engine) = (self.log.store(), &self.situation.engine.0.state_key);
         // Or setting and removing new keys would fill the buffer for free.
         if value.is_none()
             && store
@@ -233,13 +249,9 @@ impl Host for Imports {
         request: SummaryRequest,
     ) -> BoxFuture<'_, Result<Result<String, ModelError>, Cause>> {
         Box::pin(async move {
-            let summaries = match self.summaries() {
-                Ok(summaries) => summaries,
-                Err(error) => return Ok(Err(error)),
-            };
             // Past a limit the engine is told, not stopped: it keeps the summaries it has got.
             let summary = self
-                .wait(summaries.write(&self.log, request, &self.meter))
+                .wait(self.summaries.write(&self.log, request, &self.meter))
                 .await?;
             Ok(summary.map_err(|error| self.unavailable(&error)))
         })
@@ -255,11 +267,10 @@ impl Host for Imports {
         request: CompletionRequest,
     ) -> BoxFuture<'_, Result<Result<String, ModelError>, Cause>> {
         Box::pin(async move {
-            let summaries = match self.summaries() {
-                Ok(summaries) => summaries,
-                Err(error) => return Ok(Err(error)),
-            };
-            match self.wait(summaries.complete(request, &self.meter)).await {
+            match self
+                .wait(self.summaries.complete(request, &self.meter))
+                .await
+            {
                 Err(SummaryError::Limit { name, value }) => Err(Cause::Limit { name, value }),
                 answer => Ok(answer.map_err(|error| self.unavailable(&error))),
             }
@@ -267,48 +278,18 @@ impl Host for Imports {
     }
 }
 
-impl Situation for Imports {
+impl sandbox::Situation for Imports {
     fn tool_name(&self, tool: &str) -> Option<String> {
-        let is_offered = self.engine.tools().iter().any(|own| own.name == tool);
+        let is_offered = self
+            .situation
+            .engine
+            .tools()
+            .iter()
+            .any(|own| own.name == tool);
         is_offered.then(|| tool.into())
     }
 
     fn threshold(&self, budget: u32) -> u32 {
-        budget - super::default_reserve(budget)
-    }
-}
-
-fn guest_header(header: &Header) -> wit::Header {
-    let is_shown = !header.shape.withheld;
-    let parts = header.shape.parts.iter().enumerate().filter(|_| is_shown);
-    let parts = parts.map(|(place, part)| wit::Part {
-        kind: match part.kind {
-            PartKind::Text => wit::PartKind::Text,
-            PartKind::Image => wit::PartKind::Image,
-            PartKind::Thinking | PartKind::SignedThinking => wit::PartKind::Thinking,
-            PartKind::Call => wit::PartKind::Call,
-            PartKind::Result | PartKind::Output => wit::PartKind::Output,
-            PartKind::ServerCall | PartKind::ServerResult | PartKind::Other => wit::PartKind::Other,
-        },
-        tokens: part.cost(None),
-        answers: header.links.get(place).and_then(|link| link.call()),
-    });
-    wit::Header {
-        seq: header.seq,
-        kind: match header.shape.kind {
-            Kind::User => wit::MessageKind::User,
-            Kind::Assistant => wit::MessageKind::Assistant,
-            Kind::Results => wit::MessageKind::Results,
-            Kind::Context => wit::MessageKind::Context,
-            Kind::Pinned => wit::MessageKind::Pinned,
-            Kind::Failed => wit::MessageKind::Failed,
-            Kind::Hidden => wit::MessageKind::Hidden,
-        },
-        time_ms: header.shape.time_ms.filter(|_| is_shown),
-        tokens: header.tokens,
-        tokens_before: header.before.tokens,
-        starts_group: header.starts_group(),
-        request: header.request,
-        parts: parts.collect(),
+        budget - super::super::default_reserve(budget)
     }
 }

@@ -92,6 +92,16 @@ impl Request {
         let window = Some(window);
         Self { window, ..self }
     }
+
+    /// Takes the model and the tools from an earlier request, as far as this one names none.
+    pub(crate) fn after(mut self, earlier: Option<&Self>) -> Self {
+        if let Some(earlier) = earlier {
+            self.model = self.model.or_else(|| earlier.model.clone());
+            self.tools = self.tools.or_else(|| earlier.tools.clone());
+            self.recall_tool = self.recall_tool.or_else(|| earlier.recall_tool.clone());
+        }
+        self
+    }
 }
 
 impl From<u32> for Request {

@@ -11,6 +11,7 @@ use crate::guard::Profile;
 use crate::log::Log;
 use crate::message::Kind;
 use crate::model::{Excess, Overflow};
+use crate::request::Request;
 use crate::store::Result;
 
 /// How many refusals in a row get a retry.
@@ -33,10 +34,20 @@ pub struct ProviderLimits {
 /// Whom a request is for, and when. A model whose name is unknown has the empty name.
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
-    pub model: &'a str,
+    model: &'a str,
     /// The budget that the embedder asked for.
-    pub budget: u32,
-    pub now_ms: u64,
+    budget: u32,
+    now_ms: u64,
+}
+
+impl<'a> Target<'a> {
+    pub fn new(model: Option<&'a str>, request: &Request, now_ms: u64) -> Self {
+        Self {
+            model: model.unwrap_or_default(),
+            budget: request.budget,
+            now_ms,
+        }
+    }
 }
 
 /// How large a request was, in our count and with what the embedder reserved.
@@ -134,6 +145,11 @@ impl ProviderLimits {
         let had_any = self.retry.take().is_some() || !self.lasting.is_empty();
         self.lasting.clear();
         had_any
+    }
+
+    /// Whether [`follow`](Self::follow) has anything to look at.
+    pub fn is_behind(&self, log: &Log) -> bool {
+        (self.retry.as_ref()).is_some_and(|retry| retry.seen != log.len())
     }
 
     /// Takes note of the replies and requests that came after a refusal.

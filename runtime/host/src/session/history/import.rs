@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::{Session, afresh};
+use super::History;
 use crate::error::{Error, Result};
 use crate::log::{Keyed, Log};
-use crate::store::{Checkpoint, Durability};
+use crate::store::Checkpoint;
 use crate::transcript::{Item, Outline};
 
 /// What an import changed.
@@ -19,77 +19,36 @@ pub struct Imported {
 
 /// The part of a transcript between two resets.
 #[derive(Default)]
-struct Era {
+struct Section {
     /// Its place among the transcript's items, from the first message that the reset keeps.
     items: Range<usize>,
     /// How many messages it has.
     length: u32,
-    /// How many of them repeat the end of the era before.
+    /// How many of them repeat the end of the section before.
     carried: u32,
     /// Each with the number of messages before it.
     checkpoints: Vec<(u32, Checkpoint)>,
 }
 
-impl Session {
-    /// Adds what the log lacks of a transcript, so that importing again doubles nothing. A log that
-    /// is ahead of the transcript is left alone, and one with another beginning is an error.
-    pub fn import(&mut self, transcript: impl Into<Outline>) -> Result<Imported> {
-        let mut outline = transcript.into();
-        afresh!(self, self.import_once(&mut outline))
-    }
-
-    /// Makes the log equal to the end of a transcript that has the last word, cutting the log back
-    /// or branching it if need be.
-    pub fn mirror(&mut self, transcript: impl Into<Outline>) -> Result<Imported> {
-        let mut outline = transcript.into();
-        afresh!(self, self.mirror_once(&mut outline))
-    }
-
-    /// Records that the embedder's compactor has replaced all before `first_kept` with a summary.
-    pub fn record_checkpoint(&mut self, summary: impl Into<String>, first_kept: u32) -> Result<()> {
-        self.refresh()?;
-        self.check_place(first_kept)?;
-        let checkpoint = Checkpoint {
-            summary: summary.into(),
-            first_kept,
-            ..Checkpoint::default()
-        };
-        self.add_checkpoint(self.log.len(), checkpoint)
-    }
-
-    pub(super) fn add_checkpoint(&mut self, at: u32, checkpoint: Checkpoint) -> Result<()> {
-        let (log, mut added) = (self.head.log, false);
-        if self.checkpoint.as_ref() != Some(&checkpoint) {
-            self.write(Durability::Derived, |tx| {
-                added = tx.add_checkpoint(log, at, &checkpoint)?;
-                Ok(())
-            })?;
-        }
-        if added {
-            self.checkpoint = self.store().checkpoint(log)?;
-            self.count_compaction();
-            self.save()?;
-        }
-        Ok(())
-    }
-
-    fn import_once(&mut self, outline: &mut Outline) -> Result<Imported> {
-        let stored = self.store().eras(self.head.log)?;
+impl History {
+    pub fn import(&mut self, outline: &mut Outline) -> Result<Imported> {
+        let stored = self.store().eras(self.log.id())?;
         let mut imported = Imported::default();
-        for (number, era) in eras(outline).iter().enumerate() {
+        for (number, section) in sections(outline).iter().enumerate() {
             if number + 1 < stored.len() {
                 let ended = Log::open(self.store(), stored[number].log)?;
-                if ended.skip_shared(0, &mut era.messages(outline).peekable())? < era.length {
+                if ended.skip_shared(0, &mut section.messages(outline).peekable())? < section.length
+                {
                     return Err(Error::OtherConversation(self.name.to_string()));
                 }
                 continue;
             }
             if number >= stored.len() {
-                let carried = era.messages(outline).take(era.carried as usize);
+                let carried = section.messages(outline).take(section.carried as usize);
                 self.start_log(carried.collect::<Result<_>>()?)?;
             }
-            self.check_opening(era.messages(outline))?;
-            self.add_era(era, outline, false, &mut imported)?;
+            self.check_opening(section.messages(outline))?;
+            self.add_section(section, outline, false, &mut imported)?;
         }
         Ok(imported)
     }
@@ -112,42 +71,42 @@ impl Session {
         }
     }
 
-    fn mirror_once(&mut self, outline: &mut Outline) -> Result<Imported> {
-        let eras = eras(outline);
-        for _ in self.store().eras(self.head.log)?.len()..eras.len() {
-            self.reset()?;
+    pub fn mirror(&mut self, outline: &mut Outline) -> Result<Imported> {
+        let sections = sections(outline);
+        for _ in self.store().eras(self.log.id())?.len()..sections.len() {
+            self.reset(0)?;
         }
         let mut imported = Imported::default();
-        if let Some(era) = eras.last() {
-            self.add_era(era, outline, true, &mut imported)?;
+        if let Some(section) = sections.last() {
+            self.add_section(section, outline, true, &mut imported)?;
         }
         Ok(imported)
     }
 
-    fn add_era(
+    fn add_section(
         &mut self,
-        era: &Era,
+        section: &Section,
         outline: &mut Outline,
         cut_back: bool,
         imported: &mut Imported,
     ) -> Result<()> {
-        let (log, length) = (self.head.log, era.length);
-        let added = self.sync_once(0, era.messages(outline), false)?;
+        let (log, length) = (self.log.id(), section.length);
+        let added = self.sync(0, section.messages(outline), false)?;
         if cut_back {
             self.branch(length)?;
         }
         imported.added += added;
-        if self.head.log != log {
+        if self.log.id() != log {
             imported.branched_at = Some(length - added);
         }
-        for (at, checkpoint) in &era.checkpoints {
+        for (at, checkpoint) in &section.checkpoints {
             self.add_checkpoint(*at, checkpoint.clone())?;
         }
         Ok(())
     }
 }
 
-impl Era {
+impl Section {
     fn messages(&self, outline: &mut Outline) -> impl Iterator<Item = Result<Keyed>> + Send {
         let messages = outline.messages(self.items.clone());
         messages.map(|read| {
@@ -157,35 +116,35 @@ impl Era {
     }
 }
 
-fn eras(outline: &Outline) -> Vec<Era> {
-    let (mut eras, mut era) = (Vec::new(), Era::default());
+fn sections(outline: &Outline) -> Vec<Section> {
+    let (mut sections, mut section) = (Vec::new(), Section::default());
     for (at, item) in outline.items.iter().enumerate() {
         match *item {
-            Item::Message { .. } => era.length += 1,
+            Item::Message { .. } => section.length += 1,
             Item::Compaction { ref summary, kept } => {
                 let checkpoint = Checkpoint {
                     summary: summary.clone(),
-                    first_kept: era.length.saturating_sub(kept),
+                    first_kept: section.length.saturating_sub(kept),
                     ..Checkpoint::default()
                 };
-                era.checkpoints.pop_if(|(at, _)| *at == era.length);
-                era.checkpoints.push((era.length, checkpoint));
+                section.checkpoints.pop_if(|(at, _)| *at == section.length);
+                section.checkpoints.push((section.length, checkpoint));
             }
             Item::Reset { kept } => {
-                let carried = kept.min(era.length);
+                let carried = kept.min(section.length);
                 let is_message = |&at: &usize| matches!(outline.items[at], Item::Message { .. });
                 let newest = (0..at).rev().filter(is_message).take(carried as usize);
-                let next = Era {
+                let next = Section {
                     items: newest.last().unwrap_or(at)..at,
                     length: carried,
                     carried,
                     checkpoints: Vec::new(),
                 };
-                eras.push(std::mem::replace(&mut era, next));
+                sections.push(std::mem::replace(&mut section, next));
             }
         }
-        era.items.end = at + 1;
+        section.items.end = at + 1;
     }
-    eras.push(era);
-    eras
+    sections.push(section);
+    sections
 }

@@ -1,0 +1,104 @@
+//! Changing what a session's log holds. Nothing stored is ever overwritten: the log branches.
+
+use std::collections::HashSet;
+use std::iter::Peekable;
+
+use creel_support::blocking::blocking;
+
+use super::History;
+use crate::error::{Error, Result};
+use crate::log::{Keyed, Prepared};
+use crate::store::{Durability, StoreError};
+
+impl History {
+    /// Adds the messages whose keys the log does not have. Returns how many there were.
+    pub fn append(&mut self, messages: &[Prepared]) -> Result<u32> {
+        let (mut keys, mut new) = (HashSet::new(), Vec::new());
+        for message in messages {
+            match message.source.key.as_deref() {
+                Some(key) if !keys.insert(key) || self.log.find_key(key)?.is_some() => {}
+                _ => new.push(message),
+            }
+        }
+        self.push(&new, self.request_digest())?;
+        Ok(new.len() as u32)
+    }
+
+    /// Continues the log from its first `length` messages.
+    pub fn branch(&mut self, length: u32) -> Result<()> {
+        self.check_place(length)?;
+        if let Some(id) = self.id().filter(|_| length < self.log.len()) {
+            let log = self.log.clone();
+            self.write(Durability::Synced, |tx| {
+                tx.expect_end(log.id(), log.len())?;
+                tx.branch(id, log.segments(), length)
+            })?;
+            self.refresh()?;
+        }
+        Ok(())
+    }
+
+    /// Starts a new log with copies of the last `kept` messages.
+    pub fn reset(&mut self, kept: u32) -> Result<()> {
+        if self.id().is_none() {
+            return Ok(());
+        }
+        let copied = self.log.len().saturating_sub(kept)..self.log.len();
+        self.start_log(self.log.keyed(copied).collect::<Result<_, _>>()?)
+    }
+
+    pub fn check_place(&self, seq: u32) -> Result<()> {
+        match self.log.len() {
+            length if seq > length => Err(Error::PastTheEnd { seq, length }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Starts a new log with copies of messages from this one.
+    pub(super) fn start_log(&mut self, copies: Vec<Keyed>) -> Result<()> {
+        let prepared = Prepared::all(copies)?;
+        let rows = Prepared::first_rows(&prepared)?;
+        let id = self.id().ok_or(StoreError::Conflict)?;
+        let (old, length) = (self.log.id(), self.log.len());
+        self.write(Durability::Synced, |tx| {
+            tx.expect_end(old, length)?;
+            let log = tx.start_log(id, Some(old), rows.len() as u32)?;
+            tx.append(log, 0, &rows)
+        })?;
+        self.refresh()
+    }
+
+    /// Stores each batch while the next is being prepared, so that both cores work and memory does
+    /// not follow the input. Returns how many messages there were.
+    pub(super) fn push_all(
+        &mut self,
+        mut messages: Peekable<impl Iterator<Item = Result<Keyed>> + Send>,
+        request_digest: u64,
+    ) -> Result<u32> {
+        let start = self.log.len();
+        let mut batch = Prepared::batch(&mut messages)?;
+        while messages.peek().is_some() {
+            let push = || self.push(&Vec::from_iter(&batch), request_digest);
+            let (pushed, next) = blocking(|| rayon::join(push, || Prepared::batch(&mut messages)));
+            batch = pushed.and(next)?;
+        }
+        self.push(&Vec::from_iter(&batch), request_digest)?;
+        Ok(self.log.len() - start)
+    }
+
+    /// The digest of the request that a reply added now would be answering.
+    pub(super) fn request_digest(&self) -> u64 {
+        self.last_request.as_ref().map_or(0, |sent| sent.digest)
+    }
+
+    fn push(&mut self, messages: &[&Prepared], request_digest: u64) -> Result<()> {
+        if messages.is_empty() {
+            return Ok(());
+        }
+        let rows = self.log.rows(messages, request_digest)?;
+        let (log, length) = (self.log.id(), self.log.len());
+        self.write(Durability::Synced, |tx| tx.append(log, length, &rows))?;
+        self.log = self.log.at_length(length + rows.len() as u32);
+        Ok(())
+    }
+}

@@ -1,0 +1,90 @@
+//! Asking the engine for a plan, and refusing one that it may not make.
+
+use super::super::history::History;
+use super::super::situation::Situation;
+use super::{Extras, Hooked, Runner};
+use crate::error::Result;
+use crate::guard::{self, Draft, Fault, Finding, Rule};
+use crate::log::Link;
+use crate::runtime::Engine;
+use crate::sandbox::wit::{Grant, Plan, Step, Turn};
+use crate::sandbox::{Cause, Failure, Hook, Usage};
+use crate::store::Writes;
+
+/// An engine's plan that the host accepts.
+pub struct Planned {
+    pub draft: Draft,
+    pub plan: Plan,
+    pub usage: Usage,
+}
+
+impl Runner {
+    /// Brings the engine up to date and asks for its plan.
+    pub async fn plan(
+        &mut self,
+        history: &mut History,
+        situation: &Situation,
+    ) -> Result<Hooked<Planned>> {
+        if let Err(failure) = self.catch_up(history, situation).await? {
+            return Ok(Err(failure));
+        }
+        let turn = situation.turn(history)?;
+        self.plan_for(history, situation, &turn, None).await
+    }
+
+    /// The plan that the engine would make for this turn, after writes that are not committed yet.
+    pub async fn plan_for(
+        &mut self,
+        history: &History,
+        situation: &Situation,
+        turn: &Turn,
+        writes: Option<Writes>,
+    ) -> Result<Hooked<Planned>> {
+        let (engine, hook) = (&situation.engine, Hook::Assemble);
+        let extras = Extras {
+            writes,
+            on_wait: None,
+        };
+        let assemble = |call| engine.0.guest.assemble(call, turn);
+        let answer = (self.call(history, situation, hook, extras, assemble)).await?;
+        let plan = match answer.value {
+            Ok(plan) => plan,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        let mut draft = match checked_draft(history, engine, &plan)? {
+            Ok(draft) => draft,
+            Err(refusal) => return Ok(Err(self.blame(engine, hook, refusal))),
+        };
+        self.health.succeeded(engine, hook);
+        if let (Some(_), Some(accepted)) = (&situation.config().pruning, &history.accepted) {
+            draft.pruned = accepted.pruned.clone();
+        }
+        let usage = answer.usage;
+        Ok(Ok(Planned { draft, plan, usage }))
+    }
+}
+
+/// A plan as the guard takes it, unless it names messages wrongly or needs a grant.
+pub fn checked_draft(history: &History, engine: &Engine, plan: &Plan) -> Result<Hooked<Draft>> {
+    let draft = match guard::draft(plan, history.log.len(), history.accepted.as_deref()) {
+        Ok(draft) => draft,
+        Err(bad) => {
+            let finding = Finding::new(Rule::BadReference, bad.range.start, Fault::Engine);
+            return Ok(Err(finding.because(bad)));
+        }
+    };
+    for step in &plan.steps {
+        if let Step::Replace(replacement) = step
+            && !engine.policy().grants.contains(&Grant::ReplaceText)
+            && let links = &history.log.header(replacement.seq)?.links
+            && (links.is_empty() || links.contains(&Link::None))
+        {
+            let finding = Finding::new(Rule::FailedCall, replacement.seq, Fault::Engine);
+            return Ok(Err(finding.because(Failure {
+                hook: Hook::Assemble,
+                cause: Cause::needs(Grant::ReplaceText, "replacing more than a tool result"),
+            })));
+        }
+    }
+    Ok(Ok(draft))
+}
