@@ -61,3 +61,34 @@ async fn erasing_an_engines_state_under_a_session_costs_no_request() {
     assert_eq!(sent(&context).last(), Some(&user("Still there?")));
     assert_eq!(context.findings, []);
 }
+
+#[tokio::test]
+async fn only_adding_to_a_forgotten_session_brings_its_name_back() {
+    let home = Home::new();
+    let mut old = home.session("lossless", json!({})).await;
+    old.append(openclaw(&conversation(3))).unwrap();
+    old.assemble(8_000).await.unwrap();
+    old.report_usage(2_500);
+    old.set_bookmark("unsaved".into());
+    let runtime = home.builder(json!({})).build().await.unwrap();
+    runtime.forget("chat").unwrap();
+
+    let new = runtime.session("chat", old.engine()).unwrap();
+    for mut session in [old, new] {
+        session.save().unwrap();
+        assert_eq!(session.preview(8_000).await.unwrap().layout.entries, []);
+        assert_eq!(session.assemble(8_000).await.unwrap().layout.entries, []);
+        session.after_turn(8_000).await.unwrap();
+        session.compact(8_000, Trigger::Manual, None).await.unwrap();
+        let found = session.call_tool("recall_search", r#"{"query":"river"}"#);
+        assert!(!found.await.unwrap().unwrap().contains("Request"));
+        session.reset().unwrap();
+        session.settle().await.unwrap();
+        session.close().await.unwrap();
+        assert!(runtime.sessions().unwrap().is_empty());
+        assert_eq!(session.bookmark(), None);
+    }
+    let mut again = home.session("lossless", json!({})).await;
+    again.append(openclaw(&[user("Hello again")])).unwrap();
+    assert_eq!(runtime.summary("chat").unwrap().messages, 1);
+}

@@ -6,6 +6,7 @@ mod durability;
 mod erasing;
 mod fitting;
 mod forgotten;
+mod handles;
 mod lineage;
 mod migration;
 mod ownership;

@@ -60,9 +60,6 @@ impl Session {
 
     /// Calls the engine's `dispose` and saves. Returns the findings that no context has carried.
     pub async fn close(&mut self) -> Result<Vec<Finding>> {
-        if self.history.store().head(self.name())?.is_none() {
-            return Ok(self.take_findings());
-        }
         let disposed = with_restarts!(self, self.dispose().await);
         self.conclude(disposed).await?;
         self.save()?;

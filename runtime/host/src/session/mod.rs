@@ -152,7 +152,7 @@ impl Session {
     pub fn refresh(&mut self) -> Result<()> {
         self.sync_parts()?;
         self.history.refresh()?;
-        self.create()
+        self.sync_parts()
     }
 
     /// Stores what this handle has learnt and not yet written.
