@@ -10,6 +10,7 @@ mod handles;
 mod lineage;
 mod migration;
 mod ownership;
+mod profiles;
 mod properties;
 mod refusals;
 mod thinking;

@@ -10,7 +10,7 @@ pub struct Request {
     pub budget: u32,
     /// How many of them the embedder uses itself, for its system prompt and tool schemas.
     pub reserved: u32,
-    /// The user's next message, if it is not in the log yet. It is outside the budget.
+    /// The user's next message, if it is not in the log yet. The context leaves room for it.
     #[serde(skip)]
     pub prompt: Option<String>,
     /// The model that it is for, with or without its provider. By default this is the model of

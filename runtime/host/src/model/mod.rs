@@ -10,6 +10,7 @@ mod http;
 mod openai;
 mod overflow;
 mod redact;
+mod refusal;
 mod response;
 mod retry;
 mod sse;
@@ -21,6 +22,7 @@ pub use chat::{Chat, ToolCall};
 pub use connection::install_tls;
 pub use http::HttpModel;
 pub use overflow::{Excess, Overflow, overflow};
+pub use refusal::{Refusal, refusal};
 
 /// Something that answers a prompt.
 pub trait Model: Send + Sync {

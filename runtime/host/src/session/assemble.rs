@@ -9,7 +9,7 @@ use super::situation::Situation;
 use super::{Session, with_restarts};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::guard::{self, Checked, Draft, Profile, Requirements};
+use crate::guard::{self, Checked, Draft, Fault, Finding, Profile, Requirements, Rule};
 use crate::log::Log;
 use crate::request::{Compacting, Request};
 use crate::sandbox::Usage;
@@ -85,13 +85,29 @@ impl Session {
     }
 
     pub(super) async fn assemble_once(&mut self, request: &Request) -> Result<Context> {
-        let situation = self.situation(request).await?;
-        let Ok(mut planned) = self.runner.plan(&mut self.history, &situation).await? else {
-            let draft = self.fallback(&situation)?;
-            let checked = guard::check(self.log(), &draft, situation.rules)??;
-            return Ok(self.send(draft, checked, situation));
+        let mut situation = self.situation(request).await?;
+        let (mut proposal, mut checked) = self.propose(&situation).await?;
+        // The budget is lowered only if it must be, as a change may cost the provider's cache.
+        if let Some(prompt) = situation.crowding_prompt(checked.size.tokens) {
+            let mut tighter = situation.clone();
+            tighter.rules.budget = situation.rules.budget.saturating_sub(prompt);
+            match self.propose(&tighter).await {
+                Ok(proposed) if tighter.rules.budget > 0 => {
+                    (situation, (proposal, checked)) = (tighter, proposed);
+                }
+                Ok(_) | Err(Error::BudgetTooSmall { .. }) => {
+                    let budget = situation.rules.budget;
+                    let detail = format!("the prompt alone takes {prompt} of a budget of {budget}");
+                    let finding = Finding::new(Rule::OverBudget, None, Fault::Source);
+                    self.runner.findings.report(finding.because(detail));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        let mut planned = match proposal {
+            Ok(planned) => planned,
+            Err(fallback) => return Ok(self.send(fallback, checked, situation)),
         };
-        let mut checked = self.guard(&planned.draft, &situation)?;
         let (draft, tokens) = (&mut planned.draft, checked.size.tokens);
         if prune(&self.history, draft, tokens, &situation)? {
             checked = self.guard(&planned.draft, &situation)?;
@@ -104,6 +120,20 @@ impl Session {
             plan: Some(Arc::new(planned.plan)),
             ..self.send(planned.draft, checked, situation)
         })
+    }
+
+    /// The engine's plan, or else the one to fall back on, and what the guard makes of it.
+    async fn propose(
+        &mut self,
+        situation: &Situation,
+    ) -> Result<(Result<Planned, Draft>, Checked)> {
+        if let Ok(planned) = self.runner.plan(&mut self.history, situation).await? {
+            let checked = self.guard(&planned.draft, situation)?;
+            return Ok((Ok(planned), checked));
+        }
+        let draft = self.fallback(situation)?;
+        let checked = guard::check(self.log(), &draft, situation.rules)??;
+        Ok((Err(draft), checked))
     }
 
     /// Replaces a plan with a smaller one if it is time. True if it did.

@@ -31,9 +31,8 @@ pub fn prune(
         return Ok(false);
     };
     let fills = |tokens: u64, percent| tokens * 100 >= u64::from(situation.rules.budget) * percent;
-    let is_cached =
-        |then: u64| u128::from(situation.time_ms.saturating_sub(then)) <= settings.ttl.as_millis();
-    if !fills(tokens.into(), TRIM_PERCENT) || history.last_call_ms()?.is_some_and(is_cached) {
+    let is_cached = |age_ms| u128::from(age_ms) <= settings.ttl.as_millis();
+    if !fills(tokens.into(), TRIM_PERCENT) || situation.cache_age_ms.is_some_and(is_cached) {
         return Ok(false);
     }
 

@@ -1,10 +1,11 @@
 //! Learning from what the provider made of a request: its count, or its refusal.
 
-use super::budget::{RETRIES, RequestSize, blames_text};
+use super::budget::{RETRIES, RequestSize};
+use super::situation::prompt_tokens;
 use super::{Session, with_restarts};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::model::Overflow;
+use crate::model::Refusal;
 use crate::request::{Compacting, Request};
 use crate::runtime::Compaction;
 use crate::sandbox::wit::Trigger;
@@ -36,8 +37,8 @@ impl Session {
 
     /// Assembles the last request again without what the provider refused it for, and compacts if
     /// that was its length. It gives up after three retries with no reply between.
-    pub async fn recover(&mut self, overflow: Overflow) -> Result<Recovery> {
-        let recovery = match self.learn_and_retry(overflow).await {
+    pub async fn recover(&mut self, refusal: impl Into<Refusal>) -> Result<Recovery> {
+        let recovery = match self.learn_and_retry(refusal.into()).await {
             Err(error @ Error::BudgetTooSmall { .. }) => Ok(Recovery::Exhausted(error.to_string())),
             recovery => recovery,
         };
@@ -47,7 +48,7 @@ impl Session {
         self.conclude(recovery).await
     }
 
-    async fn learn_and_retry(&mut self, overflow: Overflow) -> Result<Recovery> {
+    async fn learn_and_retry(&mut self, refusal: Refusal) -> Result<Recovery> {
         self.refresh()?;
         let Some(sent) = (*self.history.last_request).clone() else {
             return Ok(Recovery::Exhausted("no request has been assembled".into()));
@@ -55,7 +56,9 @@ impl Session {
         let mut request = sent.request.clone().compacting(Compacting::Never);
         // The embedder may have run on with messages that no request of ours has seen.
         let ran_on = self.log().len() > sent.length;
-        request.prompt.take_if(|_| ran_on);
+        // A prompt is not stored, so another handle knows only that one was pending.
+        let prompt = request.prompt.take().unwrap_or_default();
+        request.prompt = (!ran_on && !sent.answering).then_some(prompt);
         let known = self.last_request()?.filter(|_| !ran_on);
         let refused = match &known {
             Some(known) => known.clone(),
@@ -63,33 +66,29 @@ impl Session {
         };
         let tokens = match ran_on {
             true => refused.planned_tokens,
-            false => sent.tokens,
+            false => {
+                (sent.tokens).saturating_add(request.prompt.as_deref().map_or(0, prompt_tokens))
+            }
         };
         let size = RequestSize {
             tokens: tokens.saturating_add(request.reserved),
             bytes: refused.layout.bytes,
             images: refused.layout.images.try_into().unwrap_or(u32::MAX),
         };
-        if !(self.budget).refused(&sent, size, overflow, self.history.log.len()) {
-            let reason = format!("the request was still too long after {RETRIES} smaller ones");
-            return Ok(Recovery::Exhausted(reason));
+        let mut reason = format!("the request was still refused after {RETRIES} retries");
+        while (self.budget).refused(&sent, size, refusal, self.history.log.len()) {
+            // Before a summary is paid for, see that the new limits can be met and change anything.
+            let trial = with_restarts!(self, self.dry_run(&request).await)?;
+            if known.as_ref().is_none_or(|it| it.layout != trial.layout) {
+                let compacts = size.needs_less_text(refusal);
+                return with_restarts!(self, self.retry(&request, compacts).await);
+            }
+            reason = "the request holds nothing of what the provider objects to".into();
         }
-        let compacts = blames_text(overflow, size);
-        with_restarts!(self, self.retry(&request, known.as_ref(), compacts).await)
+        Ok(Recovery::Exhausted(reason))
     }
 
-    async fn retry(
-        &mut self,
-        request: &Request,
-        refused: Option<&Context>,
-        compacts: bool,
-    ) -> Result<Recovery> {
-        // Before a summary is paid for, see that any request can fit under the new limits.
-        let trial = self.dry_run(request).await?;
-        if refused.is_some_and(|refused| refused.layout == trial.layout) {
-            let reason = "the request holds nothing of what the provider objects to";
-            return Ok(Recovery::Exhausted(reason.into()));
-        }
+    async fn retry(&mut self, request: &Request, compacts: bool) -> Result<Recovery> {
         let mut compacted = false;
         if compacts {
             match self.compact_once(request, Trigger::Overflow, None).await? {

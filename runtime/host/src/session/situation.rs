@@ -5,9 +5,11 @@ use super::history::History;
 use crate::config::Config;
 use crate::error::Result;
 use crate::guard::Requirements;
+use crate::message::MESSAGE_OVERHEAD;
 use crate::request::Request;
 use crate::runtime::{Engine, Runtime};
-use crate::sandbox::wit::Turn;
+use crate::sandbox::{self, wit::Turn};
+use crate::tokens;
 
 /// How much of a window OpenClaw keeps free for the reply.
 pub fn default_reserve(window: u32) -> u32 {
@@ -26,6 +28,8 @@ pub struct Situation {
     pub model: Option<String>,
     /// The time of the call, in milliseconds since 1970.
     pub time_ms: u64,
+    /// How long ago the model last read this log, if it has.
+    pub cache_age_ms: Option<u64>,
 }
 
 impl Situation {
@@ -37,7 +41,17 @@ impl Situation {
         request: &Request,
     ) -> Result<Self> {
         let time_ms = request.time_ms.unwrap_or_else(|| runtime.now_ms());
-        let model = request.model.clone();
+        let configured = || Some(runtime.config().models.session.first()?.name.clone());
+        let model = match &request.model {
+            Some(model) => Some(model.clone()),
+            None => budget.replying_model(history)?.or_else(configured),
+        };
+        // Only the embedder's own names are compared, as others may spell one model differently.
+        let before = (history.last_request.as_ref()).and_then(|sent| sent.request.model.as_ref());
+        let cache_age_ms = match before.zip(request.model.as_ref()) {
+            Some((before, now)) if before != now => Some(u64::MAX),
+            _ => (history.last_call_ms()?).map(|then| time_ms.saturating_sub(then)),
+        };
         Ok(Self {
             runtime: runtime.clone(),
             engine,
@@ -45,6 +59,7 @@ impl Situation {
             rules: budget.rules(request, history.log.format()?, model.as_deref(), time_ms),
             model,
             time_ms,
+            cache_age_ms,
         })
     }
 
@@ -62,6 +77,15 @@ impl Situation {
         budget - reserve
     }
 
+    /// The tokens of the pending prompt, if they take a context of `tokens` past its budget.
+    pub fn crowding_prompt(&self, tokens: u32) -> Option<u32> {
+        let room = self.rules.budget.saturating_sub(tokens);
+        // No token is shorter than a byte, so most prompts need no counting.
+        let may_crowd = |text: &&String| text.len() + MESSAGE_OVERHEAD as usize > room as usize;
+        let prompt = self.request.prompt.as_ref().filter(may_crowd)?;
+        Some(prompt_tokens(prompt)).filter(|&needed| needed > room)
+    }
+
     /// What the engine is asked to plan for.
     pub fn turn(&self, history: &History) -> Result<Turn> {
         Ok(Turn {
@@ -69,5 +93,47 @@ impl Situation {
             view: history.view(history.checkpoint.as_ref(), self.rules.answering)?,
             prompt: self.request.prompt.clone(),
         })
+    }
+}
+
+impl sandbox::Situation for Situation {
+    fn model(&self) -> Option<&str> {
+        self.model.as_deref()
+    }
+
+    fn tools(&self) -> Option<&[String]> {
+        self.request.tools.as_deref()
+    }
+
+    fn tool_name(&self, tool: &str) -> Option<String> {
+        self.engine.tools().iter().find(|own| own.name == tool)?;
+        let dispatcher = self.request.recall_tool.as_deref();
+        let Some(visible) = self.tools() else {
+            return Some(dispatcher.unwrap_or(tool).into());
+        };
+        let mut names = [tool].into_iter().chain(dispatcher);
+        names
+            .find(|name| visible.iter().any(|it| it == name))
+            .map(Into::into)
+    }
+
+    fn time_ms(&self) -> u64 {
+        self.time_ms
+    }
+
+    fn cache_age_ms(&self) -> Option<u64> {
+        self.cache_age_ms
+    }
+
+    fn threshold(&self, budget: u32) -> u32 {
+        Self::threshold(self, budget)
+    }
+}
+
+/// What a pending prompt will cost once it is a message. An empty one stands for none.
+pub fn prompt_tokens(prompt: &str) -> u32 {
+    match prompt {
+        "" => 0,
+        text => tokens::count(text).saturating_add(MESSAGE_OVERHEAD),
     }
 }

@@ -1,14 +1,20 @@
 //! From the budget that was asked for to the request that the provider will really take.
 
 mod limits;
+mod restrictions;
 
-pub use limits::{RETRIES, RequestSize, blames_text};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+pub use limits::RETRIES;
+pub use restrictions::RequestSize;
 
 use super::history::{History, Record, Sent};
 use crate::error::Result;
 use crate::guard::{Profile, Requirements};
 use crate::message::Format;
-use crate::model::Overflow;
+use crate::model::Refusal;
 use crate::request::Request;
 use limits::{ProviderLimits, Target};
 
@@ -16,12 +22,22 @@ use limits::{ProviderLimits, Target};
 #[derive(Clone)]
 pub struct Budget {
     limits: Record<ProviderLimits>,
+    replier: Arc<Mutex<Replier>>,
+}
+
+/// The model that replied in a turn. It is read once a turn, as reading unpacks a message.
+#[derive(Default)]
+struct Replier {
+    /// The log, and the request that began the turn.
+    turn: (i64, Option<u32>),
+    model: Option<String>,
 }
 
 impl Budget {
     pub fn new() -> Self {
         Self {
             limits: Record::of_session("limits"),
+            replier: Arc::default(),
         }
     }
 
@@ -36,6 +52,19 @@ impl Budget {
             self.limits.sync(&mut history.records)?;
         }
         Ok(())
+    }
+
+    /// The model that wrote the newest reply, if that says.
+    pub fn replying_model(&self, history: &History) -> Result<Option<String>> {
+        let Some(reply) = history.newest_reply()? else {
+            return Ok(None);
+        };
+        let (mut replier, turn) = (self.replier.lock(), (history.log.id(), reply.request));
+        if replier.turn != turn {
+            let model = history.log.message(reply.seq)?.content().model;
+            *replier = Replier { turn, model };
+        }
+        Ok(replier.model.clone())
     }
 
     /// What the guard holds any plan for this request to.
@@ -80,9 +109,10 @@ impl Budget {
     }
 
     /// Learns from a refusal, with the log at `length` messages. False if there were too many.
-    pub fn refused(&mut self, sent: &Sent, size: RequestSize, why: Overflow, length: u32) -> bool {
+    pub fn refused(&mut self, sent: &Sent, size: RequestSize, why: Refusal, length: u32) -> bool {
         let target = Target::new(sent.model.as_deref(), &sent.request, sent.time_ms);
-        self.limits.refused(target, size, why, length)
+        let profile = sent.profile.unwrap_or_default();
+        self.limits.refused(target, size, (why, profile), length)
     }
 
     pub fn give_up(&mut self) {

@@ -14,7 +14,8 @@ use crate::runtime::Engine;
 use crate::store::{Checkpoint, Durability};
 
 pub(super) const RECORD: &str = "last";
-const REPLY_REACH: usize = 64;
+/// How many groups back a reply is looked for.
+const REPLY_REACH: u32 = 64;
 
 /// A request that went out.
 #[derive(Clone, Deserialize, Serialize)]
@@ -72,11 +73,15 @@ impl History {
 
     /// The newest reply, unless very many messages have come since.
     pub fn newest_reply(&self) -> Result<Option<Arc<Header>>> {
-        for seq in (0..self.log.len()).rev().take(REPLY_REACH) {
-            let header = self.log.header(seq)?;
-            if header.shape.kind == Kind::Assistant {
-                return Ok(Some(header));
+        let mut end = self.log.len();
+        for _ in 0..REPLY_REACH.min(end) {
+            let leader = self
+                .log
+                .header(self.log.header(end.saturating_sub(1))?.group)?;
+            if leader.shape.kind == Kind::Assistant {
+                return Ok(Some(leader));
             }
+            end = leader.seq;
         }
         Ok(None)
     }

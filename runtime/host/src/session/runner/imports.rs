@@ -184,7 +184,7 @@ impl Host for Imports {
     }
 
     fn situation(&self) -> &dyn sandbox::Situation {
-        self
+        &self.situation
     }
 
     fn uses_model(&self) -> bool {
@@ -275,21 +275,5 @@ impl Host for Imports {
                 answer => Ok(answer.map_err(|error| self.unavailable(&error))),
             }
         })
-    }
-}
-
-impl sandbox::Situation for Imports {
-    fn tool_name(&self, tool: &str) -> Option<String> {
-        let is_offered = self
-            .situation
-            .engine
-            .tools()
-            .iter()
-            .any(|own| own.name == tool);
-        is_offered.then(|| tool.into())
-    }
-
-    fn threshold(&self, budget: u32) -> u32 {
-        budget - super::super::default_reserve(budget)
     }
 }
