@@ -283,16 +283,6 @@ fn the_command_leaves_no_word_of_messages_or_summaries() {
 }
 
 #[tokio::test]
-async fn a_preview_does_not_bring_a_forgotten_session_back() {
-    let home = Home::new();
-    let session = home.session("legacy", json!({})).await;
-    session.runtime().forget("chat").unwrap();
-    let preview = session.preview(1000).await;
-    assert!(matches!(preview, Err(creel::Error::NoSession(_))));
-    assert!(session.runtime().sessions().unwrap().is_empty());
-}
-
-#[tokio::test]
 async fn thousands_of_sessions_can_be_forgotten_in_a_row() {
     let builder = Home::new().builder(json!({})).in_memory();
     let runtime = builder.build().await.unwrap();

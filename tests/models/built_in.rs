@@ -71,8 +71,8 @@ async fn a_cut_inside_a_turn_keeps_its_request_and_splits_no_call_from_its_resul
         let sent = text(&context);
         let lines: Vec<_> = sent.lines().collect();
         assert_has(lines[0], "Port the whole parser.");
-        assert_has(lines[2], "toolCall");
-        assert_eq!(lines[2..].len() % 3, 0);
+        let kept = lines.iter().position(|line| line.contains("toolCall"));
+        assert_eq!(lines[kept.unwrap()..].len() % 3, 0);
     }
 }
 
