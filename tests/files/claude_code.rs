@@ -163,7 +163,14 @@ fn a_broken_chain_loses_nothing_in_silence() {
         &[with(ask("c", ()), "sessionId", "other")],
         "a b reset(0) c",
     );
-    check(&[ask("a", ()), say("b", "a"), ask("c", "b")], "a b c");
+    assert_eq!(
+        warning(check(
+            &[ask("a", ()), say("b", "a"), ask("c", "b")],
+            "a b c"
+        )),
+        ""
+    );
+    assert!(warning(check(&[user("a", "b", "other")], "a b")).contains("has the id of another"));
 }
 
 #[test]

@@ -168,6 +168,12 @@ fn a_rollback_takes_back_the_users_newest_turns() {
 }
 
 #[test]
+fn an_item_of_a_newer_version_is_named_and_left_out() {
+    let transcript = check(&[line("response_item", json!({"type": "hologram"}))], "a b");
+    assert!(transcript.warnings[0].starts_with("line 4: this item has an unknown type"));
+}
+
+#[test]
 fn a_log_that_continues_another_file_says_so() {
     let header = line(
         "session_meta",

@@ -87,7 +87,9 @@ fn a_file_is_shown_as_assemble_would_send_it() {
 #[test]
 fn detail_names_the_largest_things_and_counts_what_can_be_compacted() {
     let home = furnished();
-    let image = json!({"type": "image", "data": "AAAA", "mimeType": "image/png"});
+    // The header of a PNG of 1400 by 1400 pixels, which is 50 by 50 tokens.
+    let data = "iVBORw0KGgoAAAANSUhEUgAABXgAAAV4CAIAAAA=";
+    let image = json!({"type": "image", "data": data, "mimeType": "image/png"});
     let mut messages = conversation(3);
     messages[3] = assistant(&words(1, 900));
     messages[4]["content"].as_array_mut().unwrap().push(image);
@@ -116,7 +118,10 @@ fn detail_names_the_largest_things_and_counts_what_can_be_compacted() {
         ["#4 request", "#3 reply"]
     );
     assert_eq!(row(&detail, "#2")[..2], ["read", "result"]);
-    assert_eq!(row(&detail, "  Attached to these")[..2], ["1", "image"]);
+    assert_eq!(
+        row(&detail, "  Attached to these")[..3],
+        ["1", "image", "2,500"]
+    );
     // All but the newest request and the newest group.
     assert_eq!(row(&detail, "Compactable")[..2], ["10", "messages,"]);
 }

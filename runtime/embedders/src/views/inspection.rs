@@ -6,7 +6,7 @@ use serde_json::json;
 use super::fates::Fates;
 use super::figures::byline;
 use super::tile::{Group, Namer, Tile, is_clipped};
-use creel::message::{Edit, Kind};
+use creel::message::{Edit, Kind, PartShape};
 use creel::window::Sizes;
 use creel::{Context, Entry, Error, Finding, Header, Request, Session, Status};
 
@@ -53,6 +53,8 @@ pub(super) struct Item {
     pub time_ms: Option<u64>,
     pub clipped: bool,
     pub images: u32,
+    #[serde(skip)]
+    pub image_tokens: u64,
     /// Whether a summary could take its place.
     pub compactable: bool,
 }
@@ -168,7 +170,12 @@ fn items(context: &Context) -> Result<Vec<Item>, Error> {
                 speaker: content.speaker,
                 time_ms: content.time_ms,
                 clipped: is_clipped(edit),
-                images: images(&header, edit),
+                images: attached(&header, edit)
+                    .map(|part| u32::from(part.images))
+                    .sum(),
+                image_tokens: attached(&header, edit)
+                    .map(|part| u64::from(part.attached_tokens))
+                    .sum(),
                 compactable: is_compactable(&header),
             });
         }
@@ -179,13 +186,15 @@ fn items(context: &Context) -> Result<Vec<Item>, Error> {
             time_ms: None,
             clipped: false,
             images: 0,
+            image_tokens: 0,
             compactable: false,
         }));
     }
     Ok(items)
 }
 
-fn images(header: &Header, edit: &Edit) -> u32 {
+/// The parts of a message that are sent with attachments.
+fn attached<'a>(header: &'a Header, edit: &'a Edit) -> impl Iterator<Item = &'a PartShape> {
     let is_sent = |index: &u16| {
         !is_clipped(edit)
             && edit
@@ -194,6 +203,7 @@ fn images(header: &Header, edit: &Edit) -> u32 {
                 .is_none_or(|parts| parts.contains(index))
     };
     let parts = (0..=u16::MAX).zip(&header.shape.parts);
-    let sent = parts.filter(|(index, _)| is_sent(index));
-    sent.map(|(_, part)| u32::from(part.images)).sum()
+    parts
+        .filter(move |(index, part)| part.images > 0 && is_sent(index))
+        .map(|(_, part)| part)
 }

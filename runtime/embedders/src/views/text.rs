@@ -8,7 +8,6 @@ use super::figures::{counted, exact, percent};
 use super::inspection::{Item, Source};
 use super::table::{BAD, FAINT, GOOD, STRONG, Table, WARY, plain, styled};
 use super::tile::{Group, total};
-use creel::message::IMAGE_TOKENS;
 use creel::text::printable_line;
 use creel::window::{FileStatus, Named, Sizes};
 
@@ -196,7 +195,7 @@ impl Inspection {
         }
         let images = self.conversation.iter().map(|item| u64::from(item.images));
         if let images @ 1.. = images.sum::<u64>() {
-            let tokens = images * u64::from(IMAGE_TOKENS);
+            let tokens = self.conversation.iter().map(|item| item.image_tokens).sum();
             row("  Attached to these", &counted(images, "image"), tokens);
         }
         row("Free", "", self.budget.saturating_sub(self.tokens).into());

@@ -44,7 +44,7 @@ pub enum Problem {
     Syntax(String),
     /// A message is malformed or past a limit.
     #[error(transparent)]
-    Message(#[from] MessageError),
+    Message(MessageError),
     /// An entry lacks something that its type requires.
     #[error("this entry needs {0}")]
     Incomplete(&'static str),
@@ -66,4 +66,13 @@ pub enum Problem {
     /// It is JSON, of some other kind.
     #[error("not a conversation: {READABLE}")]
     Unknown,
+}
+
+impl From<MessageError> for Problem {
+    fn from(error: MessageError) -> Self {
+        match error {
+            MessageError::Foreign(program) => Self::Foreign(program),
+            error => Self::Message(error),
+        }
+    }
 }

@@ -129,6 +129,14 @@ impl Log {
         if PRIVATE_ITEMS.iter().any(|private| item.is("type", private)) {
             return Ok(());
         }
+        if item.get("role").is_none()
+            && item.get("type").is_some()
+            && Format::detect(&item.to_string()).is_none()
+        {
+            // Codex itself skips the items of versions newer than its own.
+            source.warn(record, "this item has an unknown type, so it was left out");
+            return Ok(());
+        }
         source.check(record, &message(record, false))?;
         // Codex repeats its developer messages whenever a setting changes and after a compaction.
         // Only the opening ones are pinned, since the copies would fill any window in the end.

@@ -102,9 +102,10 @@ impl Reading {
             .reader
             .as_mut()
             .map_or(Ok(()), |reader| reader.push(source, record));
-        // Some programs share a log's layout with one that creel reads, and differ only further in.
-        pushed.or_else(|error| {
-            refuse_foreign(source, record, &Object::lenient(record)).and(Err(error))
+        // Some programs lay their logs out like one that creel reads, and differ only further in.
+        pushed.map_err(|error| match foreign::program(&Object::lenient(record)) {
+            Some(program) => source.error(record, Problem::Foreign(program)),
+            None => error,
         })
     }
 }

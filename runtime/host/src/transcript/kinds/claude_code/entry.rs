@@ -88,8 +88,10 @@ fn blocks(content: &str) -> Vec<Cow<'_, str>> {
     };
     blocks.retain(|json| {
         let block = Object::lenient(json);
-        let text = block.string("text").filter(|_| block.is("type", "text"));
-        text.is_none_or(|text| !text.trim_start().is_empty())
+        !block.is("type", "text")
+            || block
+                .string("text")
+                .is_some_and(|text| !text.trim_start().is_empty())
     });
     blocks
 }

@@ -5,6 +5,7 @@
 //! call as its parent. Parallel calls therefore fork the chain without anything being abandoned.
 //! The reader first gathers entries into steps, and only a fork between steps is a rewind.
 
+mod chain;
 mod entry;
 mod log;
 mod steps;

@@ -41,8 +41,8 @@ pub enum Boundary {
 }
 
 /// The items of the branch that ends at `last`, without the entries that were retracted.
-pub fn items(mut steps: Vec<Step>, last: Link, retracted: &HashSet<String>) -> Vec<Item<Place>> {
-    let branch = Vec::from_iter(std::iter::successors(last, |&at| steps[at].parent));
+pub fn items(mut steps: Vec<Step>, last: usize, retracted: &HashSet<String>) -> Vec<Item<Place>> {
+    let branch = Vec::from_iter(std::iter::successors(Some(last), |&at| steps[at].parent));
     let (mut items, mut messages) = (Vec::new(), 0);
     let mut messages_before = vec![None; steps.len()];
     let stands = |piece: &Piece| !piece.uuid.as_ref().is_some_and(|id| retracted.contains(id));
