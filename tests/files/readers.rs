@@ -179,15 +179,14 @@ fn other_damage_is_named_with_its_line() {
 }
 
 #[test]
-fn real_transcripts_read_whole() {
+#[ignore = "needs ../shared"]
+fn outside_data_reads_whole() {
     for (name, format, messages) in [
         ("pi-coding.jsonl", OpenClaw, 914),
         ("openclaw-v4-compacted.jsonl", OpenClaw, 20),
         ("openai-chat.json", OpenAi, 32),
     ] {
-        let Some(path) = shared(&format!("transcripts/{name}")) else {
-            return;
-        };
+        let path = shared(&format!("transcripts/{name}"));
         let transcript = read(std::fs::read(path).unwrap());
         assert_eq!(
             (transcript.format, transcript.messages().count()),

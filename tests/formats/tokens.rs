@@ -8,16 +8,21 @@ fn tiktoken(text: &str) -> u32 {
     tiktoken_rs::o200k_base_singleton().count_ordinary(text) as u32
 }
 
+fn check_file(path: &std::path::Path) {
+    let text = std::fs::read_to_string(path).unwrap();
+    assert_eq!(count(&text), tiktoken(&text), "{path:?}");
+}
+
 #[test]
 fn real_files_count_exactly_as_tiktoken_counts_them() {
-    let ours = ["wit/imports.wit", "samples/session.jsonl"].map(repo);
-    for path in ours
-        .into_iter()
-        .chain(shared("transcripts/pi-coding.jsonl"))
-    {
-        let text = std::fs::read_to_string(&path).unwrap();
-        assert_eq!(count(&text), tiktoken(&text), "{path:?}");
-    }
+    check_file(&repo("wit/imports.wit"));
+    check_file(&repo("samples/session.jsonl"));
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn outside_data_counts_exactly_as_tiktoken_counts_it() {
+    check_file(&shared("transcripts/pi-coding.jsonl"));
 }
 
 #[test]

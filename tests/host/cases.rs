@@ -122,10 +122,9 @@ fn bookkeeping_between_a_call_and_its_result_is_no_fault() {
 }
 
 #[test]
-fn the_reported_faults_give_their_stated_results() {
-    let Some(folder) = shared("cases") else {
-        return;
-    };
+#[ignore = "needs ../shared"]
+fn the_reported_faults_in_outside_data_give_their_stated_results() {
+    let folder = shared("cases");
     let read =
         |name: &str| std::fs::read_to_string(folder.join(name).with_extension("jsonl")).unwrap();
     let ask = "check a shelf";

@@ -66,9 +66,7 @@ fn check_shared(budget: u64) {
         "openclaw-v4-compacted.jsonl",
         "openai-chat.json",
     ] {
-        if let Some(file) = shared(&format!("transcripts/{name}")) {
-            check(&file, budget);
-        }
+        check(&shared(&format!("transcripts/{name}")), budget);
     }
 }
 
@@ -80,16 +78,19 @@ fn the_bundled_sample_stays_sound() {
 }
 
 #[test]
-fn real_transcripts_stay_sound_at_8k() {
+#[ignore = "needs ../shared"]
+fn outside_data_stays_sound_at_8k() {
     check_shared(8_000);
 }
 
 #[test]
-fn real_transcripts_stay_sound_at_32k() {
+#[ignore = "needs ../shared"]
+fn outside_data_stays_sound_at_32k() {
     check_shared(32_000);
 }
 
 #[test]
-fn real_transcripts_stay_sound_at_200k() {
+#[ignore = "needs ../shared"]
+fn outside_data_stays_sound_at_200k() {
     check_shared(200_000);
 }

@@ -101,10 +101,9 @@ async fn every_message_comes_back_unchanged_starting_from_the_context() {
 }
 
 #[tokio::test]
-async fn every_message_of_a_real_session_comes_back_byte_for_byte() {
-    let Some(path) = shared("transcripts/pi-coding.jsonl") else {
-        return;
-    };
+#[ignore = "needs ../shared"]
+async fn every_message_of_outside_data_comes_back_byte_for_byte() {
+    let path = shared("transcripts/pi-coding.jsonl");
     let transcript = creel::Transcript::read(std::fs::read(path).unwrap()).unwrap();
     let messages: Vec<Message> = transcript.messages().cloned().collect();
     let mut chat = Chat::new(16_000).await;

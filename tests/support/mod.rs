@@ -16,9 +16,10 @@ pub fn repo(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
-/// A file of outside test data, kept in `shared` beside the repository. None where it is absent.
-pub fn shared(path: &str) -> Option<PathBuf> {
-    Some(repo("../shared").join(path)).filter(|path| path.exists())
+/// A file of outside test data, kept in `shared` beside the repository. A test that reads one is
+/// marked `#[ignore]` and has `outside_data` in its name, by which `.ci/steps/12-outside-data` runs it.
+pub fn shared(path: &str) -> PathBuf {
+    repo("../shared").join(path)
 }
 
 /// The compile cache that all tests share, so that each component is compiled once.
