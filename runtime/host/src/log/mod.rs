@@ -124,6 +124,18 @@ impl Log {
         self.with_page(seq / PAGE, |page| page[(seq % PAGE) as usize].clone())
     }
 
+    /// Like [`header`](Self::header), for one of many messages that lie far apart. It does not read
+    /// the rest of the page, which would cost more and push pages in use out of memory.
+    pub(crate) fn lone_header(&self, seq: u32) -> Result<Arc<Header>> {
+        let cached = |page: &Vec<Arc<Header>>| page.get((seq % PAGE) as usize).cloned();
+        if let Some(header) = self.pages.lock().get(&(seq / PAGE)).and_then(cached) {
+            return Ok(header);
+        }
+        let segment = self.segments_of(seq..seq + 1).next();
+        let segment = segment.expect("the message is past the end of the log");
+        Ok(self.store.headers(&segment)?.remove(0).into())
+    }
+
     /// The header of the newest message.
     pub fn last(&self) -> Result<Option<Arc<Header>>> {
         ReadLog::last(self)

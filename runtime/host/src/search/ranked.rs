@@ -182,7 +182,7 @@ impl<'a> Ranking<'a> {
 
     /// Whether the user or the assistant said something in it.
     fn is_speech(&self, seq: u32) -> Result<bool> {
-        let shape = &self.reader.log.header(seq)?.shape;
+        let shape = &self.reader.log.lone_header(seq)?.shape;
         let has_text = shape.parts.iter().any(|part| part.kind == PartKind::Text);
         Ok(has_text && matches!(shape.kind, Kind::User | Kind::Assistant))
     }

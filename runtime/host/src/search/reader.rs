@@ -63,13 +63,13 @@ impl<'a> Reader<'a> {
 
     /// Whether a message holds a call to a skipped tool, or the result of one.
     pub fn skips_part_of(&self, seq: u32) -> Result<bool> {
-        let header = self.log.header(seq)?;
+        let header = self.log.lone_header(seq)?;
         Ok(header.shape.parts.iter().any(|part| self.skips(part)))
     }
 
     /// The text of a message, without what this search must not find.
     pub fn text(&self, seq: u32) -> Result<String> {
-        let shapes = &self.log.header(seq)?.shape.parts;
+        let shapes = &self.log.lone_header(seq)?.shape.parts;
         if shapes.iter().all(|shape| self.skips(shape)) {
             return Ok(String::new());
         }
