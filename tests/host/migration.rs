@@ -85,18 +85,25 @@ async fn a_store_of_format_1_opens_whole() {
 }
 
 #[tokio::test]
-async fn a_migrated_store_has_the_tables_of_a_new_one() {
+async fn a_session_recovers_from_a_ceiling_that_format_1_stored() {
+    let home = old_home();
+    let runtime = home.builder(json!({})).build().await.unwrap();
+    let engine = runtime.stored_engine("ceiling").await.unwrap();
+    let mut session = runtime.session("ceiling", &engine).unwrap();
+    session.append(openclaw(&conversation(10))).unwrap();
+    assert!(session.assemble(64_000).await.unwrap().tokens() > 5_000);
+}
+
+#[test]
+fn a_migrated_store_has_the_tables_of_a_new_one() {
     let tables = |home: Home| {
         home.run(&["sessions"]).exits(0);
-        let sql = "SELECT json_group_array(json_array(s.name, t.name, type_of, must, fallback, pk, i.name)
-                                           ORDER BY s.name, t.cid, i.seqno)
-                   FROM sqlite_schema s
-                   LEFT JOIN pragma_table_info(s.name) t LEFT JOIN pragma_index_info(s.name) i";
-        let sql = sql.replace(
-            "type_of, must, fallback",
-            r#"t.type, t."notnull", dflt_value"#,
-        );
-        let listed = database(&home).query_row(&sql, [], |row| row.get::<_, String>(0));
+        let sql = r#"SELECT json_group_array(
+                         json_array(s.name, t.name, t.type, t."notnull", dflt_value, pk, i.name)
+                         ORDER BY s.name, t.cid, i.seqno)
+                     FROM sqlite_schema s
+                     LEFT JOIN pragma_table_info(s.name) t LEFT JOIN pragma_index_info(s.name) i"#;
+        let listed = database(&home).query_row(sql, [], |row| row.get::<_, String>(0));
         listed.unwrap()
     };
     assert_eq!(tables(old_home()), tables(Home::new()));
