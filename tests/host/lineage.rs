@@ -96,8 +96,8 @@ async fn a_reset_starts_empty_and_keeps_the_old_log_in_the_store() {
     session.append(openclaw(&[user("anew")])).unwrap();
     assert_eq!(sent(&session.assemble(6000).await.unwrap()), [user("anew")]);
 
-    let eras = session.runtime().history("chat").unwrap().eras;
-    assert_eq!(stored(&eras[0].0), conversation(30));
+    let logs = session.runtime().history("chat").unwrap().all_logs;
+    assert_eq!(stored(&logs[0].0), conversation(30));
 }
 
 #[tokio::test]

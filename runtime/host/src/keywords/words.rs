@@ -61,7 +61,7 @@ pub fn split(text: &str, mut each: impl FnMut(Word)) {
     }
 }
 
-/// Where the parts of a name in camelCase or snake_case begin, the first aside.
+/// Where the parts of a name in camelCase or snake_case begin, other than the first.
 fn find_cuts(name: &str, cuts: &mut Vec<usize>) {
     cuts.clear();
     let Some(first) = name.bytes().position(|byte| byte != b'_') else {
@@ -79,7 +79,7 @@ fn find_cuts(name: &str, cuts: &mut Vec<usize>) {
             humps += 1;
         }
     }
-    // Case that changes this often is base64 or a random id, whose scraps would only fill the index.
+    // Case changing this often is a sign of base64 or a random id, whose pieces are no words.
     if humps > 3 && humps * 4 > name.len() {
         cuts.clear();
     }

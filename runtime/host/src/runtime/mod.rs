@@ -46,7 +46,7 @@ pub struct StoredSession {
     pub checkpoint: Option<Checkpoint>,
     /// Every log of the session, oldest first and the present one last, as resets divide it. With
     /// each comes the first message that is not a copy from the log before.
-    pub eras: Vec<(Log, u32)>,
+    pub all_logs: Vec<(Log, u32)>,
 }
 
 impl Runtime {
@@ -105,12 +105,12 @@ impl Runtime {
         let store = &self.0.store;
         let head = store.head(session)?;
         let head = head.ok_or_else(|| Error::NoSession(session.into()))?;
-        let eras = store.eras(head.log)?.into_iter();
-        let eras = eras.map(|era| Ok((Log::open(store, era.log)?, era.carried)));
+        let logs = store.logs_across_resets(head.log)?.into_iter();
+        let logs = logs.map(|each| Ok((Log::open(store, each.log)?, each.carried)));
         Ok(StoredSession {
             log: Log::open(store, head.log)?,
             checkpoint: store.checkpoint(head.log)?,
-            eras: eras.collect::<Result<_>>()?,
+            all_logs: logs.collect::<Result<_>>()?,
         })
     }
 

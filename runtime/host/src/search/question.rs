@@ -11,10 +11,11 @@ const MAX_KEYWORDS: usize = 128;
 
 #[derive(Default)]
 pub struct Question {
-    /// Distinct. The first `required` are those of the phrases.
+    /// No two are the same, and those of the phrases come first.
     pub keywords: Vec<String>,
+    /// How many of the keywords are in phrases, and so must be in every hit.
     pub required: usize,
-    /// Each as its folded words, with a space before and after every one.
+    /// Each phrase is its folded words, with a space before and after every one.
     phrases: Vec<String>,
     /// Whether it is a sentence, which a message can answer without using any of its words.
     pub is_sentence: bool,
@@ -31,7 +32,7 @@ impl Question {
         question.required = question.keywords.len();
         question.add_keywords(text);
         if question.keywords.is_empty() && question.phrases.is_empty() {
-            // Only words too common to be indexed: look for them as they stand.
+            // Every word is too common to be indexed, so they are looked for as a phrase.
             question.add_phrase(text);
         }
         question.is_sentence = !question.has_phrases() && text.split_whitespace().nth(2).is_some();

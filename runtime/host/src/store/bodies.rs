@@ -1,4 +1,4 @@
-//! Message bytes at rest: one checksummed zstd frame each.
+//! How a message is stored: as one zstd frame with a checksum.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use zstd::bulk::{Compressor, Decompressor};
 use super::{Result, StoreError};
 use crate::message::{Format, MAX_MESSAGE_BYTES, Message};
 
-/// The boilerplate of the three formats, which a short message cannot compress away by itself.
+/// JSON that most messages share, which a short message could not compress away by itself.
 /// It is part of the store's format: one changed byte makes stored messages unreadable.
 const DICTIONARY: &[u8] = concat!(
     r#"{"role":"assistant","content":null,"tool_calls":[{"id":"call_","type":"function","#,

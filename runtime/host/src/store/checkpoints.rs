@@ -30,8 +30,8 @@ impl Store {
 }
 
 impl Tx<'_> {
-    /// Records a checkpoint made when the log had `at` messages. Of two made at once, the one that
-    /// stands for more stays. Returns whether anything changed.
+    /// Records a checkpoint made when the log had `at` messages. Of two for the same length, the
+    /// one that covers more messages is kept. Returns whether anything changed.
     pub fn add_checkpoint(&self, log: i64, at: u32, checkpoint: &Checkpoint) -> Result<bool> {
         let sql = "INSERT INTO checkpoints VALUES (?1, ?2, ?3)
                    ON CONFLICT DO UPDATE SET checkpoint = ?3

@@ -60,7 +60,7 @@ impl Store {
     }
 
     /// The logs that resets ended before this one, oldest first, and then this one.
-    pub fn eras(&self, log: i64) -> Result<Vec<ResetLog>> {
+    pub fn logs_across_resets(&self, log: i64) -> Result<Vec<ResetLog>> {
         let sql = "WITH RECURSIVE chain AS (
                        SELECT id, previous, carried FROM logs WHERE id = ? UNION
                        SELECT logs.id, logs.previous, logs.carried FROM logs, chain
@@ -108,7 +108,7 @@ impl Tx<'_> {
         self.move_to(session, log)
     }
 
-    /// No engine ever runs on a log that its session has left, so that log's state goes.
+    /// Makes a log the session's present one. No engine will run on the old one, so its state goes.
     fn move_to(&self, session: SessionId, log: i64) -> Result<()> {
         for table in ENGINE_TABLES {
             let sql =

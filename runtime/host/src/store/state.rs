@@ -6,8 +6,8 @@ use rusqlite::{Connection, params};
 
 use super::{Durability, Result, Store, StoreError, Tx, all, first};
 
-/// How much overwritten state is kept for branches. An engine whose log branches further back
-/// starts afresh, and finds its summaries in the cache.
+/// How much overwritten state is kept, so that a branch can have the state as it was. If a log
+/// branches further back than that, the engine starts afresh and finds its summaries in the cache.
 const UNDO_BYTES: u32 = 256 << 10;
 /// What a key costs beyond its bytes, so that empty values are not free.
 const ROW_BYTES: u64 = 32;
@@ -17,12 +17,13 @@ const ROW_BYTES: u64 = 32;
 pub(crate) struct Progress {
     /// The first message not yet ingested.
     pub cursor: u32,
-    /// 0 until `bootstrap` has succeeded.
+    /// How many commits it has made, which is 0 until `bootstrap` has succeeded.
     pub version: i64,
+    /// The size of its state.
     pub bytes: u64,
 }
 
-/// Buffered changes to an engine's state. None deletes.
+/// Changes to an engine's state that are not stored yet. A value of None deletes its key.
 #[derive(Clone, Default)]
 pub(crate) struct Writes {
     pub values: BTreeMap<String, Option<Vec<u8>>>,
@@ -41,7 +42,7 @@ impl Store {
         self.read(|db| progress(db, log, engine))
     }
 
-    /// Deletes from every log the state and cursors of the engines whose keys start so.
+    /// Deletes, from every log, the state and cursor of each engine whose key starts with `prefix`.
     pub fn forget_engine(&self, prefix: &str) -> Result<()> {
         self.write(Durability::Synced, |tx| {
             for table in ["engines", "state", "undo"] {
@@ -52,7 +53,7 @@ impl Store {
         })
     }
 
-    /// A value as of `version`, which is a conflict if the state has changed since.
+    /// One value of an engine's state. It is a conflict if the state is no longer at `version`.
     pub fn state(
         &self,
         log: i64,
@@ -83,7 +84,8 @@ fn progress(db: &Connection, log: i64, engine: &str) -> Result<Progress> {
 }
 
 impl Tx<'_> {
-    /// Commits a hook that saw `at` messages. `read` has the version it read and its new cursor.
+    /// Stores the writes of a hook that ran when the log had `at` messages. `read` holds the version
+    /// of the state that the hook began with, and the cursor that it ended with.
     pub fn commit_state(
         &self,
         (log, engine): (i64, &str),
@@ -124,6 +126,7 @@ impl Tx<'_> {
         Ok(after)
     }
 
+    /// Sets or deletes a value, and returns the old one.
     fn swap(
         &self,
         log: i64,

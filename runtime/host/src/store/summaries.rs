@@ -4,8 +4,10 @@ use rusqlite::params;
 
 use super::{Durability, Result, SessionId, Store, first};
 
-/// Thousands of summaries. Without a bound, an engine could fill the disk by asking for more.
+/// This is room for thousands of summaries in each session. Without a bound, an engine could fill
+/// the disk by asking for more.
 const CACHE_BYTES: i64 = 16 << 20;
+/// What a summary costs beyond its text.
 const ROW_BYTES: usize = 128;
 
 impl Store {

@@ -32,7 +32,7 @@ struct Section {
 
 impl History {
     pub fn import(&mut self, outline: &mut Outline) -> Result<Imported> {
-        let stored = self.store().eras(self.log.id())?;
+        let stored = self.store().logs_across_resets(self.log.id())?;
         let mut imported = Imported::default();
         for (number, section) in sections(outline).iter().enumerate() {
             if number + 1 < stored.len() {
@@ -73,7 +73,7 @@ impl History {
 
     pub fn mirror(&mut self, outline: &mut Outline) -> Result<Imported> {
         let sections = sections(outline);
-        for _ in self.store().eras(self.log.id())?.len()..sections.len() {
+        for _ in self.store().logs_across_resets(self.log.id())?.len()..sections.len() {
             self.reset(0)?;
         }
         let mut imported = Imported::default();

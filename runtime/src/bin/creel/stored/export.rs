@@ -36,7 +36,7 @@ impl Export {
             let session = super::open(runtime, &self.session, &self.engine).await?;
             write_active(&mut out, &session).await?;
         } else {
-            for (log, start) in runtime.history(&self.session)?.eras {
+            for (log, start) in runtime.history(&self.session)?.all_logs {
                 write_range(&mut out, &log, start..log.len())?;
             }
         }
