@@ -62,6 +62,11 @@ impl Store {
 impl Tx<'_> {
     /// Adds a session, which the caller must give a log. None if the name is taken.
     pub fn add_session(&self, name: &str, parent: Option<SessionId>) -> Result<Option<SessionId>> {
+        // A subagent of a session that was just forgotten would escape being forgotten with it.
+        if let Some(parent) = parent {
+            let sql = "SELECT id FROM sessions WHERE id = ?";
+            first::<(SessionId,)>(self.0, sql, [parent])?.ok_or(StoreError::Conflict)?;
+        }
         let sql = "INSERT INTO sessions (name, parent, updated_ms) VALUES (?, ?, ?)
                    ON CONFLICT DO NOTHING RETURNING id";
         let row = first(self.0, sql, params![name, parent, now_ms() as i64])?;
