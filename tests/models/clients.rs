@@ -6,7 +6,7 @@ use std::time::Duration;
 use creel::model::{Chat, Completion, HttpModel, Model, ModelError, Reply, ToolCall};
 use serde_json::{Value, json};
 
-use super::server::Answer;
+use super::server::{Answer, Seen, Server};
 use super::world::{KEY, World, assert_has};
 use crate::support::library::openclaw;
 use crate::support::messages::{assistant, calls, result, user, words};
@@ -150,9 +150,151 @@ async fn the_output_cap_is_lowered_once_to_what_a_server_takes() {
 }
 
 #[tokio::test]
+async fn ollama_is_told_its_window_and_to_drop_nothing() {
+    for (keys, window) in [
+        (json!({}), 32_768),
+        (
+            json!({"contextWindow": 131_072, "contextTokens": 9_000}),
+            9_000,
+        ),
+        (
+            json!({"contextWindow": 131_072, "params": {"num_ctx": 8_192}}),
+            8_192,
+        ),
+    ] {
+        let mut listed = keys;
+        listed["id"] = "main".into();
+        let world =
+            World::new(|_| Answer::raw(200, json!({"message": {"content": "Hi"}, "done": true})));
+        let world = world
+            .provider("api", "ollama")
+            .provider("models", json!([listed]));
+        ask(&model(&world), "Hello").await.unwrap();
+        let Seen { path, body, .. } = world.server.seen().remove(0);
+        assert_eq!(
+            (&*path, model(&world).spec().window),
+            ("/api/chat", Some(window))
+        );
+        assert_eq!(
+            body["options"],
+            json!({"num_predict": 50, "num_ctx": window})
+        );
+        assert_eq!([&body["truncate"], &body["shift"]], [false, false]);
+    }
+}
+
+#[tokio::test]
+async fn the_responses_api_stores_nothing_and_reports_each_way_to_end() {
+    let output = json!([{"type": "message", "content": [{"type": "output_text", "text": "Hi"}]}]);
+    let answer = json!({"status": "incomplete", "error": null, "output": output});
+    let world = World::new(move |_| Answer::raw(200, &answer)).provider("api", "openai-responses");
+    let reply = ask(&model(&world), "Hello").await.unwrap();
+    assert_eq!((&*reply.text, reply.cut_off), ("Hi", true));
+    let seen = world.server.seen().remove(0);
+    let expected = json!({
+        "model": "main", "stream": false, "store": false, "max_output_tokens": 50,
+        "instructions": "Be brief.", "input": [{"role": "user", "content": "Hello"}],
+    });
+    assert_eq!((&*seen.path, seen.body), ("/v1/responses", expected));
+
+    let error = json!({"type": "error", "code": "context_length_exceeded", "message": "No."});
+    for event in [
+        json!({"type": "response.failed", "response": {"error": error}}),
+        error,
+    ] {
+        world
+            .server
+            .rescript(move |_| Answer::events(std::slice::from_ref(&event)));
+        let error = stream(&world, &[user("Hello")]).await.unwrap_err();
+        assert!(matches!(error, ModelError::Overflow(..)), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn streamed_calls_are_told_apart_whatever_a_server_does_with_their_indexes() {
+    let piece = |index: Value, id: &str, name: &str, arguments: &str| {
+        let function = json!({"name": name, "arguments": arguments});
+        json!({"tool_calls": [{"index": index, "id": id, "function": function}]})
+    };
+    let [one, two] = [r#"{"n":1}"#, r#"{"n":2}"#];
+    let whole = |index: Value, [a, b]: [&str; 2]| {
+        vec![piece(index.clone(), a, "f", one), piece(index, b, "f", two)]
+    };
+    let interleaved = vec![
+        piece(json!(0), "a", "f", r#"{"n""#),
+        piece(json!(1), "b", "f", r#"{"n":2"#),
+        piece(json!(0), "a", "f", ":1}"),
+        piece(json!(1), "", "", "}"),
+        piece(json!(1), "b", "f", ""),
+    ];
+    for deltas in [
+        whole(json!(0), ["a", "b"]),
+        whole(json!(0), ["", ""]),
+        whole(json!(null), ["a", "b"]),
+        interleaved,
+    ] {
+        let world = World::new(move |_| Answer::deltas(&deltas, "tool_calls", 9));
+        let calls = stream(&world, &[user("Go")]).await.unwrap().0.calls;
+        assert_eq!(
+            Vec::from_iter(calls.iter().map(|call| &call.arguments)),
+            [one, two]
+        );
+        assert_ne!(calls[0].id, calls[1].id);
+    }
+}
+
+#[tokio::test]
+async fn a_long_wait_is_obeyed_unless_it_outlasts_the_providers_timeout() {
+    let world = World::new(|_| Answer::raw(429, "Slow down").header("retry-after", "90"));
+    let waiting = model(&world);
+    let asked = tokio::time::timeout(Duration::from_secs(2), ask(&waiting, "Hello"));
+    assert!(asked.await.is_err() && world.server.seen().len() <= 1);
+
+    let world = world.provider("timeoutSeconds", 60);
+    world
+        .server
+        .rescript(|_| Answer::raw(429, "Slow down").header("retry-after", "90"));
+    assert_has(
+        &ask(&model(&world), "Hello").await.unwrap_err().to_string(),
+        "Slow down",
+    );
+    assert_eq!(world.server.seen().len(), 1);
+}
+
+#[tokio::test]
+async fn a_providers_request_settings_are_honoured_or_refused() {
+    let proxy = Server::new(|_| Answer::text("By proxy"));
+    let request = json!({
+        "headers": {"X-Team": "a"},
+        "auth": {"mode": "header", "headerName": "X-Gate", "prefix": "Key ", "value": "open"},
+        "proxy": {"mode": "explicit-proxy", "url": proxy.url},
+    });
+    let world = World::healthy().provider("request", request);
+    assert_eq!(ask(&model(&world), "Hello").await.unwrap().text, "By proxy");
+    let headers = proxy.seen().remove(0).headers;
+    assert_eq!([&headers["x-team"], &headers["x-gate"]], ["a", "Key open"]);
+    assert!(!headers.contains_key("authorization") && world.server.seen().is_empty());
+
+    for (key, value) in [
+        ("request.tls.serverName", json!("other.test")),
+        ("request.tls.ca", json!("no certificate")),
+        (
+            "request.proxy",
+            json!({"mode": "explicit-proxy", "url": "${CREEL_TEST_UNSET}"}),
+        ),
+    ] {
+        let world = World::healthy().provider(key, value);
+        assert_has(
+            &ask(&model(&world), "Hello").await.unwrap_err().to_string(),
+            key,
+        );
+        assert!(world.server.seen().is_empty());
+    }
+}
+
+#[tokio::test]
 async fn a_prompt_that_ollama_silently_cut_is_an_overflow() {
-    let choices = json!([{"message": {"content": "Hi"}}]);
-    let answer = json!({"choices": choices, "usage": {"prompt_tokens": 2050}});
+    let answer = json!({"message": {"content": "Hi"}, "done": true, "prompt_eval_count": 2050});
     let world = World::new(move |_| Answer::raw(200, &answer)).provider("api", "ollama");
     ask(&model(&world), &words(1, 2_000)).await.unwrap();
     let error = ask(&model(&world), &words(1, 8_000)).await.unwrap_err();
@@ -168,11 +310,10 @@ async fn a_prompt_that_ollama_silently_cut_is_an_overflow() {
 }
 
 #[tokio::test]
-async fn both_kinds_of_stream_give_the_same_reply() {
+async fn every_kind_of_stream_gives_the_same_reply() {
     let call =
         |function: Value| json!({"tool_calls": [{"index": 0, "id": "c", "function": function}]});
     let deltas = [
-        json!({"reasoning_content": "Hm"}),
         json!({"content": "Süß "}),
         json!({"content": "🦀"}),
         call(json!({"name": "grep", "arguments": "{\"q\":"})),
@@ -191,6 +332,27 @@ async fn both_kinds_of_stream_give_the_same_reply() {
         delta(1, json!({"partial_json": "1}"})),
         json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 7}}),
     ]));
+    let item = |item: Value| json!({"type": "response.output_item.done", "item": item});
+    let piece = |text| json!({"type": "response.output_text.delta", "delta": text});
+    let usage = json!({"input_tokens": 30, "output_tokens": 7});
+    let events = [
+        piece("Süß "),
+        piece("🦀"),
+        item(json!({"type": "message", "content": [{"type": "output_text", "text": "Süß 🦀"}]})),
+        item(
+            json!({"type": "function_call", "call_id": "c", "name": "grep", "arguments": "{\"q\":1}"}),
+        ),
+        json!({"type": "response.completed", "response": {"output": [], "usage": usage}}),
+    ];
+    let responses =
+        World::new(move |_| Answer::events(&events)).provider("api", "openai-responses");
+    let tool_calls = json!([{"id": "c", "function": {"name": "grep", "arguments": {"q": 1}}}]);
+    let lines = [
+        json!({"message": {"content": "Süß "}}),
+        json!({"message": {"content": "🦀", "tool_calls": tool_calls}}),
+        json!({"done": true, "prompt_eval_count": 30, "eval_count": 7}),
+    ];
+    let ollama = World::new(move |_| Answer::lines(&lines)).provider("api", "ollama");
     let expected = Reply {
         text: "Süß 🦀".into(),
         cut_off: false,
@@ -201,9 +363,11 @@ async fn both_kinds_of_stream_give_the_same_reply() {
         }],
         input_tokens: Some(30),
         output_tokens: Some(7),
+        ..Reply::default()
     };
-    for world in [openai, anthropic] {
-        let (reply, pieces) = stream(&world, &[user("Hello")]).await.unwrap();
+    for world in [openai, anthropic, responses, ollama] {
+        let (mut reply, pieces) = stream(&world, &[user("Hello")]).await.unwrap();
+        reply.original = None;
         assert_eq!(reply, expected);
         assert_eq!(pieces, ["Süß ", "🦀"]);
     }

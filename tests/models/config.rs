@@ -140,16 +140,12 @@ fn a_wrong_value_is_named_wherever_it_is_written() {
         ("compaction: 5", "compaction: expected an object"),
         ("compaction: {reserveTokens: -1}", "compaction.reserveTokens: expected a whole number"),
         ("compaction: {reserveTokens: '20k'}", "compaction.reserveTokens: expected a whole number"),
-        ("compaction: {timeoutSeconds: 0}", "compaction.timeoutSeconds: expected a whole number from 1"),
+        ("compaction: {timeoutSeconds: 0}", "compaction.timeoutSeconds: expected a number above 0"),
         ("compaction: {mode: 'safe'}", r#"compaction.mode: expected one of "default", "safeguard""#),
         ("compaction: {identifierPolicy: 'custom'}", r#"compaction.identifierPolicy: "custom" needs"#),
         ("compaction: {maxActiveTranscriptBytes: '2,5mb'}", "compaction.maxActiveTranscriptBytes: expected"),
-        ("compaction: {model: 'bare'}", "compaction.model: expected provider/model-id"),
         ("compaction: {memoryFlush: {enabled: 'no'}}", "compaction.memoryFlush.enabled: expected true"),
-        ("contextPruning: {ttl: '5 weeks'}", "contextPruning.ttl: expected a duration"),
         ("model: {fallbacks: 'a/b'}", "model.fallbacks: expected a list"),
-        ("workspace: '${CREEL_TEST_UNSET}/w'", "workspace: the environment variable CREEL_TEST_UNSET"),
-        ("userTimezone: 'Mars/Olympus'", "userTimezone: expected a time zone"),
     ];
     for (body, expected) in cases {
         assert_has(
@@ -158,8 +154,118 @@ fn a_wrong_value_is_named_wherever_it_is_written() {
         );
         assert_has(&error(&own(body)), &format!("creel.config.{expected}"));
     }
-    let url = "{models: {providers: {p: {baseUrl: 'localhost:8080'}}}}";
-    assert_has(&error(url), "models.providers.p.baseUrl: expected an http");
+}
+
+#[test]
+fn text_that_only_openclaw_can_use_is_a_warning_in_its_keys_and_an_error_in_creels() {
+    for (body, expected) in [
+        (
+            "contextPruning: {ttl: '5 weeks'}",
+            "contextPruning.ttl: expected a duration",
+        ),
+        (
+            "workspace: '${CREEL_TEST_UNSET}/w'",
+            "workspace: the environment variable CREEL_TEST_UNSET",
+        ),
+        (
+            "userTimezone: 'Mars/Olympus'",
+            "userTimezone: expected a time zone",
+        ),
+    ] {
+        let config = Config::parse(&defaults(body)).unwrap();
+        assert_has(
+            &config.warnings.concat(),
+            &format!("agents.defaults.{expected}"),
+        );
+        assert_eq!(
+            config.required_workspace().is_err(),
+            body.starts_with("workspace")
+        );
+        assert_has(&error(&own(body)), &format!("creel.config.{expected}"));
+    }
+}
+
+#[test]
+fn whatever_openclaws_schema_allows_loads() {
+    let config = Config::parse(
+        r#"{
+      secrets: { providers: {
+        vault: { source: "exec", pluginIntegration: { pluginId: "v", integrationId: "v" } },
+        tool: { source: "exec", command: "/bin/tool", args: ["", "${CREEL_TEST_UNSET}"], env: { A: "" } },
+      } },
+      models: { providers: {
+        a: { baseUrl: "localhost:8080", apiKey: { source: "exec", provider: "vault", id: "k" }, models: [
+          { id: "${CREEL_TEST_UNSET}", name: "M", contextWindow: 8191.5, maxTokens: 1e12 },
+        ] },
+        b: { baseUrl: "", apiKey: { source: "exec", provider: "tool", id: "k" }, models: [] },
+        c: { baseUrl: "x", apiKey: { source: "file", provider: "tool", id: "/k" }, models: [] },
+      } },
+      agents: { defaults: {
+        model: { primary: "opus", fallbacks: ["", "a/m", "/", "${CREEL_TEST_UNSET}"] },
+        userTimezone: "+05:30", bootstrapMaxChars: 9007199254740991,
+        compaction: { keepRecentTokens: 1e15, timeoutSeconds: 1e15, provider: "${CREEL_TEST_UNSET}" },
+        contextPruning: { mode: "cache-ttl", tools: { allow: [""] } },
+      } },
+    }"#,
+    )
+    .unwrap();
+    assert!(config.time_zone.is_some() && config.warnings.is_empty());
+    let problems = config
+        .models
+        .session
+        .iter()
+        .map(|model| model.problem().unwrap());
+    let expected = [
+        "primary: expected provider/",
+        "baseUrl: expected an http",
+        "expected provider/",
+        "is not set",
+    ];
+    assert_eq!(problems.len(), expected.len());
+    problems
+        .zip(expected)
+        .for_each(|(problem, part)| assert_has(problem, part));
+}
+
+#[test]
+fn a_model_is_sent_the_id_that_openclaw_would_send() {
+    for (written, name, id) in [
+        ("openrouter/auto", "openrouter/auto", "openrouter/auto"),
+        ("openrouter/a/b@work", "openrouter/a/b@work", "a/b"),
+        ("p/m@me@example.test", "p/m@me@example.test", "m"),
+        ("p/m@20250514@work", "p/m@20250514@work", "m@20250514"),
+        ("p/m@Q4_K_M", "p/m@Q4_K_M", "m@Q4_K_M"),
+        ("p/@cf/m", "p/@cf/m", "@cf/m"),
+        ("quick@work", "p/small@work", "small"),
+        ("small", "p/small", "small"),
+        ("unknown", "unknown", "unknown"),
+    ] {
+        let body = format!(
+            "compaction: {{model: '{written}'}}, models: {{'p/small': {{alias: 'quick'}}}}"
+        );
+        let model = Config::parse(&defaults(&body))
+            .unwrap()
+            .models
+            .compaction
+            .unwrap();
+        assert_eq!((&*model.name, model.id()), (name, id));
+    }
+}
+
+#[test]
+fn a_list_can_be_included_and_can_include() {
+    let home = Home::new();
+    home.write("spares.json", "['p/b', {$include: 'name.json'}]");
+    home.write("name.json", "'p/c'");
+    let model = "model: {primary: 'p/a', fallbacks: {$include: ['spares.json', 'spares.json']}}";
+    let config = Config::load(&home.write("c.json", defaults(model))).unwrap();
+    let ids: String = config
+        .models
+        .session
+        .iter()
+        .map(|model| model.id())
+        .collect();
+    assert_eq!(ids, "abcbc");
 }
 
 #[test]

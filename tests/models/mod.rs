@@ -7,6 +7,7 @@ mod config;
 mod flush;
 mod identifiers;
 mod keys;
+mod originals;
 mod outages;
 mod overflow;
 mod providers;

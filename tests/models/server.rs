@@ -103,6 +103,12 @@ impl Answer {
         Self::raw(200, lines.collect::<String>()).header("content-type", "text/event-stream")
     }
 
+    /// A stream of one JSON value to a line.
+    pub fn lines(values: &[Value]) -> Self {
+        let lines = values.iter().map(|value| format!("{value}\n"));
+        Self::raw(200, lines.collect::<String>()).header("content-type", "application/x-ndjson")
+    }
+
     /// An OpenAI stream of these deltas.
     pub fn deltas(deltas: &[Value], reason: &str, prompt_tokens: u32) -> Self {
         let chunk = |delta| json!({"choices": [{"delta": delta}]});

@@ -58,6 +58,22 @@ async fn a_model_that_turns_out_to_reason_is_given_room_for_it() {
 }
 
 #[tokio::test]
+async fn room_for_reasoning_is_given_though_the_server_reports_no_usage() {
+    let world = World::new(|seen| match seen.body["max_tokens"].as_u64().unwrap() {
+        8_000.. => Answer::text(SUMMARY),
+        _ => {
+            let message = json!({"content": "The", "reasoning_content": "Hm."});
+            Answer::raw(
+                200,
+                json!({"choices": [{"message": message, "finish_reason": "length"}]}),
+            )
+        }
+    });
+    let mut session = world.session("legacy", &conversation(3)).await;
+    assert_eq!(summary(&mut session).await, SUMMARY);
+}
+
+#[tokio::test]
 async fn a_summary_must_shrink_with_its_wrapper_included() {
     let world = World::new(|_| Answer::text(&words(1, 55)));
     let messages = [user(&words(2, 30)), assistant(&words(3, 30))];
@@ -116,7 +132,7 @@ async fn conversation_text_cannot_close_the_prompts_wrapper() {
         user(&words(1, 300)),
         calls(&["c"]),
         result("c", attack),
-        assistant("Read."),
+        assistant(&words(2, 300)),
     ];
     summary(&mut world.session("legacy", &messages).await).await;
     let prompt = world.server.seen()[0]

@@ -3,21 +3,24 @@
 //! It uses only the session's public methods, so it shows all that an agent has to do. Every
 //! message is in the log before anything acts on it, and a turn may be dropped at any await.
 
+mod chat_model;
 mod record;
-mod speaker;
 
-use crate::message::MessageError;
+use crate::config::ConfigError;
+use crate::message::{Message, MessageError};
 use crate::model::{ModelError, Reply, ToolCall};
 use crate::sandbox::wit::Trigger;
 use crate::window::{Window, Workspace, WorkspaceError};
 use crate::{Compaction, Context, Finding, Request, Session};
-use speaker::Speaker;
+use chat_model::ChatModel;
+use creel_support::clock::now_ms;
 
 /// A model that calls tools this often without answering is going round in circles.
 const MAX_REPLIES: usize = 32;
 
 /// Why a turn could not be finished. The log keeps all that happened until then.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum AgentError {
     /// The settings name no model to talk to.
     #[error("no model is configured: set agents.defaults.model, and give the file with --config")]
@@ -39,6 +42,9 @@ pub enum AgentError {
     /// A reply or a result is past the limits on a message.
     #[error(transparent)]
     Message(#[from] MessageError),
+    /// The settings name a workspace that cannot be used.
+    #[error(transparent)]
+    Config(#[from] ConfigError),
     /// The workspace could not be read.
     #[error(transparent)]
     Workspace(#[from] WorkspaceError),
@@ -79,18 +85,18 @@ type OnUpdate<'a> = &'a mut (dyn FnMut(Update) + Send);
 pub struct Agent {
     session: Session,
     /// The model, then its fallbacks.
-    speakers: Vec<Speaker>,
+    models: Vec<ChatModel>,
 }
 
 impl Agent {
     /// Talks to `agents.defaults.model`. A `budget` caps every prompt, whatever the model's window.
     pub fn new(session: Session, budget: Option<u32>) -> Result<Self, AgentError> {
-        let models = &session.runtime().config().models.session;
-        let speaker = |(index, spec)| Speaker::new(spec, budget, index > 0);
-        let speakers: Vec<_> = models.iter().enumerate().map(speaker).collect();
-        match speakers.is_empty() {
+        let specs = session.runtime().config().models.session.iter();
+        let model = |(index, spec)| ChatModel::new(spec, budget, index > 0);
+        let models: Vec<_> = specs.enumerate().map(model).collect();
+        match models.is_empty() {
             true => Err(AgentError::NoModel),
-            false => Ok(Self { session, speakers }),
+            false => Ok(Self { session, models }),
         }
     }
 
@@ -101,12 +107,12 @@ impl Agent {
 
     /// The first model's `provider/model-id`.
     pub fn model(&self) -> &str {
-        &self.speakers[0].model.spec().name
+        &self.models[0].model.spec().name
     }
 
     /// What the next turn would ask the session for.
     pub fn request(&self) -> Result<Request, AgentError> {
-        Ok(self.window()?.request(self.speakers[0].budget()))
+        Ok(self.models[0].request(&self.window()?))
     }
 
     /// Compacts by hand.
@@ -119,16 +125,19 @@ impl Agent {
     pub async fn say(&mut self, text: &str, on: OnUpdate<'_>) -> Result<Outcome, AgentError> {
         let window = self.window()?;
         let format = self.session.log().format().map_err(crate::Error::from)?;
-        self.session.append([record::request(format, text)])?;
+        self.session
+            .append([Message::user(format, text, Some(now_ms()))])?;
 
         let mut outcome = Outcome::default();
         for _ in 0..MAX_REPLIES {
             let (index, context, mut reply) = self.next_reply(&window, on).await?;
             outcome.add(&context, &reply);
-            record::settle_calls(&mut reply, self.session.log().len());
-            let model = self.speakers[index].model.spec();
-            self.session
-                .append([record::reply(format, model, &reply)?])?;
+            if reply.cut_off {
+                // The arguments of its calls may be half written.
+                (reply.calls, reply.original) = (Vec::new(), None);
+            }
+            let model = self.models[index].model.spec();
+            self.session.append(record::reply(format, model, &reply)?)?;
 
             for call in &reply.calls {
                 on(Update::Tool(call));
@@ -137,7 +146,7 @@ impl Agent {
                     .append([record::result(format, call, output)?])?;
             }
             if reply.calls.is_empty() {
-                let request = window.request(self.speakers[0].budget());
+                let request = self.models[0].request(&window);
                 self.session.after_turn(request).await?;
                 return Ok(outcome);
             }
@@ -153,11 +162,8 @@ impl Agent {
     ) -> Result<(usize, Context, Reply), AgentError> {
         let mut index = 0;
         loop {
-            match self.speakers[index]
-                .ask(&mut self.session, window, on)
-                .await
-            {
-                Err(AgentError::Model(error)) if index + 1 < self.speakers.len() => {
+            match self.models[index].ask(&mut self.session, window, on).await {
+                Err(AgentError::Model(error)) if index + 1 < self.models.len() => {
                     on(Update::Fallback(&error));
                     index += 1;
                 }
@@ -170,7 +176,7 @@ impl Agent {
     fn window(&self) -> Result<Window, AgentError> {
         let config = self.session.runtime().config();
         let read = |folder| Workspace::read(folder, &config.bootstrap);
-        let workspace = config.workspace.as_deref().map(read).transpose()?;
+        let workspace = config.required_workspace()?.map(read).transpose()?;
         Ok(Window::next(
             &self.session,
             workspace.as_ref(),

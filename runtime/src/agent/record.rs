@@ -1,103 +1,107 @@
-//! A turn's events as messages, in the format that the session's log already has.
+//! Puts a reply in the log, in the format that the log already has, and finds it there again.
+//!
+//! A provider may want its reply back as it came. The log's format may have no place for all of
+//! that, so the original goes in the message's `creel` member, which no context shows.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::config::ModelSpec;
-use crate::message::MessageError;
-use crate::model::{Reply, ToolCall};
-use crate::{Format, Message};
+use crate::message::{Content, Kind, MessageError, Part};
+use crate::model::{Chat, Original, Reply, ToolCall};
+use crate::{Context, Entry, Format, Message};
 use creel_support::clock::now_ms;
 
-pub(super) fn request(format: Format, text: &str) -> Message {
-    Message::user(format, text, Some(now_ms()))
-}
-
-/// Drops the calls of a reply that was cut off, as their arguments may be half written, and gives
-/// an id to each that came without.
-pub(super) fn settle_calls(reply: &mut Reply, seq: u32) {
-    if reply.cut_off {
-        reply.calls.clear();
-    }
-    for (index, call) in reply.calls.iter_mut().enumerate() {
-        if call.id.is_empty() {
-            call.id = format!("call_{seq}_{index}");
-        }
-    }
-}
-
+/// The messages of a reply. Its reasoning is among their parts wherever the format allows, so
+/// that the guard counts it and decides whether it may be sent.
 pub(super) fn reply(
     format: Format,
     model: &ModelSpec,
     reply: &Reply,
-) -> Result<Message, MessageError> {
-    let calls = reply.calls.iter().map(|call| self::call(format, call));
-    let text = (!reply.text.is_empty()).then(|| json!({"type": "text", "text": reply.text}));
-    let message = match format {
-        Format::OpenAi if reply.calls.is_empty() => {
-            json!({"role": "assistant", "content": reply.text})
+) -> Result<Vec<Message>, MessageError> {
+    let as_it_came = reply.original.as_ref().and_then(|it| it.messages(format));
+    let mut messages = as_it_came.unwrap_or_else(|| {
+        let calls: Vec<_> = reply.calls.iter().map(call).collect();
+        let messages = Message::reply_with_calls(format, &reply.text, &calls, Some(now_ms()));
+        messages.iter().map(value).collect()
+    });
+    if let Some(last) = messages.last_mut() {
+        if format == Format::OpenClaw {
+            add_openclaws_fields(last, model, reply);
         }
-        Format::OpenAi => json!({
-            "role": "assistant", "content": reply.text, "tool_calls": calls.collect::<Value>(),
-        }),
-        Format::Anthropic => {
-            json!({"role": "assistant", "content": text.into_iter().chain(calls).collect::<Value>()})
+        if let Some(original) = &reply.original {
+            last["creel"] = json!({"model": model.name, "original": original});
         }
-        _ => json!({
-            "role": "assistant",
-            "content": text.into_iter().chain(calls).collect::<Value>(),
-            "provider": model.name.split('/').next(),
-            "model": model.id(),
-            "usage": {
-                "input": reply.input_tokens.unwrap_or(0),
-                "output": reply.output_tokens.unwrap_or(0),
-            },
-            "stopReason": match (reply.cut_off, reply.calls.is_empty()) {
-                (true, _) => "length",
-                (false, true) => "stop",
-                (false, false) => "toolUse",
-            },
-        }),
-    };
-    stamped(format, message)
+    }
+    let checked = |message: &Value| Message::new(format, message.to_string());
+    messages.iter().map(checked).collect()
 }
 
-fn call(format: Format, call: &ToolCall) -> Value {
-    let ToolCall { id, name, .. } = call;
-    let object: Map<_, _> = serde_json::from_str(&call.arguments).unwrap_or_default();
-    match format {
-        Format::OpenAi => json!({
-            "id": id, "type": "function", "function": {"name": name, "arguments": call.arguments},
-        }),
-        Format::Anthropic => json!({"type": "tool_use", "id": id, "name": name, "input": object}),
-        _ => {
-            json!({"type": "toolCall", "id": id, "name": name, "arguments": object})
-        }
+fn add_openclaws_fields(message: &mut Value, model: &ModelSpec, reply: &Reply) {
+    message["provider"] = model.name.split('/').next().into();
+    message["model"] = model.id().into();
+    message["usage"]["input"] = reply.input_tokens.unwrap_or(0).into();
+    message["usage"]["output"] = reply.output_tokens.unwrap_or(0).into();
+    if reply.cut_off {
+        message["stopReason"] = "length".into();
+    }
+    if let (Some(original), Some(blocks)) = (&reply.original, message["content"].as_array_mut()) {
+        let thinking = reply.reasoning.iter().map(|reasoning| {
+            json!({"type": "thinking", "thinking": reasoning.text, "thinkingSignature": reasoning.signature})
+        });
+        blocks.splice(..0, thinking);
+        message["api"] = original.api.as_str().into();
     }
 }
 
+/// The result of one of a reply's calls.
 pub(super) fn result(
     format: Format,
-    call: &ToolCall,
+    answered: &ToolCall,
     output: Result<String, String>,
 ) -> Result<Message, MessageError> {
     let failed = output.is_err();
     let (Ok(text) | Err(text)) = output;
-    let message = match format {
-        Format::OpenAi => json!({"role": "tool", "tool_call_id": call.id, "content": text}),
-        Format::Anthropic => json!({"role": "user", "content": [{
-            "type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": failed,
-        }]}),
-        _ => json!({
-            "role": "toolResult", "toolCallId": call.id, "toolName": call.name,
-            "content": [{"type": "text", "text": text}], "isError": failed,
-        }),
-    };
-    stamped(format, message)
+    let asked = Message::reply_with_calls(format, "", &[call(answered)], None);
+    let result = asked[0].answer(0, &text, failed, Some(now_ms()));
+    Message::new(format, result.json())
 }
 
-fn stamped(format: Format, mut message: Value) -> Result<Message, MessageError> {
-    if format == Format::OpenClaw {
-        message["timestamp"] = now_ms().into();
+/// A context's messages, with the originals of its replies.
+pub(super) fn chat(context: &Context) -> crate::Result<Chat> {
+    let has_thinking = |content: &Content| {
+        (content.parts.iter()).any(|part| matches!(part, Part::Thinking { .. }))
+    };
+    let mut chat = Chat::default();
+    let mut shows_thinking = false;
+    for (index, entry) in context.layout.entries.iter().enumerate() {
+        let content = context.render(entry)?.content();
+        shows_thinking =
+            content.kind == Kind::Assistant && (shows_thinking || has_thinking(&content));
+        if let (Kind::Assistant, Entry::Message { seq, .. }) = (content.kind, entry) {
+            let logged = context.log().message(*seq)?;
+            let original = value(&logged)
+                .pointer_mut("/creel/original")
+                .map(Value::take);
+            if let Some(Ok(mut original)) = original.map(serde_json::from_value::<Original>) {
+                let logs_thinking =
+                    has_thinking(&logged.content()) || original.messages(logged.format()).is_some();
+                original.without_reasoning = logs_thinking && !shows_thinking;
+                chat.originals.insert(index, original);
+            }
+        }
+        chat.messages.push(content);
     }
-    Message::new(format, message.to_string())
+    Ok(chat)
+}
+
+fn call(call: &ToolCall) -> Part {
+    Part::Call {
+        id: call.id.clone(),
+        name: call.name.clone(),
+        arguments: call.arguments.clone(),
+    }
+}
+
+fn value(message: &Message) -> Value {
+    serde_json::from_str(message.json()).unwrap_or_default()
 }

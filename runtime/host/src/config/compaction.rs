@@ -146,7 +146,7 @@ impl Pruning {
         let hard_clear = section.section("hardClear")?;
         hard_clear.allow(&["placeholder"]);
         let pruning = Self {
-            ttl: section.get("ttl")?.unwrap_or(Duration::from_mins(5)),
+            ttl: section.usable("ttl")?.unwrap_or(Duration::from_mins(5)),
             hard_clear: hard_clear.get("enabled")?.unwrap_or(true),
             allow: names("allow")?,
             deny: names("deny")?,

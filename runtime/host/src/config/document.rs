@@ -9,84 +9,120 @@ use serde_json::{Map, Value};
 use super::ConfigError;
 
 const MAX_NESTING: u32 = 64;
-/// Bounds cycles, and files that include each other many times over.
-const MAX_INCLUDES: u32 = 100;
+/// OpenClaw's own limit, which also ends a cycle.
+const MAX_INCLUDE_DEPTH: u32 = 10;
+/// A few files that include each other many times over would otherwise take for ever.
+const MAX_INCLUDES: u32 = 10_000;
 
 type Object = Map<String, Value>;
 
 /// All of a settings file, OpenClaw's own keys too, with its includes carried out.
 pub fn load(path: &Path) -> Result<Object, ConfigError> {
-    Includes::default().load(path)
+    into_object(Includes::default().load(path)?).map_err(|error| error.in_file(path))
 }
 
 /// Parses text, which has no folder to include from.
 pub(super) fn parse(text: &str) -> Result<Object, ConfigError> {
-    Includes::default().parse(text, None)
+    into_object(Includes::default().parse(text, None)?)
+}
+
+fn into_object(document: Value) -> Result<Object, ConfigError> {
+    match document {
+        Value::Object(object) => Ok(object),
+        _ => Err(ConfigError::Syntax("expected an object".into())),
+    }
 }
 
 #[derive(Default)]
 struct Includes {
     followed: u32,
+    depth: u32,
 }
 
 impl Includes {
-    fn load(&mut self, path: &Path) -> Result<Object, ConfigError> {
-        let text = std::fs::read_to_string(path).map_err(|cause| ConfigError::Read {
+    fn load(&mut self, path: &Path) -> Result<Value, ConfigError> {
+        let bytes = std::fs::read(path).map_err(|cause| ConfigError::Read {
             path: path.into(),
             cause,
         })?;
-        self.parse(&text, path.parent())
+        self.parse(&String::from_utf8_lossy(&bytes), path.parent())
             .map_err(|error| match error {
                 ConfigError::InFile { .. } => error,
                 _ => error.in_file(path),
             })
     }
 
-    fn parse(&mut self, text: &str, folder: Option<&Path>) -> Result<Object, ConfigError> {
-        match json5::from_str(text).map_err(|error| ConfigError::Syntax(error.to_string()))? {
-            Document(Value::Object(object)) => self.expand(object, folder),
-            _ => Err(ConfigError::Syntax("expected an object".into())),
-        }
+    fn parse(&mut self, text: &str, folder: Option<&Path>) -> Result<Value, ConfigError> {
+        let parsed = json5::from_str(text).map_err(|error| ConfigError::Syntax(error.to_string()));
+        let Document(mut document) = parsed?;
+        self.expand(&mut document, folder)?;
+        Ok(document)
     }
 
-    fn expand(&mut self, mut object: Object, folder: Option<&Path>) -> Result<Object, ConfigError> {
-        let invalid = |problem: &str| ConfigError::Invalid {
-            key: "$include".into(),
-            problem: problem.into(),
+    /// An object with `$include` becomes what the files hold, which need not be an object.
+    fn expand(&mut self, value: &mut Value, folder: Option<&Path>) -> Result<(), ConfigError> {
+        let object = match value {
+            Value::Array(items) => {
+                return items.iter_mut().try_for_each(|it| self.expand(it, folder));
+            }
+            Value::Object(object) => object,
+            _ => return Ok(()),
         };
-        let files = match object.shift_remove("$include") {
-            None => Vec::new(),
+        let files = object.shift_remove("$include");
+        (object.values_mut()).try_for_each(|inner| self.expand(inner, folder))?;
+        let files = match files {
+            None => return Ok(()),
             Some(Value::Array(files)) => files,
             Some(file) => vec![file],
         };
-        let mut merged = Object::new();
+        let mut merged = Value::Object(Object::new());
         for file in files {
-            let file = (file.as_str()).ok_or_else(|| invalid("expected the names of files"))?;
-            let folder = folder.ok_or_else(|| invalid("only a settings file can include"))?;
-            self.followed += 1;
-            if self.followed > MAX_INCLUDES {
-                let problem = format!("over {MAX_INCLUDES} includes: does a file include itself?");
-                return Err(invalid(&problem));
-            }
-            merge(&mut merged, self.load(&folder.join(file))?);
+            merge(&mut merged, self.include(&file, folder)?);
         }
-        for value in object.values_mut() {
-            if let Value::Object(inner) = value {
-                *inner = self.expand(std::mem::take(inner), folder)?;
+        if !object.is_empty() {
+            if !merged.is_object() {
+                return Err(invalid(
+                    "the keys beside it need the file to hold an object",
+                ));
             }
+            merge(&mut merged, value.take());
         }
-        merge(&mut merged, object);
-        Ok(merged)
+        *value = merged;
+        Ok(())
+    }
+
+    fn include(&mut self, file: &Value, folder: Option<&Path>) -> Result<Value, ConfigError> {
+        let file = (file.as_str()).ok_or_else(|| invalid("expected the names of files"))?;
+        let folder = folder.ok_or_else(|| invalid("only a settings file can include"))?;
+        if self.depth >= MAX_INCLUDE_DEPTH || self.followed >= MAX_INCLUDES {
+            return Err(invalid(&format!(
+                "over {MAX_INCLUDE_DEPTH} deep, or {MAX_INCLUDES} in all: does a file include itself?"
+            )));
+        }
+        self.followed += 1;
+        self.depth += 1;
+        let included = self.load(&folder.join(file));
+        self.depth -= 1;
+        included
     }
 }
 
-fn merge(base: &mut Object, later: Object) {
-    for (key, value) in later {
-        match (base.get_mut(&key), value) {
-            (Some(Value::Object(base)), Value::Object(later)) => merge(base, later),
-            (Some(Value::Array(base)), Value::Array(later)) => base.extend(later),
-            (_, value) => drop(base.insert(key, value)),
+fn invalid(problem: &str) -> ConfigError {
+    ConfigError::Invalid {
+        key: "$include".into(),
+        problem: problem.into(),
+    }
+}
+
+fn merge(base: &mut Value, later: Value) {
+    match (base, later) {
+        (Value::Object(base), Value::Object(later)) => {
+            for (key, value) in later {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
         }
+        (Value::Array(base), Value::Array(later)) => base.extend(later),
+        (base, later) => *base = later,
     }
 }
 

@@ -37,11 +37,17 @@ impl Environment {
         (self.get(name)).ok_or_else(|| format!("the environment variable {name} is not set"))
     }
 
-    /// A value with [`Self::substitute`] applied to its text, or to that of a list's items.
-    pub fn fill_in(&self, value: &Value) -> Result<Value, String> {
+    /// A value with [`Self::substitute`] applied to its text, or to that of a list's items. With
+    /// `allows_unset`, text that names a variable which is not set stays as it is.
+    pub fn fill_in(&self, value: &Value, allows_unset: bool) -> Result<Value, String> {
         match value {
-            Value::String(text) => self.substitute(text).map(Value::from),
-            Value::Array(items) => items.iter().map(|item| self.fill_in(item)).collect(),
+            Value::String(text) => match self.substitute(text) {
+                Err(_) if allows_unset => Ok(value.clone()),
+                filled => filled.map(Value::from),
+            },
+            Value::Array(items) => {
+                (items.iter().map(|item| self.fill_in(item, allows_unset))).collect()
+            }
             _ => Ok(value.clone()),
         }
     }

@@ -2,16 +2,19 @@
 //!
 //! Keys that are not creel's are ignored, except under `plugins.entries.creel.config`, where every
 //! key may also be given and wins. No error repeats a wrong value, and `Debug` shows no API key.
+//! A file that OpenClaw accepts loads: what creel cannot use in it is an error only when needed.
 
 mod compaction;
 mod document;
+mod endpoint;
 mod environment;
 mod models;
-mod provider;
 mod secret;
 mod section;
 mod setting;
+mod spec;
 mod switches;
+mod transport;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,8 +25,10 @@ use serde_json::{Map, Value};
 
 pub use compaction::{Compaction, MemoryFlush, Mode, Pruning};
 pub use document::load as document;
-pub use models::{ModelSpec, Models};
-pub(crate) use provider::{Api, Endpoint};
+pub(crate) use endpoint::{Api, Endpoint};
+pub use models::Models;
+pub use spec::ModelSpec;
+pub(crate) use transport::{Proxy, Tls};
 
 use crate::sandbox::Limits;
 use crate::sandbox::wit::Grant;
@@ -34,6 +39,7 @@ use switches::Switches;
 
 /// Why settings could not be read.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum ConfigError {
     /// A file could not be read.
     #[error("cannot read {}: {cause}", path.display())]
@@ -54,6 +60,9 @@ pub enum ConfigError {
         /// What is wrong with it.
         problem: String,
     },
+    /// A setting that is needed now cannot be used. The text names it.
+    #[error("{0}")]
+    Unusable(String),
     /// The trouble is in this file.
     #[error("{}: {cause}", path.display())]
     InFile {
@@ -85,6 +94,10 @@ pub struct Config {
     pub quarantine: Duration,
     /// The models that may be called.
     pub models: Models,
+    /// The settings that OpenClaw accepts and creel could not use, each with its problem.
+    pub warnings: Vec<String>,
+    /// Why `workspace` is None, though the settings name one.
+    workspace_problem: Option<String>,
 }
 
 /// The operator's terms for one engine or compaction provider.
@@ -146,8 +159,15 @@ impl Config {
 
     /// Whether the settings name any model.
     pub fn has_model(&self) -> bool {
-        let models = &self.models;
-        !models.session.is_empty() || models.compaction.is_some() || models.memory_flush.is_some()
+        self.models.all().next().is_some()
+    }
+
+    /// The workspace, for a caller that must not go on without one that the settings name.
+    pub fn required_workspace(&self) -> Result<Option<&Path>, ConfigError> {
+        match (&self.workspace, &self.workspace_problem) {
+            (None, Some(problem)) => Err(ConfigError::Unusable(problem.clone())),
+            (workspace, _) => Ok(workspace.as_deref()),
+        }
     }
 
     /// What to add to the error when no engine or provider of this name is installed. The settings
@@ -178,14 +198,17 @@ impl Config {
         let quarantine = own.get::<u32>("quarantineSeconds")?;
         let own_engine = own.get("engine")?;
         let slot: Option<String> = plugins.section("slots")?.get("contextEngine")?;
+        let workspace = defaults.usable("workspace")?;
+        let workspace_problem = root.warnings().pop();
         let config = Self {
             engine: match slot.as_deref() {
                 None | Some("none") => "legacy".into(),
                 Some("creel") => own_engine.unwrap_or_else(|| "lossless".into()),
                 Some(name) => name.into(),
             },
-            workspace: defaults.get("workspace")?,
-            time_zone: defaults.get("userTimezone")?,
+            workspace,
+            workspace_problem,
+            time_zone: defaults.usable("userTimezone")?,
             compaction: Compaction::read(&compaction, &flush)?,
             pruning: Pruning::read(&defaults.section("contextPruning")?)?,
             bootstrap: Bootstrap::read(&defaults, document)?,
@@ -194,6 +217,7 @@ impl Config {
                 .collect::<Result<_, ConfigError>>()?,
             quarantine: Duration::from_secs(quarantine.unwrap_or(300).into()),
             models: Models::read(&root, &own, &defaults, &compaction, &flush)?,
+            warnings: root.warnings(),
         };
         own.refuse_unknown_keys()?;
         Ok(config)

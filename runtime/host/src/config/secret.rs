@@ -13,6 +13,7 @@ use tokio::io::AsyncWriteExt;
 use super::ConfigError;
 use super::environment::is_name;
 use super::section::Section;
+use super::setting::Verbatim;
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -116,6 +117,18 @@ fn reference(reference: &Section, providers: &Section) -> Result<Source, ConfigE
         "file" | "exec" if provider.keys().is_empty() => {
             absent(format!("secrets.providers.{name} is not defined"))
         }
+        "exec" if provider.raw("pluginIntegration").is_some() => absent(format!(
+            "secrets.providers.{name} is one of OpenClaw's plugins, which creel cannot run"
+        )),
+        // OpenClaw finds out only when it needs the secret that its provider is of another kind.
+        "file" | "exec"
+            if provider.raw("path").or(provider.raw("command")).is_none()
+                || provider
+                    .get::<String>("source")?
+                    .is_some_and(|kind| kind != source) =>
+        {
+            absent(format!("secrets.providers.{name} is no {source} provider"))
+        }
         "file" => {
             let whole = provider.get::<String>("mode")?.as_deref() == Some("singleValue");
             Source::File(provider.require("path")?, Some(id).filter(|_| !whole))
@@ -127,11 +140,13 @@ fn reference(reference: &Section, providers: &Section) -> Result<Source, ConfigE
                 .collect();
             let fixed = provider.section("env")?;
             for name in fixed.keys() {
-                env.push((name.into(), fixed.require(name)?));
+                let value = fixed.get::<Verbatim>(name)?.unwrap_or_default();
+                env.push((name.into(), value.0));
             }
+            let args: Vec<Verbatim> = provider.get("args")?.unwrap_or_default();
             Source::Command(Command {
                 program: provider.require("command")?,
-                args: provider.get("args")?.unwrap_or_default(),
+                args: args.into_iter().map(|arg| arg.0).collect(),
                 env,
                 provider: name,
                 id,

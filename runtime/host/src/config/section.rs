@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::ConfigError;
 use super::environment::Environment;
-use super::setting::Setting;
+use super::setting::{Setting, is_blank};
 
 #[derive(Clone)]
 pub(super) struct Section<'a> {
@@ -19,6 +19,7 @@ pub(super) struct Section<'a> {
     layers: Vec<Layer<'a>>,
     /// The strict objects that were opened, by path.
     opened: Rc<RefCell<BTreeMap<String, Keys>>>,
+    warnings: Rc<RefCell<Vec<String>>>,
     pub env: &'a Environment,
 }
 
@@ -46,6 +47,7 @@ impl<'a> Section<'a> {
         Self {
             layers: vec![layer],
             opened: Rc::default(),
+            warnings: Rc::default(),
             env,
         }
     }
@@ -66,16 +68,44 @@ impl<'a> Section<'a> {
         self.with(Vec::new())
     }
 
-    /// The value of a key. Null and blank text count as absent, as they do in OpenClaw.
+    /// The value of a key. As in OpenClaw, null and blank text count as absent, and in OpenClaw's
+    /// own keys a variable that is not set stays as it is written.
     pub fn get<T: Setting>(&self, key: &str) -> Result<Option<T>, ConfigError> {
+        self.read(key, !self.is_strict(key))
+    }
+
+    /// The value of a key for which OpenClaw accepts any text. In OpenClaw's own keys, text that
+    /// creel cannot use counts as absent, and leaves a warning.
+    pub fn usable<T: Setting>(&self, key: &str) -> Result<Option<T>, ConfigError> {
+        match self.read(key, false) {
+            Err(error) if !self.is_strict(key) && self.raw(key).is_some_and(Value::is_string) => {
+                self.warnings.borrow_mut().push(error.to_string());
+                Ok(None)
+            }
+            read => read,
+        }
+    }
+
+    /// The warnings that any section of these settings has left so far.
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.borrow().clone()
+    }
+
+    fn read<T: Setting>(&self, key: &str, allows_unset: bool) -> Result<Option<T>, ConfigError> {
         let Some(value) = self.raw(key) else {
             return Ok(None);
         };
-        let value = (self.env.fill_in(value)).map_err(|problem| self.invalid(key, problem))?;
-        match T::read(&value) {
+        let value = self.env.fill_in(value, allows_unset);
+        match T::read(&value.map_err(|problem| self.invalid(key, problem))?) {
             Some(setting) => Ok(Some(setting)),
             None => Err(self.invalid(key, format!("expected {}", T::expected()))),
         }
+    }
+
+    fn is_strict(&self, key: &str) -> bool {
+        self.values(key)
+            .first()
+            .is_some_and(|(layer, _)| layer.strict)
     }
 
     /// The value of a key that must be there.
@@ -192,8 +222,4 @@ impl<'a> Layer<'a> {
             strict: self.strict,
         })
     }
-}
-
-fn is_blank(value: &Value) -> bool {
-    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
 }

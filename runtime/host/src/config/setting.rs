@@ -46,6 +46,10 @@ pub(super) use {choices, setting};
 /// A count that may not be zero.
 pub(super) struct Positive(pub u32);
 
+/// Text whose spaces matter, and which may be empty.
+#[derive(Default)]
+pub(super) struct Verbatim(pub String);
+
 /// A size: a number of bytes, or text such as `"20mb"`.
 pub(super) struct Bytes(pub u64);
 
@@ -55,16 +59,21 @@ setting!(String, "text that is not empty", |value| {
     let text = value.as_str()?.trim();
     (!text.is_empty()).then(|| text.into())
 });
+setting!(Verbatim, "text", |value| Some(Self(value.as_str()?.into())));
 setting!(u64, "a whole number, 0 or more", |value| {
     // JSON5 writers spell large limits as 1e9.
     let whole = value.as_f64().filter(|n| *n >= 0.0 && n.fract() == 0.0);
     value.as_u64().or(whole.map(|n| n as u64))
 });
-setting!(u32, "a whole number from 0 to 4294967295", |value| {
-    u64::read(value)?.try_into().ok()
+// OpenClaw takes any number that JavaScript can hold, and people write huge ones for "no limit".
+setting!(u32, "a whole number, 0 or more", |value| {
+    Some(u64::read(value)?.try_into().unwrap_or(Self::MAX))
 });
-setting!(Positive, "a whole number from 1 to 4294967295", |value| {
-    u32::read(value).filter(|&n| n > 0).map(Self)
+setting!(Positive, "a number above 0", |value| {
+    value
+        .as_f64()
+        .filter(|&n| n > 0.0)
+        .map(|n| Self(n.ceil() as u32))
 });
 setting!(PathBuf, "a path", |value| {
     let path = PathBuf::from(String::read(value)?);
@@ -73,9 +82,14 @@ setting!(PathBuf, "a path", |value| {
         Err(_) => path,
     })
 });
-setting!(TimeZone, r#"a time zone such as "Asia/Tokyo""#, |value| {
-    TimeZone::get(value.as_str()?).ok()
-});
+setting!(
+    TimeZone,
+    r#"a time zone such as "Asia/Tokyo" or "+05:30""#,
+    |value| {
+        let parser = jiff::fmt::temporal::DateTimeParser::new();
+        parser.parse_time_zone(value.as_str()?.trim()).ok()
+    }
+);
 setting!(
     Bytes,
     r#"a number of bytes, or a size such as "20mb""#,
@@ -110,8 +124,14 @@ impl<T: Setting> Setting for Vec<T> {
     }
 
     fn read(value: &Value) -> Option<Self> {
-        value.as_array()?.iter().map(T::read).collect()
+        let items = value.as_array()?.iter().map(|item| (T::read(item), item));
+        let given = items.filter(|(read, item)| read.is_some() || !is_blank(item));
+        given.map(|(read, _)| read).collect()
     }
+}
+
+pub(super) fn is_blank(value: &Value) -> bool {
+    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
 }
 
 /// The sum of the terms in text such as `1h 30m`, given what each unit is worth.

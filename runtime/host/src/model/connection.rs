@@ -4,10 +4,10 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Url, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, Identity, Url, redirect};
 
 use super::redact::Redactor;
-use crate::config::{Api, Endpoint};
+use crate::config::{Api, Endpoint, Proxy, Tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A header with one of these in its name holds a credential.
@@ -31,7 +31,7 @@ pub(super) struct Connection {
 impl Connection {
     pub async fn open(endpoint: &Endpoint) -> Result<Self, String> {
         let mut redactor = Redactor::default();
-        let url = &endpoint.url;
+        let (url, transport) = (&endpoint.url, &endpoint.transport);
         url.password().inspect(|password| redactor.add(password));
         for (_, value) in url.query_pairs().filter(|(name, _)| is_secret(name)) {
             redactor.add(&value);
@@ -41,7 +41,7 @@ impl Connection {
         if endpoint.api == Api::Anthropic {
             given.push(("anthropic-version", "2023-06-01".to_owned()));
         }
-        if let Some(key) = &endpoint.key {
+        if let Some(key) = endpoint.key.as_ref().filter(|_| transport.auth.is_none()) {
             let key = key.reveal().await?;
             given.push(match endpoint.api {
                 Api::Anthropic if !endpoint.bearer => ("x-api-key", key),
@@ -50,6 +50,12 @@ impl Connection {
         }
         for (name, value) in &endpoint.headers {
             given.push((name, value.reveal().await?));
+        }
+        if let Some(auth) = &transport.auth {
+            let key = auth.key.reveal().await?;
+            redactor.add(&key);
+            given.retain(|(name, _)| !name.eq_ignore_ascii_case("authorization"));
+            given.push((&auth.header, format!("{}{key}", auth.prefix)));
         }
         let mut headers = HeaderMap::new();
         for (name, text) in given {
@@ -69,16 +75,37 @@ impl Connection {
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .timeout(endpoint.timeout);
-        if is_local(url) {
-            client = client.no_proxy();
-            if url.scheme() == "http" {
-                // Reading the system's certificates is slow, and fails where there are none.
-                client = client.tls_certs_only([]);
+        match &transport.proxy {
+            Some(Proxy::At(proxy)) => {
+                proxy.password().inspect(|password| redactor.add(password));
+                client = client.proxy(reqwest::Proxy::all(proxy.clone()).map_err(describe)?);
             }
+            None if is_local(url) => client = client.no_proxy(),
+            // The client follows the environment's proxy variables by itself.
+            Some(Proxy::FromEnvironment) | None => {}
         }
+        if is_local(url) && url.scheme() == "http" && transport.proxy.is_none() {
+            // Reading the system's certificates is slow, and fails where there are none.
+            client = client.tls_certs_only([]);
+        }
+        let client = with_tls(client, &transport.tls).await?;
         let client = client.build().map_err(describe)?;
         Ok(Self { client, redactor })
     }
+}
+
+async fn with_tls(mut client: ClientBuilder, tls: &Tls) -> Result<ClientBuilder, String> {
+    if let Some(authorities) = &tls.authorities {
+        let found = Certificate::from_pem_bundle(authorities.reveal().await?.as_bytes());
+        let found = found.ok().filter(|found| !found.is_empty());
+        client = client.tls_certs_only(found.ok_or("request.tls.ca holds no PEM certificate")?);
+    }
+    if let Some((certificate, key)) = &tls.identity {
+        let both = format!("{}\n{}", certificate.reveal().await?, key.reveal().await?);
+        let problem = "request.tls.cert and .key are not a PEM certificate and its key";
+        client = client.identity(Identity::from_pem(both.as_bytes()).map_err(|_| problem)?);
+    }
+    Ok(client.tls_danger_accept_invalid_certs(tls.skip_verification))
 }
 
 /// A transport error by its root cause, without the address.

@@ -1,39 +1,39 @@
 //! One model behind an HTTP server: sends a request, retries, and reads the reply.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use reqwest::Response;
+use serde_json::Value;
 use tokio::sync::OnceCell;
 
+use super::adjust::Adjustments;
 use super::connection::Connection;
-use super::overflow::output_limit;
-use super::response::{OnText, broken, receive, refusal};
-use super::{Chat, Completion, Model, ModelError, Overflow, Reply, anthropic, openai, retry};
+use super::protocol::Protocol;
+use super::receive::{OnText, broken, finish, receive, refusal};
+use super::{Chat, Completion, Model, ModelError, Original, Overflow, Reply};
+use super::{anthropic, completions, conversation, ollama, responses, retry};
 use crate::config::{Api, Endpoint, ModelSpec};
 use crate::message::{Content, Kind, Part, PartKind};
 use crate::text::printable_line;
 
 const SHOWN_ERROR_CHARS: usize = 500;
+/// How often one request is changed to suit the server.
+const MAX_ADJUSTMENTS: u32 = 3;
 
-/// A model on an OpenAI-compatible or Anthropic server.
+/// A model on an OpenAI-compatible, Anthropic or Ollama server.
 pub struct HttpModel {
     spec: ModelSpec,
     connection: OnceCell<Connection>,
-    /// Set once the server has asked for the output cap under its other name.
-    other_cap_name: AtomicBool,
-    /// The highest output cap to send: the settings', or what the server has said that it takes.
-    longest_reply: AtomicU32,
+    adjustments: Mutex<Adjustments>,
 }
 
 impl HttpModel {
     /// Nothing is fetched or opened until the first request.
     pub fn new(spec: ModelSpec) -> Self {
         Self {
-            longest_reply: spec.max_tokens.unwrap_or(u32::MAX).into(),
             spec,
             connection: OnceCell::new(),
-            other_cap_name: AtomicBool::new(false),
+            adjustments: Mutex::default(),
         }
     }
 
@@ -47,7 +47,7 @@ impl HttpModel {
         self.ask(chat, Some(on_text)).await
     }
 
-    async fn ask(&self, chat: &Chat, on_text: Option<OnText<'_>>) -> Result<Reply, ModelError> {
+    async fn ask(&self, chat: &Chat, mut on_text: Option<OnText<'_>>) -> Result<Reply, ModelError> {
         let name = &self.spec.name;
         let unreachable = |problem: &String| ModelError::Unavailable(format!("{name}: {problem}"));
         let endpoint = self.spec.endpoint.as_ref().map_err(unreachable)?;
@@ -57,12 +57,28 @@ impl HttpModel {
         .await
         .map_err(|problem| unreachable(&problem))?;
         let exchange = async {
-            let response = (self.send(endpoint, connection, chat, on_text.is_some())).await?;
-            let reply = receive(response, endpoint.api, &connection.redactor, on_text).await?;
-            match endpoint.api {
-                Api::Ollama => refuse_if_cut(chat, reply),
-                _ => Ok(reply),
+            let (protocol, api) = (protocol(endpoint.api), endpoint.api.name());
+            let is_own = |original: &Original| original.model == *name && original.api == api;
+            let (system, turns) = conversation::turns(chat, protocol, is_own);
+            let mut request = protocol.request(system, turns, &chat.tools, on_text.is_some());
+            request["model"] = self.spec.id().into();
+
+            let cap = chat
+                .max_tokens
+                .min(self.spec.max_tokens.unwrap_or(u32::MAX));
+            let response = self.send(endpoint, connection, &request, cap).await?;
+            let draft = receive(response, protocol, &connection.redactor, &mut on_text).await?;
+            if let Some((window, read)) = endpoint.ollama_window.zip(draft.input_tokens) {
+                refuse_if_cut(chat, window, read)?;
             }
+            Ok(finish(draft, protocol, &connection.redactor, |items| {
+                Original {
+                    model: name.clone(),
+                    api: api.into(),
+                    items,
+                    without_reasoning: false,
+                }
+            }))
         };
         exchange.await.map_err(|mut error| {
             let (ModelError::Overflow(_, text) | ModelError::Unavailable(text)) = &mut error;
@@ -76,24 +92,13 @@ impl HttpModel {
         &self,
         endpoint: &Endpoint,
         connection: &Connection,
-        chat: &Chat,
-        stream: bool,
+        request: &Value,
+        cap: u32,
     ) -> Result<Response, ModelError> {
-        let request = match endpoint.api {
-            Api::Anthropic => anthropic::request(self.spec.id(), chat, stream),
-            Api::OpenAi | Api::Ollama => openai::request(self.spec.id(), chat, stream),
-        };
-        let (mut retries, mut may_lower) = (0, true);
-        let mut may_rename = endpoint.api != Api::Anthropic;
+        let (mut retries, mut adjusted) = (0, 0);
         loop {
-            let cap = chat.max_tokens.min(self.longest_reply.load(Relaxed));
-            let renamed = self.other_cap_name.load(Relaxed);
-            let cap_name = match endpoint.completion_tokens != renamed {
-                true if endpoint.api != Api::Anthropic => "max_completion_tokens",
-                _ => "max_tokens",
-            };
-            let mut body = request.clone();
-            body[cap_name] = cap.into();
+            let (mut body, mut adjustments) = (request.clone(), *self.adjustments.lock());
+            adjustments.apply(&mut body, endpoint, cap);
             let post = connection.client.post(endpoint.url.clone()).json(&body);
             let (error, wait) = match post.send().await {
                 Ok(response) if response.status().is_success() => return Ok(response),
@@ -106,22 +111,27 @@ impl HttpModel {
             let ModelError::Unavailable(text) = &error else {
                 return Err(error);
             };
-            match (output_limit(text), wait) {
-                (Some(limit), _) if may_lower && limit < cap => {
-                    may_lower = false;
-                    self.longest_reply.fetch_min(limit, Relaxed);
-                }
-                (None, None) if may_rename && text.contains("max_completion_tokens") => {
-                    may_rename = false;
-                    self.other_cap_name.store(!renamed, Relaxed);
-                }
-                (None, Some(wait)) if retries < retry::MAX_RETRIES => {
-                    retries += 1;
-                    tokio::time::sleep(wait).await;
-                }
-                _ => return Err(error),
+            if adjusted < MAX_ADJUSTMENTS && adjustments.learn(text, endpoint.api, cap) {
+                adjusted += 1;
+                *self.adjustments.lock() = adjustments;
+                continue;
             }
+            // Asking again sooner than the server said would only be refused again.
+            match wait.filter(|&wait| retries < retry::MAX_RETRIES && wait <= endpoint.timeout) {
+                Some(wait) => tokio::time::sleep(wait).await,
+                None => return Err(error),
+            }
+            retries += 1;
         }
+    }
+}
+
+fn protocol(api: Api) -> &'static dyn Protocol {
+    match api {
+        Api::Anthropic => &anthropic::Anthropic,
+        Api::Completions => &completions::Completions,
+        Api::Ollama => &ollama::Ollama,
+        Api::Responses => &responses::Responses,
     }
 }
 
@@ -130,15 +140,16 @@ impl Model for HttpModel {
         let chat = Chat {
             system: request.system,
             messages: vec![Content::new(Kind::User, vec![Part::Text(request.prompt)])],
-            tools: Vec::new(),
             max_tokens: request.max_tokens,
+            ..Chat::default()
         };
         Box::pin(async move { self.ask(&chat, None).await })
     }
 }
 
-/// Ollama drops what does not fit its window and answers anyway. Only its count gives that away.
-fn refuse_if_cut(chat: &Chat, reply: Reply) -> Result<Reply, ModelError> {
+/// Some Ollama servers drop what does not fit their window and answer anyway. Only the count of
+/// the tokens that they read shows it.
+fn refuse_if_cut(chat: &Chat, window: u32, read: u32) -> Result<(), ModelError> {
     const SMALLEST_WINDOW: u32 = 1_000;
     const UNSENT: [PartKind; 3] = [
         PartKind::Thinking,
@@ -153,12 +164,12 @@ fn refuse_if_cut(chat: &Chat, reply: Reply) -> Result<Reply, ModelError> {
         .filter(|part| part.images == 0 && !UNSENT.contains(&part.kind))
         .map(|part| part.tokens);
     let sent = sent.fold(0, u32::saturating_add);
-    match reply.input_tokens {
-        Some(read) if (SMALLEST_WINDOW..sent / 4 * 3).contains(&read) => {
-            let overflow = Overflow::new(Some(sent), Some(read));
-            let text = format!("the server read only {read} of about {sent} tokens");
-            Err(ModelError::Overflow(overflow, text))
-        }
-        _ => Ok(reply),
+    if read != window && !(SMALLEST_WINDOW..sent / 4 * 3).contains(&read) {
+        return Ok(());
     }
+    let text = format!("the server read only {read} of about {sent} tokens");
+    Err(ModelError::Overflow(
+        Overflow::new(Some(sent), Some(read)),
+        text,
+    ))
 }

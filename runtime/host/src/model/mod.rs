@@ -1,24 +1,28 @@
-//! Language models: OpenAI-compatible and Anthropic servers, or a callback from the embedder.
+//! Language models: OpenAI-compatible, Anthropic and Ollama servers, or a callback from the embedder.
 //!
 //! A request goes only to an address that the settings lead to, and is never redirected. Whatever
 //! a server sends back has the request's credentials struck out before anything else sees it.
 
+mod adjust;
 mod anthropic;
 mod chat;
+mod completions;
 mod connection;
+mod conversation;
 mod http;
-mod openai;
+mod ollama;
 mod overflow;
+mod protocol;
+mod receive;
 mod redact;
 mod refusal;
-mod response;
+mod responses;
 mod retry;
 mod sse;
-mod wire;
 
 use futures::future::BoxFuture;
 
-pub use chat::{Chat, ToolCall};
+pub use chat::{Chat, Original, Reasoning, ToolCall};
 pub use connection::install_tls;
 pub use http::HttpModel;
 pub use overflow::{Excess, Overflow, overflow};
@@ -52,6 +56,10 @@ pub struct Reply {
     pub cut_off: bool,
     /// The tools that it wants run.
     pub calls: Vec<ToolCall>,
+    /// Its reasoning, as far as the provider gives it apart from the text.
+    pub reasoning: Vec<Reasoning>,
+    /// The reply as it came, if that holds more than its text and calls.
+    pub original: Option<Original>,
     /// The prompt's size by the provider's count, cached tokens included, if reported.
     pub input_tokens: Option<u32>,
     /// The reply's size by the provider's count, reasoning included, if reported.

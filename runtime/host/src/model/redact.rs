@@ -1,6 +1,9 @@
 //! Strikes credentials from what a server sends back, since some echo the request.
 
-const MARK: &str = "[redacted]";
+use serde_json::Value;
+
+use crate::secrets::MARK;
+
 /// Local servers take placeholder keys such as `ollama`, which in a reply are only words.
 const SHORTEST_IN_REPLY: usize = 12;
 const SHORTEST_IN_ERROR: usize = 4;
@@ -20,6 +23,16 @@ impl Redactor {
 
     pub fn reply(&self, text: &str) -> String {
         self.strike(text, SHORTEST_IN_REPLY)
+    }
+
+    /// Strikes them from every string of a reply's JSON.
+    pub fn json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.reply(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.json(field)),
+            _ => {}
+        }
     }
 
     /// Takes from a streaming reply the part that is safe to show, and leaves an ending that the

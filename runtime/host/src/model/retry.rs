@@ -1,4 +1,4 @@
-//! Whether and when to try again, by the rules of OpenAI's and Anthropic's own SDKs.
+//! Whether and when to try again, by the rules of Anthropic's own SDK.
 
 use std::time::{Duration, SystemTime};
 
@@ -6,8 +6,6 @@ use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 
 pub(super) const MAX_RETRIES: u32 = 2;
-/// A server that asks for a longer wait is not obeyed.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 /// How long to wait after an error response, or None if trying again is pointless.
 pub(super) fn after(status: StatusCode, headers: &HeaderMap, retries: u32) -> Option<Duration> {
@@ -25,8 +23,7 @@ pub(super) fn after(status: StatusCode, headers: &HeaderMap, retries: u32) -> Op
         Some(date.duration_since(SystemTime::now()).unwrap_or_default())
     };
     let asked = (header("retry-after-ms").and_then(|text| seconds(text, 0.001)))
-        .or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or(until(text))))
-        .filter(|&wait| wait <= LONGEST_WAIT);
+        .or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or(until(text))));
     worthwhile.then(|| asked.unwrap_or_else(|| backoff(retries)))
 }
 

@@ -1,4 +1,4 @@
-//! Splits a stream of server-sent events into their data.
+//! Splits a stream into its JSON values: server-sent events, or one value to a line.
 
 /// Holds the part of an event that has arrived so far.
 #[derive(Default)]
@@ -19,6 +19,8 @@ impl Events {
             let line = self.line.trim_ascii();
             if let Some(data) = line.strip_prefix(b"data:") {
                 self.data.extend(data.trim_ascii());
+            } else if line.starts_with(b"{") {
+                events.push(line.to_vec());
             } else if line.is_empty() && !self.data.is_empty() {
                 events.push(std::mem::take(&mut self.data));
             }

@@ -203,7 +203,9 @@ impl Writer {
         meter.record(input, output);
         meter.settle(hold, u64::from(input) + u64::from(output));
         reply.text = without_reasoning(&reply.text).into();
-        if reply.cut_off && tokens::count(&reply.text) < output / 2 {
+        // Some servers report no usage, and some do not show the reasoning.
+        let has_reasoned = !reply.reasoning.is_empty() || reply.text.is_empty();
+        if reply.cut_off && (has_reasoned || tokens::count(&reply.text) < output / 2) {
             self.reasons.store(true, Relaxed);
         }
         Ok(Ok(reply))

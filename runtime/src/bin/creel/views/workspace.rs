@@ -24,8 +24,10 @@ impl WorkspaceArg {
 
     /// The workspace that the flag names, or else the settings.
     pub fn read_or_configured(&self, config: &Config) -> Result<Option<Workspace>> {
-        let folder = self.workspace.as_ref().or(config.workspace.as_ref());
-        read(folder.map(PathBuf::as_path), config)
+        match self.workspace {
+            Some(_) => self.read(config),
+            None => read(config.required_workspace()?, config),
+        }
     }
 }
 

@@ -5,11 +5,11 @@ use reqwest::header::CONTENT_TYPE;
 use serde_json::Value;
 
 use super::connection::describe;
+use super::conversation::short_id;
+use super::protocol::{Call, Draft, Protocol};
 use super::redact::Redactor;
 use super::sse::Events;
-use super::wire::Draft;
-use super::{ModelError, Overflow, Reply, anthropic, openai, overflow};
-use crate::config::Api;
+use super::{ModelError, Original, Overflow, Reply, overflow};
 
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -19,19 +19,19 @@ pub(super) type OnText<'a> = &'a mut (dyn FnMut(&str) + Send);
 /// Reads a successful response. A server may answer in one piece though asked to stream.
 pub(super) async fn receive(
     mut response: Response,
-    api: Api,
+    protocol: &dyn Protocol,
     redactor: &Redactor,
-    mut on_text: Option<OnText<'_>>,
-) -> Result<Reply, ModelError> {
-    let streams = (response.headers().get(CONTENT_TYPE))
-        .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
-    let mut draft = Draft::default();
-    let (mut events, mut body, mut unshown) = (Events::default(), Vec::new(), String::new());
-    let (mut received, mut more) = (0, true);
+    on_text: &mut Option<OnText<'_>>,
+) -> Result<Draft, ModelError> {
+    let kind = response.headers().get(CONTENT_TYPE);
+    let kind = kind.and_then(|kind| kind.to_str().ok()).unwrap_or_default();
+    let streams = kind.starts_with("text/event-stream") || kind.contains("ndjson");
+    let (mut draft, mut events, mut body) = (Draft::default(), Events::default(), Vec::new());
+    let (mut received, mut more, mut has_shown) = (0, true, false);
     while more {
         let chunk = match response.chunk().await {
             Ok(chunk) => chunk,
-            // Some servers hang up rudely once they have said everything.
+            // Some servers drop the connection once they have said everything.
             Err(_) if draft.finished || serde_json::from_slice::<Value>(&body).is_ok() => None,
             Err(error) => return Err(broken(error)),
         };
@@ -42,46 +42,25 @@ pub(super) async fn receive(
         if received > MAX_RESPONSE_BYTES {
             return Err(unusable("the response is over 64 MiB"));
         }
-        let seen = draft.reply.text.len();
         if streams {
             for event in events.feed(bytes) {
-                read(&event, api, &mut draft)?;
+                read(&event, protocol, &mut draft)?;
             }
         } else if more {
             body.extend(bytes);
         } else {
-            read(&body, api, &mut draft)?;
+            read(&body, protocol, &mut draft)?;
         }
-        unshown += &draft.reply.text[seen..];
-        let mut text = redactor.release(&mut unshown);
-        if !more {
-            text += &unshown;
-        }
+        let text = match (more, has_shown) {
+            (true, _) => redactor.release(&mut draft.new_text),
+            (false, true) => redactor.reply(&draft.new_text),
+            (false, false) => redactor.reply(&protocol.parse(&draft.items).text),
+        };
         if let Some(on_text) = on_text.as_mut().filter(|_| !text.is_empty()) {
             on_text(&text);
+            has_shown = true;
         }
     }
-    finish(draft, redactor)
-}
-
-fn read(json: &[u8], api: Api, draft: &mut Draft) -> Result<(), ModelError> {
-    if json == b"[DONE]" {
-        draft.finished = true;
-        return Ok(());
-    }
-    let event: Value =
-        serde_json::from_slice(json).map_err(|_| unusable("the response is not JSON"))?;
-    if !event["error"].is_null() {
-        return Err(classify(None, &event.to_string()));
-    }
-    match api {
-        Api::Anthropic => anthropic::read(&event, draft),
-        Api::OpenAi | Api::Ollama => openai::read(&event, draft),
-    }
-    Ok(())
-}
-
-fn finish(draft: Draft, redactor: &Redactor) -> Result<Reply, ModelError> {
     if draft.window_full {
         let text = "the context window filled up during the reply".into();
         return Err(ModelError::Overflow(Overflow::default(), text));
@@ -89,16 +68,60 @@ fn finish(draft: Draft, redactor: &Redactor) -> Result<Reply, ModelError> {
     if !draft.finished {
         return Err(unusable("the response ended before the reply did"));
     }
-    let mut reply = draft.reply;
-    reply.text = redactor.reply(&reply.text);
-    for mut call in draft.calls.into_values() {
-        call.arguments = match call.arguments.trim() {
-            "" => "{}".into(),
-            arguments => redactor.reply(arguments),
-        };
-        reply.calls.push(call);
+    Ok(draft)
+}
+
+fn read(json: &[u8], protocol: &dyn Protocol, draft: &mut Draft) -> Result<(), ModelError> {
+    if json == b"[DONE]" {
+        draft.finished = true;
+        return Ok(());
     }
-    Ok(reply)
+    let event: Value =
+        serde_json::from_slice(json).map_err(|_| unusable("the response is not JSON"))?;
+    // The Responses API reports an error as an event, or inside the response that failed.
+    let has_failed = |it: &&Value| !it["error"].is_null() || it["type"] == "error";
+    if let Some(failure) = [&event, &event["response"]].into_iter().find(has_failed) {
+        let error = failure.get("error").unwrap_or(failure);
+        return Err(classify(
+            None,
+            &serde_json::json!({"error": error}).to_string(),
+        ));
+    }
+    protocol.read(&event, draft);
+    Ok(())
+}
+
+/// The reply of a finished draft, in which every call has an id. `original` names its source.
+pub(super) fn finish(
+    mut draft: Draft,
+    protocol: &dyn Protocol,
+    redactor: &Redactor,
+    original: impl FnOnce(Vec<Value>) -> Original,
+) -> Reply {
+    draft.items.iter_mut().for_each(|item| redactor.json(item));
+    let mut parsed = protocol.parse(&draft.items);
+    let mut calls = Vec::new();
+    for call in &mut parsed.calls {
+        if call.id.is_empty() {
+            call.id = short_id(fastrand::u64(..));
+        }
+        calls.push(Call {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            arguments: serde_json::from_str(&call.arguments).unwrap_or_default(),
+        });
+    }
+    protocol.set_calls(&mut draft.items, &calls);
+    let is_plain = draft.items == protocol.write(&parsed.text, &calls);
+    Reply {
+        text: parsed.text,
+        cut_off: draft.cut_off,
+        calls: parsed.calls,
+        reasoning: parsed.reasoning,
+        original: (!is_plain).then(|| original(draft.items)),
+        input_tokens: draft.input_tokens,
+        output_tokens: draft.output_tokens,
+    }
 }
 
 /// Reads a response whose status is not a success.

@@ -1,34 +1,38 @@
 //! One model of the session's chain: gets a reply from it, whatever its window turns out to be.
 
-use super::{AgentError, OnUpdate, Update};
+use super::{AgentError, OnUpdate, Update, record};
 use crate::Compacting;
 use crate::config::ModelSpec;
 use crate::model::{Chat, HttpModel, ModelError, Overflow, Reply};
 use crate::window::Window;
-use crate::{Compaction, Context, Recovery, Session};
+use crate::{Compaction, Context, Recovery, Request, Session};
 
 const USUAL_REPLY_TOKENS: u32 = 8_192;
 const RETRIES: u32 = 3;
 
-pub(super) struct Speaker {
+pub(super) struct ChatModel {
     pub model: HttpModel,
     window: u32,
     most_prompt_tokens: u32,
-    /// A fallback teaches the session nothing, and its window is no reason to give up history.
-    stands_in: bool,
+    /// A fallback answers only now and then, so its smaller window is no reason to compact.
+    is_fallback: bool,
 }
 
-impl Speaker {
-    pub fn new(spec: &ModelSpec, budget: Option<u32>, stands_in: bool) -> Self {
+impl ChatModel {
+    pub fn new(spec: &ModelSpec, budget: Option<u32>, is_fallback: bool) -> Self {
         Self {
             model: HttpModel::new(spec.clone()),
             window: spec.window.unwrap_or(ModelSpec::USUAL_WINDOW),
             most_prompt_tokens: budget.unwrap_or(u32::MAX),
-            stands_in,
+            is_fallback,
         }
     }
 
-    pub fn budget(&self) -> u32 {
+    pub fn request(&self, window: &Window) -> Request {
+        window.request(self.budget()).model(&self.model.spec().name)
+    }
+
+    fn budget(&self) -> u32 {
         (self.window - self.reply_tokens()).min(self.most_prompt_tokens)
     }
 
@@ -42,17 +46,16 @@ impl Speaker {
         let mut context = self.assemble(session, window).await?;
         let mut retries = 0;
         loop {
-            let messages = context.messages().map_err(crate::Error::from)?;
             let chat = Chat {
                 system: Some(window.system_prompt(context.addition())),
-                messages: messages.iter().map(|message| message.content()).collect(),
                 tools: session.engine().tools().to_vec(),
                 max_tokens: self.reply_tokens(),
+                ..record::chat(&context)?
             };
             let mut show = |text: &str| on(Update::Text(text));
             let (overflow, refusal) = match self.model.stream(&chat, &mut show).await {
                 Ok(reply) => {
-                    if let (false, Some(tokens)) = (self.stands_in, reply.input_tokens) {
+                    if let (false, Some(tokens)) = (self.is_fallback, reply.input_tokens) {
                         session.report_usage(tokens);
                     }
                     return Ok((context, reply));
@@ -95,7 +98,7 @@ impl Speaker {
         if cap_counted && self.reply_tokens() < cap && sent <= self.budget() {
             return Ok(Recovery::Retry(refused.into()));
         }
-        if !self.stands_in {
+        if !self.is_fallback {
             return session.recover(overflow).await;
         }
         self.most_prompt_tokens = sent / 4 * 3;
@@ -105,11 +108,11 @@ impl Speaker {
     }
 
     async fn assemble(&self, session: &mut Session, window: &Window) -> crate::Result<Context> {
-        let compacting = match self.stands_in {
+        let compacting = match self.is_fallback {
             true => Compacting::Never,
             false => Compacting::Ahead,
         };
-        (session.assemble(window.request(self.budget()).compacting(compacting))).await
+        (session.assemble(self.request(window).compacting(compacting))).await
     }
 
     fn reply_tokens(&self) -> u32 {
