@@ -133,11 +133,15 @@ test("it is dark on light, or light on dark, and fits a phone", async () => {
 
 test("hostile text is shown as text", async () => {
   const name = `<img src=x onerror=alert(2)>{data}.jsonl`;
-  writeSession(name, turn(1, { said: HOSTILE, tool: "<b>bold</b>" }));
+  const messages = turn(1, { said: HOSTILE, tool: "<b>bold</b>" });
+  Object.assign(messages[0], { senderName: "<b>Ines</b>", timestamp: Date.UTC(2026, 5, 15, 12) });
+  writeSession(name, messages);
   creel("replay", name, "--html", "hostile.html");
   const { page, troubles } = await openDrawn("hostile.html");
   assert.equal(await page.textContent("h1 bdi"), name);
   assert.equal(await page.textContent(".tile.user span"), HOSTILE);
+  await page.hover(".tile.user");
+  assert.match(await page.textContent("#tip"), /From<b>Ines<\/b>WrittenJun 1\d, 2026/);
   await page.hover(".tile.results");
   assert.equal(await page.textContent("#tip b"), "<b>bold</b> src/m1.rs");
   assert.equal(await page.locator("img, .tile span :not(wbr), #tip b *").count(), 0);

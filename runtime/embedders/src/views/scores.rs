@@ -109,7 +109,7 @@ impl Scores<'_> {
         })
     }
 
-    /// Each fault of an engine's, the first time for each rule.
+    /// The first time that each engine broke each rule.
     pub(super) fn faults(&self) -> impl Iterator<Item = String> {
         self.0.iter().flat_map(|report| {
             let findings = report.findings.iter().map(|found| &found.finding);
@@ -127,7 +127,7 @@ impl Scores<'_> {
             let text = print((column.value)(report));
             let values = self.0.iter().filter_map(column.value);
             let best = column.better.and_then(|pick| values.clone().reduce(pick));
-            // Compared as printed: a lead too small to show is none.
+            // Figures are compared as printed, so a lead too small to show does not count.
             let leads = print(best) == text && values.map(column.print).any(|other| other != text);
             let mark = if best.is_some() && leads {
                 Mark::Best

@@ -1,4 +1,4 @@
-//! Aligned columns for a terminal. No cell can steer the terminal or start a line of its own.
+//! Aligned columns for a terminal. Control characters and line breaks in a cell are replaced.
 
 use std::fmt;
 

@@ -1,5 +1,5 @@
 // One engine over time: the tokens of each request, and below them what became of the history.
-// Requests are gathered into at most one column a pixel, so a drawing's size follows the screen's.
+// There is at most one column for each pixel, so a long replay makes the drawing no larger.
 
 /**
  * @typedef {{start: number, end: number}} Span The requests from `start` up to, not including, `end`.
