@@ -7,7 +7,9 @@ use creel::model::{Completion, Model, ModelError, Reply};
 use creel::{Compaction, Runtime, Trigger};
 use futures::future::BoxFuture;
 use serde_json::json;
+use tokio::sync::Semaphore;
 
+use crate::guests;
 use crate::support::Home;
 use crate::support::library::{openclaw, sent};
 use crate::support::messages::{conversation, user};
@@ -44,6 +46,47 @@ async fn a_summary_goes_no_further_once_another_runtime_has_forgotten_its_sessio
     let outcome = session.compact(100_000, Trigger::Manual, None).await;
     assert!(!matches!(outcome, Ok(Compaction::Done { .. })));
     assert_eq!(model.calls.load(SeqCst), 1);
+}
+
+/// A model that counts its prompts and answers none until it is let.
+struct Held {
+    asked: Semaphore,
+    gate: Semaphore,
+}
+
+impl Model for Held {
+    fn complete(&self, _: Completion) -> BoxFuture<'_, Result<Reply, ModelError>> {
+        Box::pin(async {
+            self.asked.add_permits(1);
+            drop(self.gate.acquire().await);
+            Err(ModelError::Unavailable("too late".into()))
+        })
+    }
+}
+
+#[tokio::test]
+async fn four_prepared_summaries_run_at_once_and_those_still_queued_go_with_their_session() {
+    let home = Home::new();
+    let path = home.write("engine.wasm", guests::engine(""));
+    let path = path.to_str().unwrap();
+    let settings = json!({"engines": {path: {"config": {"script": "after-turn:prepare=1"}}}});
+    let mut session = home.session(path, settings).await;
+    let model = Arc::new(Held {
+        asked: Semaphore::new(0),
+        gate: Semaphore::new(0),
+    });
+    session.use_model(model.clone());
+    for turns in conversation(21).chunks(12) {
+        session.append(openclaw(turns)).unwrap();
+        session.after_turn(100_000).await.unwrap();
+    }
+    model.asked.acquire_many(4).await.unwrap().forget();
+
+    let other = home.builder(json!({})).build().await.unwrap();
+    other.forget("chat").unwrap();
+    model.gate.close();
+    session.settle().await.unwrap();
+    assert_eq!(model.asked.available_permits(), 0);
 }
 
 #[tokio::test]

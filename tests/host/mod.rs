@@ -16,3 +16,4 @@ mod refusals;
 mod thinking;
 mod transcripts;
 mod uncovered;
+mod withheld;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::Home;
 use crate::support::library::{openclaw, sent};
-use crate::support::messages::{assistant, conversation, user};
+use crate::support::messages::{assistant, calls, conversation, result, user};
 
 const BUDGET: u32 = 200_000;
 const DAY_MS: u64 = 86_400_000;
@@ -119,6 +119,17 @@ async fn a_stated_limit_holds_for_one_model_and_ends_after_a_day_or_a_reset() {
         session.assemble(at("small", 0)).await.unwrap().budget,
         BUDGET
     );
+}
+
+#[tokio::test]
+async fn a_retry_is_smaller_though_the_model_was_first_named_after_the_request() {
+    let home = Home::new();
+    let mut session = asked(&home, "legacy", &conversation(20), BUDGET.into()).await;
+    let mut reply = calls(&["late"]);
+    reply["model"] = "gpt-5".into();
+    let ran_on = [reply, result("late", "Read.")];
+    session.append(openclaw(&ran_on)).unwrap();
+    assert!(get_past(&mut session, "too many tokens").await.budget < 12_000);
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 mod background;
 mod budgets;
 mod carry_over;
-mod chat;
+pub mod chat;
 mod extractive;
 mod floors;
 mod subagents;

@@ -72,6 +72,22 @@ async fn while_the_model_is_down_requests_are_clipped_and_nothing_is_stored() {
 }
 
 #[tokio::test]
+async fn the_wait_after_a_failed_summary_is_a_minute_and_then_doubles() {
+    use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+    let world = World::new(|_| Answer::error(401, "no key"));
+    let seconds = std::sync::Arc::new(AtomicU64::new(0));
+    let clock = seconds.clone();
+    let builder = world.builder().clock(move || clock.load(SeqCst) * 1_000);
+    let mut session = open(builder, "legacy", &waiting(20)).await;
+    for (now, tries) in [(0, 1), (59, 1), (60, 2), (179, 2), (180, 3)] {
+        seconds.store(now, SeqCst);
+        session.assemble(8_000).await.unwrap();
+        assert_eq!(world.server.seen().len(), tries, "after {now} s");
+    }
+}
+
+#[tokio::test]
 async fn a_long_outage_never_quarantines_the_engine() {
     let world = World::new(|_| Answer::error(401, "expired"));
     let world = world.own("engines.lossless.limits.modelCallsPerHour", 4);

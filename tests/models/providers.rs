@@ -21,7 +21,10 @@ async fn a_provider_writes_the_summary_and_recent_turns_are_kept_after_it() {
     let world = with_provider(World::healthy(), "");
     let mut session = world.session("legacy", &waiting(20)).await;
     let sent = text(&session.assemble(8_000).await.unwrap());
-    assert_has(sent.lines().next().unwrap(), "Scripted summary:");
+    assert_has(
+        sent.split("Answer 19:").next().unwrap(),
+        "Scripted summary:",
+    );
     assert_has(&sent, "Answer 19:");
     assert!(world.server.seen().is_empty());
     assert!(session.status().spend.input_tokens > 5_000);

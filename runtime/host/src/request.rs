@@ -94,13 +94,13 @@ impl Request {
     }
 
     /// Takes the model and the tools from an earlier request, as far as this one names none.
-    pub(crate) fn after(mut self, earlier: Option<&Self>) -> Self {
-        if let Some(earlier) = earlier {
-            self.model = self.model.or_else(|| earlier.model.clone());
-            self.tools = self.tools.or_else(|| earlier.tools.clone());
-            self.recall_tool = self.recall_tool.or_else(|| earlier.recall_tool.clone());
+    pub(crate) fn after(self, earlier: Self) -> Self {
+        Self {
+            model: self.model.or(earlier.model),
+            tools: self.tools.or(earlier.tools),
+            recall_tool: self.recall_tool.or(earlier.recall_tool),
+            ..self
         }
-        self
     }
 }
 

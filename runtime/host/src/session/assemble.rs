@@ -28,11 +28,7 @@ impl Session {
             self.refresh()?;
             self.create()?;
         }
-        let mut context = with_restarts!(self, self.assemble_once(&request).await);
-        // What refusals taught is an estimate, so the provider is the one to refuse this request.
-        if matches!(context, Err(Error::BudgetTooSmall { .. })) && self.budget.lift_restrictions() {
-            context = with_restarts!(self, self.assemble_once(&request).await);
-        }
+        let context = with_restarts!(self, self.assemble_somehow(&request).await);
         self.conclude(context).await
     }
 
@@ -40,11 +36,7 @@ impl Session {
     pub async fn preview(&self, request: impl Into<Request>) -> Result<Context> {
         let request = request.into().compacting(Compacting::Never);
         let mut copy = self.clone();
-        let context = with_restarts!(copy, copy.dry_run(&request).await);
-        if matches!(context, Err(Error::BudgetTooSmall { .. })) && copy.budget.lift_restrictions() {
-            return with_restarts!(copy, copy.dry_run(&request).await);
-        }
-        context
+        with_restarts!(copy, copy.detached()?.assemble_somehow(&request).await)
     }
 
     /// What the guard makes of a plan, as if the engine had returned it. It stores nothing.
@@ -76,12 +68,21 @@ impl Session {
         Ok(Some(context))
     }
 
-    /// Assembles on a copy that belongs to no stored session, and so can neither write nor spend.
-    pub(super) async fn dry_run(&self, request: &Request) -> Result<Context> {
+    /// A copy that belongs to no stored session, and so can neither write nor spend.
+    pub(super) fn detached(&self) -> Result<Self> {
         let mut copy = self.clone();
         copy.history.detach();
-        copy.sync_parts()?;
-        copy.assemble_once(request).await
+        copy.sync_parts().map(|()| copy)
+    }
+
+    /// What refusals taught is an estimate. If no request fits it, the provider gets to decide.
+    async fn assemble_somehow(&mut self, request: &Request) -> Result<Context> {
+        match self.assemble_once(request).await {
+            Err(Error::BudgetTooSmall { .. }) if self.budget.lift_restrictions() => {
+                self.assemble_once(request).await
+            }
+            context => context,
+        }
     }
 
     pub(super) async fn assemble_once(&mut self, request: &Request) -> Result<Context> {

@@ -16,10 +16,8 @@ type ToolOutput = Result<String, String>;
 impl Session {
     /// Tells the engine that a reply and its results are in the log, so that it can prepare.
     pub async fn after_turn(&mut self, request: impl Into<Request>) -> Result<()> {
-        let request = Request {
-            prompt: None,
-            ..request.into()
-        };
+        let mut request = request.into();
+        request.prompt = None;
         let told = with_restarts!(self, self.after_turn_once(&request).await);
         self.conclude(told).await
     }
@@ -66,10 +64,12 @@ impl Session {
         Ok(self.take_findings())
     }
 
-    /// What to tell a hook that no request is about: the last one again, if there was one.
-    pub(super) fn standing_request(&self) -> Request {
-        let last = self.history.last_request.as_ref();
-        Request::new(self.last_budget().unwrap_or(u32::MAX)).after(last.map(|sent| &sent.request))
+    /// What to tell a hook that no request is about: the last one's budget, model and tools.
+    pub(super) fn like_last_request(&self) -> Request {
+        match &*self.history.last_request {
+            Some(sent) => Request::new(sent.request.budget).after(sent.request.clone()),
+            None => Request::new(u32::MAX),
+        }
     }
 
     pub(super) async fn compact_once(
@@ -78,11 +78,9 @@ impl Session {
         trigger: Trigger,
         instructions: Option<&str>,
     ) -> Result<Compaction> {
-        let request = request.clone().after(Some(&self.standing_request()));
+        let request = request.clone().after(self.like_last_request());
         let situation = self.situation(&request).await?;
-        let Self {
-            history, runner, ..
-        } = self;
+        let (history, runner) = (&mut self.history, &mut self.runner);
         let planned = match runner.plan(history, &situation).await? {
             Ok(planned) => planned,
             Err(failure) => return Ok(Compaction::failed(failure)),
@@ -96,7 +94,7 @@ impl Session {
     }
 
     async fn after_turn_once(&mut self, request: &Request) -> Result<()> {
-        let request = request.clone().after(Some(&self.standing_request()));
+        let request = request.clone().after(self.like_last_request());
         let situation = self.situation(&request).await?;
         let (guest, turn) = (&situation.engine.0.guest, situation.turn(&self.history)?);
         let run = |call| guest.after_turn(call, &turn);
@@ -112,10 +110,8 @@ impl Session {
             let refusal = "the context engine is quarantined; try again later";
             return Ok(Err(refusal.into()));
         }
-        let situation = self.situation_of(self.engine().clone(), &self.standing_request())?;
-        let Self {
-            history, runner, ..
-        } = self;
+        let situation = self.situation_of(self.engine().clone(), &self.like_last_request())?;
+        let (history, runner) = (&mut self.history, &mut self.runner);
         let run = |call| situation.engine.0.guest.call_tool(call, name, arguments);
         let output = match runner.catch_up(history, &situation).await? {
             Ok(()) => {
@@ -128,7 +124,7 @@ impl Session {
     }
 
     async fn dispose(&mut self) -> Result<()> {
-        let situation = self.situation(&self.standing_request()).await?;
+        let situation = self.situation(&self.like_last_request()).await?;
         self.runner.dispose(&mut self.history, &situation).await
     }
 }

@@ -50,7 +50,7 @@ impl Session {
 
     async fn learn_and_retry(&mut self, refusal: Refusal) -> Result<Recovery> {
         self.refresh()?;
-        let Some(sent) = (*self.history.last_request).clone() else {
+        let Some(mut sent) = (*self.history.last_request).clone() else {
             return Ok(Recovery::Exhausted("no request has been assembled".into()));
         };
         let mut request = sent.request.clone().compacting(Compacting::Never);
@@ -59,6 +59,8 @@ impl Session {
         // A prompt is not stored, so another handle knows only that one was pending.
         let prompt = request.prompt.take().unwrap_or_default();
         request.prompt = (!ran_on && !sent.answering).then_some(prompt);
+        // Replies since then may have named the model, and the retry will go by that name.
+        sent.model = self.situation(&request).await?.model;
         let known = self.last_request()?.filter(|_| !ran_on);
         let refused = match &known {
             Some(known) => known.clone(),
@@ -78,7 +80,7 @@ impl Session {
         let mut reason = format!("the request was still refused after {RETRIES} retries");
         while (self.budget).refused(&sent, size, refusal, self.history.log.len()) {
             // Before a summary is paid for, see that the new limits can be met and change anything.
-            let trial = with_restarts!(self, self.dry_run(&request).await)?;
+            let trial = with_restarts!(self, self.detached()?.assemble_once(&request).await)?;
             if known.as_ref().is_none_or(|it| it.layout != trial.layout) {
                 let compacts = size.needs_less_text(refusal);
                 return with_restarts!(self, self.retry(&request, compacts).await);

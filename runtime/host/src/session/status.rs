@@ -28,7 +28,7 @@ pub struct Status {
     pub tokens: Option<u32>,
     /// The budget that the last request had.
     pub budget: Option<u32>,
-    /// The size that an overflow showed prompts must stay under.
+    /// The size that an overflow showed this model's prompts must stay under, while that holds.
     pub ceiling: Option<u32>,
     /// What summaries and model calls have cost.
     pub spend: Spend,

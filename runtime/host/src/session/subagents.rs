@@ -67,7 +67,7 @@ impl Session {
     }
 
     async fn prepare_spawn(&mut self, mode: SpawnMode) -> Result<Hooked<()>> {
-        let situation = self.situation(&self.standing_request()).await?;
+        let situation = self.situation(&self.like_last_request()).await?;
         let (guest, hook) = (&situation.engine.0.guest, Hook::PrepareSubagentSpawn);
         let prepare = |call| guest.prepare_subagent_spawn(call, mode);
         (self
@@ -77,7 +77,7 @@ impl Session {
     }
 
     async fn tell_ended(&mut self, child: &str, reason: EndReason) -> Result<()> {
-        let situation = self.situation(&self.standing_request()).await?;
+        let situation = self.situation(&self.like_last_request()).await?;
         let (guest, hook) = (&situation.engine.0.guest, Hook::OnSubagentEnded);
         let ended = |call| guest.on_subagent_ended(call, child, reason);
         let told = self.runner.tell(&mut self.history, &situation, hook, ended);

@@ -32,7 +32,7 @@ pub struct Health {
     pub record: Record<Failures>,
     digest: String,
     /// The failure that calls for a quarantine, until the call that it happened in is over.
-    last_straw: Option<(Hook, String)>,
+    deciding_failure: Option<(Hook, String)>,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -48,7 +48,7 @@ impl Health {
         Self {
             record: Record::of_session("health"),
             digest: engine.digest().into(),
-            last_straw: None,
+            deciding_failure: None,
         }
     }
 
@@ -76,12 +76,12 @@ impl Health {
         let strikes = self.record.strikes.entry(hook).or_default();
         *strikes = strikes.saturating_add(1);
         if *strikes >= STRIKES {
-            self.last_straw = Some((hook, finding.detail.clone().unwrap_or_default()));
+            self.deciding_failure = Some((hook, finding.detail.clone().unwrap_or_default()));
         }
     }
 
     pub(super) fn quarantine_if_due(&mut self, runtime: &Runtime, session: &str, engine: &str) {
-        let Some((hook, reason)) = self.last_straw.take() else {
+        let Some((hook, reason)) = self.deciding_failure.take() else {
             return;
         };
         let (now_ms, pause) = (runtime.now_ms(), runtime.config().quarantine);
