@@ -43,7 +43,7 @@ pub fn entry<L: ReadLog>(log: &L, entry: &Entry) -> Result<Message, L::Error> {
 }
 
 /// Joins the results of each reply into one message, in the formats that want that, and takes
-/// the ids off a reply that is sent in part. `rendered` has one message for each entry.
+/// the ids off a reply that is sent with a gap. `rendered` has one message for each entry.
 pub fn join_results<L: ReadLog>(
     log: &L,
     entries: &[Entry],
@@ -56,7 +56,7 @@ pub fn join_results<L: ReadLog>(
         _ => Ok(None),
     };
     let headers = Result::<Vec<_>, _>::from_iter(entries.iter().zip(&rendered).map(header))?;
-    detach_broken_replies(log, &headers, &mut rendered)?;
+    detach_broken_replies(&headers, &mut rendered);
 
     let (mut messages, mut results) = (Vec::with_capacity(rendered.len()), Vec::new());
     for ((entry, header), message) in entries.iter().zip(headers).zip(rendered) {
@@ -73,30 +73,24 @@ pub fn join_results<L: ReadLog>(
     Ok(messages)
 }
 
-/// Detaches what is sent of each reply that has lost some of its messages.
-fn detach_broken_replies<L: ReadLog>(
-    log: &L,
-    headers: &[Option<Arc<Header>>],
-    rendered: &mut [Message],
-) -> Result<(), L::Error> {
-    let reply_of = |header: &Header| (header.shape.kind == Kind::Assistant).then_some(header.group);
-    let mut pieces = Vec::from_iter(headers.iter().zip(rendered).filter_map(
-        |(header, message)| {
-            let header = header.as_deref()?;
-            Some((reply_of(header)?, header.seq, message))
-        },
-    ));
-    for reply in pieces.chunk_by_mut(|a, b| a.0 == b.0) {
-        let (first, last) = (reply[0].0, reply[reply.len() - 1].1);
-        let has_gap = (last - first) as usize >= reply.len();
-        let goes_on = last + 1 < log.length() && reply_of(&*log.header(last + 1)?) == Some(first);
-        if has_gap || goes_on {
-            reply
-                .iter_mut()
-                .for_each(|(_, _, message)| **message = message.detached());
+/// Detaches each reply that is sent with a gap. One that has only lost its end needs nothing, since
+/// every item still comes after those that it is tied to.
+fn detach_broken_replies(headers: &[Option<Arc<Header>>], rendered: &mut [Message]) {
+    let pieces = headers
+        .iter()
+        .zip(rendered)
+        .filter_map(|(header, message)| {
+            let is_piece = |header: &&Header| header.shape.kind == Kind::Assistant;
+            Some((header.as_deref().filter(is_piece)?, message))
+        });
+    for reply in Vec::from_iter(pieces).chunk_by_mut(|a, b| a.0.group == b.0.group) {
+        let last = reply[reply.len() - 1].0;
+        if (last.seq - last.group) as usize >= reply.len() {
+            for (_, message) in reply {
+                **message = message.detached();
+            }
         }
     }
-    Ok(())
 }
 
 fn join(results: &mut Vec<Message>, messages: &mut Vec<Message>) {

@@ -45,7 +45,7 @@ impl Message {
         }
     }
 
-    /// The message as it is sent when another message of the same reply is left out. A provider
+    /// The message as it is sent when an earlier message of the same reply is left out. A provider
     /// that ties a reply's messages together by their ids would refuse it with its id.
     pub fn detached(&self) -> Message {
         let mut message = Object::lenient(self.json());

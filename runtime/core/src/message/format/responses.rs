@@ -204,6 +204,13 @@ impl Codec for Responses {
         item.set(key, json);
     }
 
+    fn tidy(&self, item: &mut Object) {
+        // The id names the item as it first was. A reply's must stay, for its reasoning's sake.
+        if !item.is("role", "assistant") {
+            self.detach(item);
+        }
+    }
+
     fn detach(&self, item: &mut Object) {
         // In these two, the id is what pairs the call with its answer.
         let pairs_by_id = item.is("type", "mcp_approval_request")

@@ -165,6 +165,16 @@ fn a_replacement_is_written_in_the_blocks_of_its_role_and_never_into_a_call() {
 }
 
 #[test]
+fn an_edited_output_loses_its_id() {
+    let output = json!({"type": "function_call_output", "id": "fco_1", "call_id": "a", "output": "line\n".repeat(500)});
+    let clipped = value(&message(Responses, output).rewrite(3, &clip(40)));
+    assert_eq!(
+        (clipped.get("id"), &clipped["call_id"]),
+        (None, &json!("a"))
+    );
+}
+
+#[test]
 fn a_detached_item_loses_its_id_unless_that_pairs_it() {
     for item in pairs("").into_iter().flat_map(<[Value; 2]>::from) {
         let detached = message(Responses, item.clone()).detached();
