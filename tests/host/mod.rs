@@ -12,6 +12,7 @@ mod migration;
 mod ownership;
 mod profiles;
 mod properties;
+mod providers;
 mod refusals;
 mod thinking;
 mod transcripts;

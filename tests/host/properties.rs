@@ -8,7 +8,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
 use crate::support::Home;
-use crate::support::library::{messages_in, sent};
+use crate::support::library::{engine_with_every_grant, messages_in, sent};
 use crate::support::messages::words;
 use crate::support::sound::{assert_paired, is_filler, is_request, whole_calls};
 
@@ -181,17 +181,7 @@ fn for_all<S: Strategy>(strategy: S, property: impl Fn(Session, Format, S::Value
     let runtime = tokio
         .block_on(home.builder(json!({})).in_memory().build())
         .unwrap();
-    let legacy = tokio.block_on(
-        runtime
-            .guests()
-            .load(&runtime.guests().find("legacy").unwrap()),
-    );
-    let Ok(creel::sandbox::Guest::Engine(guest)) = legacy else {
-        panic!("legacy is an engine")
-    };
-    let mut terms = creel::sandbox::Policy::new("any");
-    terms.grants = creel::sandbox::wit::Grant::ALL.into();
-    let engine = creel::Engine::new(guest, terms);
+    let engine = tokio.block_on(engine_with_every_grant(&runtime));
 
     let config = Config {
         cases: 600,

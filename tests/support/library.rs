@@ -25,6 +25,19 @@ impl Home {
     }
 }
 
+/// An engine in whose name `Session::check` accepts any plan.
+pub async fn engine_with_every_grant(runtime: &Runtime) -> creel::Engine {
+    let guests = runtime.guests();
+    let Ok(creel::sandbox::Guest::Engine(guest)) =
+        guests.load(&guests.find("legacy").unwrap()).await
+    else {
+        panic!("legacy is an engine")
+    };
+    let mut policy = creel::sandbox::Policy::new("any");
+    policy.grants = creel::sandbox::wit::Grant::ALL.into();
+    creel::Engine::new(guest, policy)
+}
+
 pub fn messages_in(format: Format, values: &[Value]) -> Vec<Message> {
     let message = |value: &Value| Message::new(format, value.to_string()).unwrap();
     values.iter().map(message).collect()

@@ -2,6 +2,7 @@
 
 pub mod library;
 pub mod messages;
+pub mod providers;
 pub mod sound;
 
 use std::io::Write;
