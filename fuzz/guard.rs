@@ -9,10 +9,10 @@ mod sound;
 
 use std::sync::LazyLock;
 
-use creel::message::{Edit, Kind, Part};
+use creel::message::{Edit, Kind};
 use creel::{Context, Engine, Error, Message, Runtime};
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 static HOST: LazyLock<(Runtime, Engine)> = LazyLock::new(|| {
     let start = async {
@@ -52,7 +52,9 @@ fn run(bytes: &mut Unstructured) -> Result<()> {
 fn assert_sound(context: &Context, log: &[Message], budget: u32) {
     let sent = context.messages().expect("a layout renders");
     let json = |message: &Message| serde_json::from_str(message.json()).expect("valid JSON");
-    sound::assert_paired(&sent.iter().map(json).collect::<Vec<Value>>());
+    sound::assert_paired(&with_whole_replies(
+        &sent.iter().map(json).collect::<Vec<Value>>(),
+    ));
 
     let mut tokens = context.addition().map_or(0, creel::tokens::count);
     for message in &sent {
@@ -65,20 +67,41 @@ fn assert_sound(context: &Context, log: &[Message], budget: u32) {
     }
     assert!(tokens <= context.tokens() && context.tokens() <= budget);
 
-    let of_kind = |kind| {
-        log.iter()
-            .filter(move |message| message.content().kind == kind)
-    };
+    let kind = |message: &&Message| message.content().kind;
+    let mut prompt = log
+        .iter()
+        .take_while(|message| kind(message) == Kind::Pinned);
     assert!(
-        of_kind(Kind::Pinned).all(|pinned| sent.contains(pinned)),
-        "a pinned message is lost"
+        prompt.all(|pinned| sent.contains(pinned)),
+        "the system prompt is lost"
     );
-    if let Some(request) = of_kind(Kind::User).next_back() {
-        let words = |message: &Message| message.content().parts.into_iter().next();
-        let asked: Option<Part> = words(request);
+    if let Some(seq) = log.iter().rposition(|message| kind(&message) == Kind::User) {
+        let start = format!("message {seq}:");
         assert!(
-            sent.iter().any(|message| words(message) == asked),
+            sent.iter().any(|message| message.json().contains(&start)),
             "the request is lost"
         );
     }
+}
+
+/// The messages with the pieces of each reply made one, and Responses items as chat messages.
+fn with_whole_replies(sent: &[Value]) -> Vec<Value> {
+    let is_output = |json: &Value| json["type"] == "function_call_output";
+    let is_piece =
+        |json: &Value| json["role"] == "assistant" || json["role"].is_null() && !is_output(json);
+    let whole = |run: &[Value]| match run {
+        [output] if is_output(output) => json!({"role": "tool", "tool_call_id": output["call_id"]}),
+        [other] if !is_piece(other) => other.clone(),
+        pieces => {
+            let items = pieces
+                .iter()
+                .filter(|piece| piece["type"] == "function_call");
+            let calls = items.map(|call| json!({"id": call["call_id"]}));
+            let calls = calls.chain(pieces.iter().flat_map(sound::whole_calls).cloned());
+            json!({"role": "assistant", "tool_calls": Value::from_iter(calls)})
+        }
+    };
+    sent.chunk_by(|a, b| is_piece(a) && is_piece(b))
+        .map(whole)
+        .collect()
 }

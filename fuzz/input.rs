@@ -6,11 +6,12 @@ use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use serde_json::{Value, json};
 
 pub fn log(bytes: &mut Unstructured) -> Result<Vec<Message>> {
-    let format = *bytes.choose(&[Format::OpenClaw, Format::OpenAi, Format::Anthropic])?;
+    let format = *bytes.choose(&Vec::from_iter(Format::all()))?;
     let length = bytes.int_in_range(0..=24)?;
     let message = |seq| {
         let json = match bytes.int_in_range(0..=9)? {
             0 | 1 => json!({"role": "user", "content": user_blocks(bytes, seq)?}),
+            2..=7 if format == Format::Responses => item(bytes)?,
             2..=4 => reply(bytes, format)?,
             5..=7 => results(bytes, format)?,
             _ => {
@@ -84,12 +85,35 @@ fn user_blocks(bytes: &mut Unstructured, seq: u32) -> Result<Vec<Value>> {
     Ok(blocks)
 }
 
+/// One item of the Responses API: a piece of a reply, or the output of a call.
+fn item(bytes: &mut Unstructured) -> Result<Value> {
+    let (id, text) = (ids(bytes, 1)?[0], text(bytes)?);
+    Ok(match bytes.int_in_range(0..=6)? {
+        0 => json!({"type": "reasoning", "id": "rs", "summary": [{"text": text}]}),
+        1 => {
+            json!({"role": "assistant", "id": "msg", "content": [{"type": "output_text", "text": text}]})
+        }
+        2 => json!({"type": "web_search_call", "id": "ws", "action": {"query": text}}),
+        3 | 4 => {
+            json!({"type": "function_call", "id": "fc", "call_id": id, "name": "t", "arguments": text})
+        }
+        _ => json!({"type": "function_call_output", "call_id": id, "output": text}),
+    })
+}
+
 fn reply(bytes: &mut Unstructured, format: Format) -> Result<Value> {
     let (mut blocks, mut calls) = (Vec::new(), Vec::new());
     if let Some(signature) = bytes.choose(&[None, Some(""), Some("signed")])? {
         blocks.push(json!({"type": "thinking", "thinking": text(bytes)?, "signature": signature}));
     }
     blocks.push(json!({"type": "text", "text": text(bytes)?}));
+    if format == Format::Anthropic && bytes.ratio(1, 4)? {
+        let (id, text) = (ids(bytes, 1)?[0], text(bytes)?);
+        blocks.push(match bytes.arbitrary()? {
+            true => json!({"type": "server_tool_use", "id": id, "name": "t", "input": {}}),
+            false => json!({"type": "mcp_tool_result", "tool_use_id": id, "content": text}),
+        });
+    }
     for id in ids(bytes, 0)? {
         let input = json!({"text": text(bytes)?});
         match format {
@@ -103,8 +127,15 @@ fn reply(bytes: &mut Unstructured, format: Format) -> Result<Value> {
                 .push(json!({"id": id, "function": {"name": "t", "arguments": input.to_string()}})),
         }
     }
-    let stop = bytes.choose(&["stop", "toolUse", "length", "aborted"])?;
-    Ok(json!({"role": "assistant", "content": blocks, "tool_calls": calls, "stopReason": stop}))
+    let mut reply = json!({"role": "assistant", "content": blocks});
+    match format {
+        Format::OpenClaw => {
+            reply["stopReason"] = json!(bytes.choose(&["stop", "length", "aborted"])?)
+        }
+        Format::OpenAi => reply["tool_calls"] = calls.into(),
+        _ => {}
+    }
+    Ok(reply)
 }
 
 fn results(bytes: &mut Unstructured, format: Format) -> Result<Value> {

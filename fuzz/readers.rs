@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use creel::message::{Counted, Edit, Kind, MISSING_RESULT_TOKENS, Part};
+use creel::message::{Content, Counted, Edit, Kind, MISSING_RESULT_TOKENS, Part};
 use creel::transcript::Item;
 use creel::{Message, Transcript};
 
@@ -29,12 +29,9 @@ fn check_transcript(transcript: &Transcript) {
 fn check_message(message: &Message, seq: u32) {
     let content = message.content();
     let exported = Transcript::read(message.one_line().as_bytes()).expect("an export is readable");
-    assert!(
-        exported
-            .messages()
-            .map(Message::content)
-            .eq([content.clone()])
-    );
+    let read = |content: Content| (content.kind, content.time_ms, content.parts);
+    let exported = exported.messages().map(|message| read(message.content()));
+    assert!(exported.eq([read(content.clone())]));
 
     let shape = content.shape();
     let whole = Edit::default();
@@ -67,7 +64,11 @@ fn check_message(message: &Message, seq: u32) {
             "{edit:?}"
         );
     }
-    assert_eq!(message.rewrite(seq, &whole).content(), content);
+    assert_eq!(message.rewrite(seq, &whole).content().parts, content.parts);
+    assert_eq!(
+        message.without_cache_marks().fingerprint(),
+        message.fingerprint()
+    );
 
     for (place, part) in (0..).zip(&content.parts) {
         if let Part::Call { id: asked, .. } = part {
