@@ -6,6 +6,7 @@
 import { delegateCompactionToRuntime } from "openclaw/plugin-sdk/core";
 
 import { isHiddenRun } from "./chats.ts";
+import { expand, withoutCheckpoints } from "./context.ts";
 import type {
   Api,
   AssembleParams,
@@ -15,9 +16,8 @@ import type {
   Engine,
   HostConfig,
   Llm,
-  Message,
 } from "./host.ts";
-import type { Item } from "./protocol.ts";
+import { TOOL } from "./protocol.ts";
 import { callSession } from "./session.ts";
 import { hasHistoryLimit } from "./settings.ts";
 import { Sidecars } from "./sidecars.ts";
@@ -27,7 +27,7 @@ interface SessionParams {
   sessionId: string;
   sessionKey?: string;
   sessionTarget?: { agentId?: string };
-  runtimeContext?: { llm?: Llm };
+  runtimeContext?: { llm?: Llm; provider?: unknown };
 }
 
 export async function createEngine(api: Api, config: HostConfig): Promise<Engine> {
@@ -48,8 +48,12 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
   /** Names a call's transcript. It also remembers the agent and its model, which `assemble` is not told. */
   function locate({ sessionId, sessionKey, ...rest }: SessionParams): Partial<Target> {
     agentId = rest.sessionTarget?.agentId ?? agentId;
-    const llm = rest.runtimeContext?.llm;
-    if (llm && sessionKey) sidecars.of(sessionKey).cache(sessionKey).llm = llm;
+    const { llm, provider } = rest.runtimeContext ?? {};
+    if (llm && sessionKey) {
+      const cache = sidecars.of(sessionKey).cache(sessionKey);
+      cache.llm = llm;
+      if (typeof provider === "string") cache.provider = provider;
+    }
     if (sessionKey && isHiddenRun(sessionKey)) hiddenRuns.add(sessionKey);
     return { sessionId, sessionKey, agentId };
   }
@@ -60,27 +64,39 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
     await sidecar.connect();
     const cache = sidecar.cache(sessionKey);
     const known = cache.rendered;
+    const provider = params.runtimeSettings?.model.provider ?? undefined;
+    cache.provider = provider;
+    warnIfToolIsHidden(params);
     const context = await callSession(sidecars, locate(params), "openclaw.assemble", {
       history: messages.map(({ role, timestamp }) => [role, whole(timestamp) ?? null]),
       budget: whole(params.tokenBudget),
       reserve: whole(params.runtimeSettings?.limits.maxOutputTokens),
       prompt: params.prompt,
+      model: provider && params.model ? `${provider}/${params.model}` : params.model,
+      tools: params.availableTools && [...params.availableTools],
       limited: hasHistoryLimit(config, sessionKey),
       have: [...known.keys()],
     });
     if (!context) throw new Error("the transcript does not show the messages that OpenClaw holds");
-    const rendered = new Map<number, Message>();
-    const resolve = (item: Item): Message | Message[] => {
-      if (Array.isArray(item)) return messages.slice(...item);
-      const message = item.message ?? known.get(item.id);
-      if (!message) throw new Error(`creel left out message ${item.id}`);
-      rendered.set(item.id, message);
-      return message;
+    const expanded = expand(context.layout, messages, known);
+    cache.rendered = expanded.rendered;
+    return {
+      messages: context.reshaped ? withoutCheckpoints(expanded.messages) : expanded.messages,
+      estimatedTokens: context.tokens,
+      systemPromptAddition: context.systemPromptAddition ?? undefined,
     };
-    const assembled = context.layout.flatMap(resolve);
-    cache.rendered = rendered;
-    const systemPromptAddition = context.systemPromptAddition ?? undefined;
-    return { messages: assembled, estimatedTokens: context.tokens, systemPromptAddition };
+  }
+
+  function warnIfToolIsHidden({ availableTools, sessionKey = "" }: AssembleParams): void {
+    const cache = sidecars.of(sessionKey).cache(sessionKey);
+    const isNeeded = Boolean(sidecars.stored.engine?.tools.length) && !isHiddenRun(sessionKey);
+    // A run without any tools is one of OpenClaw's own chores.
+    if (!isNeeded || !availableTools?.size || availableTools.has(TOOL) || cache.hasWarned) return;
+    cache.hasWarned = true;
+    api.logger.warn(
+      `creel: the tool policy hides ${TOOL} from ${sessionKey}, so the agent cannot get back ` +
+        "what leaves its context. Run `creel doctor` to see what to change.",
+    );
   }
 
   async function compact(params: CompactParams): Promise<CompactResult> {

@@ -63,10 +63,17 @@ export interface Methods {
       budget?: number;
       reserve?: number;
       prompt?: string;
+      model?: string;
+      tools?: string[];
       limited: boolean;
       have: number[];
     },
-    { layout: Item[]; tokens: number; systemPromptAddition: string | null } | null
+    {
+      layout: Item[];
+      tokens: number;
+      systemPromptAddition: string | null;
+      reshaped: boolean;
+    } | null
   >;
   "openclaw.compact": SessionMethod<
     { trigger?: string; window?: number; tokens?: number; instructions?: string; planned: boolean },

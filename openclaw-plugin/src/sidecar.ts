@@ -30,6 +30,10 @@ export interface SidecarOptions {
 export interface SessionCache {
   /** The model of the session's agent. */
   llm?: Llm;
+  /** The provider of that model. */
+  provider?: string;
+  /** Whether the log has said that this session's agent cannot see the engine's tools. */
+  hasWarned?: boolean;
   /** The messages of the last context that creel wrote or edited, by id. */
   rendered: Map<number, Message>;
 }
@@ -162,12 +166,15 @@ export class Sidecar {
   async #complete(request: Completion, signal: AbortSignal): Promise<unknown> {
     const { session, model, system, prompt, maxTokens } = request;
     // A session's history goes to its own agent's model or to none.
-    const llm = session ? this.#caches.get(session)?.llm : this.#options.api.runtime.llm;
+    const cache = session ? this.#caches.get(session) : undefined;
+    const llm = session ? cache?.llm : this.#options.api.runtime.llm;
     if (!llm) throw new Error("OpenClaw has offered no model for this session yet");
     const { text, stopReason } = await llm.complete({
       messages: [{ role: "user", content: prompt }],
       systemPrompt: system,
-      model,
+      // To OpenClaw's compactor, a bare id is a model of the session's own provider.
+      model:
+        model && cache?.provider && !model.includes("/") ? `${cache.provider}/${model}` : model,
       maxTokens,
       signal,
       purpose: "creel.summary",

@@ -75,7 +75,7 @@ async function measure(size) {
       tokenBudget: WINDOW - RESERVE,
       prompt: "Go on.",
       runtimeContext: undefined,
-      runtimeSettings: { limits: { maxOutputTokens: RESERVE } },
+      runtimeSettings: { model: {}, limits: { maxOutputTokens: RESERVE } },
     });
     const ms = performance.now() - started;
     assert.ok(context.estimatedTokens > 0, "creel did not plan this context");

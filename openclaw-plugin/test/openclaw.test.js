@@ -11,6 +11,7 @@ import { deletion } from "./scenarios/deletion.js";
 import { guests } from "./scenarios/guests.js";
 import { ballast, longHistory } from "./scenarios/long-history.js";
 import { sessions } from "./scenarios/sessions.js";
+import { settings } from "./scenarios/settings.js";
 import { Chat, notes, questions } from "./support/chat.js";
 import { Gateway, SECRET } from "./support/gateway.js";
 import { Model } from "./support/model.js";
@@ -25,9 +26,9 @@ const veteran = new Chat(world, "veteran");
 let shown = 0;
 
 /** Changes the settings under the running gateway, as a user would. */
-async function useEngine(engine, settings, reports = `Engine: ${engine} `) {
+async function useEngine(engine, options, reports = `Engine: ${engine} `) {
   gateway.configure((config) => {
-    config.plugins.entries.creel.config = { engine, ...settings };
+    config.plugins.entries.creel.config = { engine, ...options };
   });
   const probe = new Chat(world, "probe");
   await gateway.until(`${engine} is in use`, async () => {
@@ -37,13 +38,13 @@ async function useEngine(engine, settings, reports = `Engine: ${engine} `) {
 }
 
 /** Installs a guest that does what tests/guests/mod.rs says of its script, and selects it. */
-async function useScriptedEngine(name, script, settings) {
+async function useScriptedEngine(name, script, options) {
   const component = readFileSync(SCRIPTED);
   component.write(script, component.indexOf("@script:") + "@script:".length);
   const file = gateway.home.path(`${name}.wasm`);
   writeFileSync(file, component);
   await gateway.creel("add", file, "--name", name, "--yes", "--skip-conformance");
-  await useEngine(name, settings);
+  await useEngine(name, options);
 }
 
 before(async () => {
@@ -139,6 +140,8 @@ describe("as installed", () => {
 });
 
 describe("deleting", () => deletion(world));
+
+describe("under other settings", () => settings(world));
 
 describe("with the legacy engine", () => {
   before(() => useEngine("legacy"));

@@ -45,7 +45,9 @@ fn a_sound_set_up_names_its_engine_and_nothing_else() {
 #[test]
 fn each_mistake_is_named() {
     let mut hidden_tool = with_engine("lossless");
-    hidden_tool["tools"] = json!({"profile": "coding"});
+    hidden_tool["tools"] = json!({"profile": "minimal"});
+    let mut denied = with_engine("lossless");
+    denied["agents"] = json!({"entries": {"work": {"tools": {"deny": ["group:plugins"]}}}});
     let mut not_allowed = with_engine("legacy");
     not_allowed["plugins"]["allow"] = json!(["other"]);
     for (settings, code, says) in [
@@ -54,6 +56,7 @@ fn each_mistake_is_named() {
         (with_engine("absent"), 1, "\"absent\""),
         (with_engine("trap.wasm"), 1, "the script said to trap"),
         (hidden_tool, 0, "tools.alsoAllow"),
+        (denied, 0, "agents.entries.work.tools.deny"),
         (json!("text"), 1, "JSON5"),
     ] {
         let report = doctor(&settings, code);

@@ -16,7 +16,7 @@ fn a_bad_line_gets_an_error_and_the_next_call_works() {
         "]".repeat(9999)
     );
     let oversized = vec![b'x'; 66 << 20];
-    let lines: [(&[u8], i64); 9] = [
+    let lines: [(&[u8], i64); 12] = [
         (b"hello", -32700),
         (b"{\"jsonrpc\":\"2.0\",\"method\":", -32700),
         (b"\"\xff\"", -32700),
@@ -24,6 +24,12 @@ fn a_bad_line_gets_an_error_and_the_next_call_works() {
         (b"[]", -32600),
         (br#"{"method":"status"}"#, -32600),
         (br#"{"jsonrpc":"2.0"}"#, -32600),
+        (br#"{"jsonrpc":"2.0","id":{},"method":"sessions"}"#, -32600),
+        (br#"{"jsonrpc":"2.0","id":[1],"method":5}"#, -32600),
+        (
+            br#"{"jsonrpc":"2.0","id":true,"method":"sessions"}"#,
+            -32600,
+        ),
         (deep.as_bytes(), -32600),
         (&oversized, -32600),
     ];
@@ -126,5 +132,17 @@ fn a_file_of_calls_is_answered_to_its_end_however_it_was_saved() {
     assert_eq!(
         batch[1]["result"]["messages"][1]["content"],
         "half \u{fffd}"
+    );
+}
+
+#[test]
+fn an_array_in_a_batch_is_no_request() {
+    let home = Home::new();
+    let mut client = Client::new(&home, json!({}));
+    client.write(r#"[["2.0", 1, "sessions", {}, null, null]]"#);
+    let refusal = client.read()[0].take();
+    assert!(
+        refusal["id"].is_null() && refusal["error"]["code"] == -32600,
+        "{refusal}"
     );
 }

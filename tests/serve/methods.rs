@@ -85,7 +85,7 @@ fn summaries_are_asked_of_the_client_with_the_session_and_the_instructions() {
     let mut asked = Vec::new();
     let mut model = |request: &Value| {
         asked.push(request["params"].clone());
-        json!({"text": "The boats wait at the mill for grain."})
+        json!({"text": "Boats wait for grain until spring comes, where the river turns north past a mill."})
     };
     let compact = json!({"session": "chat", "budget": 40_000, "instructions": "Mind the mill"});
     assert_eq!(
@@ -94,22 +94,17 @@ fn summaries_are_asked_of_the_client_with_the_session_and_the_instructions() {
     );
     let summary =
         result(client.exchange("summarize", json!({"messages": history[..8]}), &mut model));
-    assert!(
-        summary["summary"]
-            .as_str()
-            .unwrap()
-            .contains("The boats wait at the mill for grain.")
-    );
+    assert!(summary["summary"].as_str().unwrap().contains(
+        "Boats wait for grain until spring comes, where the river turns north past a mill."
+    ));
 
     assert_eq!(asked[0]["session"], "chat");
     assert!(asked[0].to_string().contains("Mind the mill"));
     assert!(asked.last().unwrap().get("session").is_none());
     let context = client.call("assemble", json!({"session": "chat", "budget": 40_000}));
-    assert!(
-        context["messages"][0]
-            .to_string()
-            .contains("The boats wait at the mill for grain.")
-    );
+    assert!(context["messages"][0].to_string().contains(
+        "Boats wait for grain until spring comes, where the river turns north past a mill."
+    ));
     let status = client.call("status", json!({"session": "chat"}));
     assert!(
         status["compactions"] == 1 && status["spend"]["calls"] != 0,
@@ -183,7 +178,7 @@ fn a_fork_starts_with_its_parents_log_and_goes_when_it_ends() {
     client.call("close", json!({"session": "parent"}));
     assert_eq!(
         client.call("forget", json!({"session": "parent"})),
-        json!({"forgotten": ["parent"]})
+        json!({"forgotten": ["parent", "isolated"]})
     );
 }
 
@@ -200,7 +195,7 @@ fn a_withheld_message_reaches_no_summariser() {
     let mut asked = String::new();
     client.exchange("summarize", json!({"messages": messages}), |request| {
         asked += &request.to_string();
-        json!({"text": "The boats wait at the mill for grain."})
+        json!({"text": "Boats wait for grain until spring comes, where the river turns north past a mill."})
     });
     assert!(asked.contains("Request 2") && !asked.contains("quince"));
 }
@@ -215,4 +210,64 @@ fn a_server_in_memory_lists_its_own_sessions_and_leaves_none() {
         let listed = client.call("sessions", json!({}))["sessions"].take();
         assert!(listed[0]["name"] == name && listed[1].is_null(), "{listed}");
     }
+}
+
+#[test]
+fn messages_without_a_named_format_are_answered_in_their_own() {
+    let home = Home::new();
+    let mut client = Client::new(&home, json!({"engine": "legacy"}));
+    let plain = |text| json!({"role": "user", "content": text});
+    let function = json!({"name": "run", "arguments": "{}"});
+    let openai = json!({"role": "assistant", "tool_calls": [{"id": "c", "type": "function", "function": function}]});
+    let block = json!({"type": "tool_use", "id": "c", "name": "run", "input": {}});
+    let anthropic = json!({"role": "assistant", "content": [block]});
+    for (session, call, result) in [
+        ("a", &openai, "tool_call_id"),
+        ("b", &anthropic, "tool_result"),
+    ] {
+        for message in [plain("Go."), call.clone(), plain("Stop.")] {
+            client.append(session, &[message]);
+        }
+        let context = client.call("assemble", json!({"session": session, "budget": 8000}));
+        let sent = context["messages"].to_string();
+        assert!(
+            sent.contains(result) && !sent.contains("toolResult"),
+            "{sent}"
+        );
+    }
+    let (code, why) = client.fail(
+        "append",
+        json!({"session": "c", "messages": [openai, anthropic]}),
+    );
+    assert!(code == -32602 && why.contains("`format`"), "{why}");
+}
+
+#[test]
+fn the_named_model_decides_whether_a_context_may_open_with_a_reply() {
+    let home = Home::new();
+    let mut client = Client::new(&home, json!({"engine": "legacy"}));
+    client.append("chat", &[assistant("Welcome"), user("Hello")]);
+    for (model, first) in [("gpt-6", "assistant"), ("google/gemini-3-pro", "user")] {
+        let context = client.call(
+            "assemble",
+            json!({"session": "chat", "budget": 900, "model": model}),
+        );
+        assert_eq!(context["messages"][0]["role"], first);
+    }
+}
+
+#[test]
+fn a_subagent_has_the_engine_that_its_parent_chose() {
+    let home = Home::new();
+    let mut client = lossless(&home);
+    client.call("open", json!({"session": "parent", "engine": "legacy"}));
+    client.append("parent", &[user("Hello")]);
+    client.call(
+        "spawn",
+        json!({"session": "parent", "child": "child", "mode": "fork"}),
+    );
+    assert_eq!(
+        client.call("status", json!({"session": "child"}))["engine"],
+        "legacy"
+    );
 }

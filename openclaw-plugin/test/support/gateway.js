@@ -166,7 +166,8 @@ function initialConfig(home, port, modelUrl) {
   const providers = {
     scripted: provider("openai-completions", `${modelUrl}/v1`, "plain"),
     // OpenClaw treats this model's thinking as bound to what came before it.
-    signed: provider("anthropic-messages", modelUrl, "claude-opus-5-5"),
+    signed: provider("anthropic-messages", modelUrl, "claude-opus-5-5", "small"),
+    responses: provider("openai-responses", `${modelUrl}/v1`, "plain"),
   };
   const workspace = home.path("workspace");
   return {

@@ -5,6 +5,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 
+import { asChat, responsesStream } from "./responses.js";
+
 export const WINDOW = 32_000;
 
 /** creel refuses a summary that shares no words with its source. */
@@ -21,7 +23,7 @@ export class Model {
   script = () => ({ text: "ok" });
 
   #server = createServer(async (request, response) => {
-    await this.#answer(request.url.endsWith("/messages"), await json(request), response);
+    await this.#answer(request.url.split("/").at(-1), await json(request), response);
   });
   #replies = 0;
 
@@ -35,8 +37,8 @@ export class Model {
     this.#server.closeAllConnections();
   }
 
-  async #answer(anthropic, body, response) {
-    const request = understand(body);
+  async #answer(endpoint, body, response) {
+    const request = understand(endpoint === "responses" ? asChat(body) : body);
     const number = ++this.#replies;
     let reply;
     if (!body.tools) {
@@ -60,7 +62,8 @@ export class Model {
     // OpenClaw stores the id, so `ballast` makes the transcript heavy and leaves the context light.
     const id = `reply${number}${"x".repeat(reply.ballast ?? 0)}`;
     const usage = reply.usage ?? request.tokens;
-    const stream = anthropic ? anthropicStream : openaiStream;
+    const stream =
+      { messages: anthropicStream, responses: responsesStream }[endpoint] ?? openaiStream;
     response.end(stream({ ...reply, id, number, usage, signature, model: body.model }));
   }
 }
@@ -97,7 +100,15 @@ function understand(body) {
   const tools = (body.tools ?? []).map((tool) => tool.function ?? tool);
   const calls = messages.flatMap((message) => message.callTexts).join("");
   const tokens = Math.ceil((system + text + calls + JSON.stringify(tools)).length / 5);
-  return { model: body.model, system, messages, text, tools, tokens };
+  return {
+    model: body.model,
+    hasCheckpoint: body.hasCheckpoint,
+    system,
+    messages,
+    text,
+    tools,
+    tokens,
+  };
 }
 
 function callText(name, args) {

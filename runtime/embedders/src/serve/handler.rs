@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use creel::message::json::list;
 use creel::model::overflow;
-use creel::{Engine, Keyed, Message, Recovery, Session, Trigger};
+use creel::{EndReason, Keyed, Message, Recovery, Session, Trigger};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -19,8 +19,6 @@ use super::wire::{self, Outcome, SessionCall};
 pub struct SessionHandler {
     service: Arc<Service>,
     name: String,
-    /// The engine that `open` chose.
-    engine: Option<Engine>,
     session: Option<Box<Session>>,
 }
 
@@ -29,7 +27,6 @@ impl SessionHandler {
         Self {
             service,
             name: name.into(),
-            engine: None,
             session: None,
         }
     }
@@ -40,7 +37,7 @@ impl SessionHandler {
 
     /// Whether it can be dropped, because it holds nothing that a later call needs.
     pub fn is_unused(&self) -> bool {
-        self.session.is_none() && self.engine.is_none()
+        self.session.is_none()
     }
 
     /// Saves the session and frees its memory. The next call opens it again.
@@ -62,7 +59,8 @@ impl SessionHandler {
             SessionCall::Open { engine } => {
                 let engine = service.runtime.engine(&engine).await?;
                 self.unload();
-                answer(json!({"engine": wire::engine(self.engine.insert(engine))}))
+                service.choose_engine(&self.name, Some(engine.clone()));
+                answer(json!({"engine": wire::engine(&engine)}))
             }
             SessionCall::Append(params) => append(self.session()?, params),
             SessionCall::Assemble(params) => {
@@ -111,23 +109,27 @@ impl SessionHandler {
             SessionCall::Rewind { length } => answer(self.session()?.rewind(length)?),
             SessionCall::Reset {} => answer(self.session()?.reset()?),
             SessionCall::Spawn { child, mode } => {
-                answer(self.session()?.spawn(&child, mode.0).await.map(drop)?)
+                self.session()?.spawn(&child, mode.0).await?;
+                service.choose_engine(&child, service.chosen_engine(&self.name));
+                answer(())
             }
             SessionCall::EndSubagent { child, reason } => {
-                answer(self.session()?.end_subagent(&child, reason.0).await?)
+                self.session()?.end_subagent(&child, reason.0).await?;
+                if reason.0 != EndReason::Completed {
+                    service.choose_engine(&child, None);
+                }
+                answer(())
             }
             SessionCall::Status {} => self.status(),
             SessionCall::Close {} => {
                 let findings = self.session()?.close().await?;
-                (self.session, self.engine) = (None, None);
+                self.session = None;
+                service.choose_engine(&self.name, None);
                 answer(json!({"findings": findings}))
             }
             SessionCall::Forget {} => {
-                (self.session, self.engine) = (None, None);
-                match service.runtime.forget(&self.name) {
-                    Err(creel::Error::NoSession(_)) => answer(json!({"forgotten": []})),
-                    forgotten => answer(json!({"forgotten": forgotten?})),
-                }
+                self.session = None;
+                service.forget(&self.name)
             }
             SessionCall::OpenClawAssemble(params) => {
                 openclaw::assemble(self.session()?, &reader, params).await
@@ -152,7 +154,7 @@ impl SessionHandler {
     fn session(&mut self) -> Result<&mut Session, Error> {
         let session = match self.session.take() {
             Some(session) => session,
-            None => Box::new(self.service.open(&self.name, self.engine.as_ref())?),
+            None => Box::new(self.service.open(&self.name)?),
         };
         Ok(self.session.insert(session))
     }
@@ -183,7 +185,7 @@ fn raw(json: String) -> Answer {
 }
 
 fn append(session: &mut Session, params: wire::Append) -> Answer {
-    let messages = wire::messages(&params.messages, params.format)?;
+    let messages = wire::messages(&params.messages, params.format, session.log().format()?)?;
     let keys = params.keys.unwrap_or_else(|| vec![None; messages.len()]);
     if keys.len() != messages.len() {
         return Err(Code::InvalidParams.because("keys must have one entry for each message"));

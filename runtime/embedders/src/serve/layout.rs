@@ -34,7 +34,7 @@ pub struct LayoutBuilder<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct LayoutAnswer<'a> {
+pub struct LayoutAnswer<'a> {
     layout: Vec<Item>,
     system_prompt_addition: Option<&'a str>,
     tokens: u32,
@@ -52,7 +52,7 @@ pub fn over_the_log(context: &Context, have: &[u64]) -> Answer {
             _ => items.render(entry)?,
         }
     }
-    items.finish()
+    answer(items.finish())
 }
 
 pub fn is_edited(entry: &Entry) -> bool {
@@ -88,12 +88,12 @@ impl<'a> LayoutBuilder<'a> {
         Ok(())
     }
 
-    pub fn finish(self) -> Answer {
-        answer(LayoutAnswer {
+    pub fn finish(self) -> LayoutAnswer<'a> {
+        LayoutAnswer {
             layout: self.items,
             system_prompt_addition: self.context.addition(),
             tokens: self.context.tokens(),
             findings: &self.context.findings,
-        })
+        }
     }
 }

@@ -26,7 +26,6 @@ use tokio::sync::Semaphore;
 
 use calls::{OpenCall, OpenCalls};
 use creel::Builder;
-use creel::message::json::Object;
 use peer::Peer;
 use queues::SessionQueues;
 use responses::Responses;
@@ -109,12 +108,10 @@ impl Server {
     }
 
     fn take_text(&mut self, json: &str, responses: &Arc<Responses>) {
-        match rpc::parse(json) {
+        match Envelope::parse(json) {
             Ok(envelope) => self.take(envelope, responses),
             Err(error) => {
-                let id = Object::lenient(json).get("id").map(serde_json::from_str);
-                let id: Value = id.and_then(Result::ok).unwrap_or_default();
-                self.answer_at_once(responses, Some(&id), Err(error));
+                self.answer_at_once(responses, Some(&rpc::id_of_invalid(json)), Err(error))
             }
         }
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use creel::message::MAX_MESSAGE_BYTES;
+use creel::message::json::Object;
 
 /// The longest line: room for the largest message and its envelope.
 const MAX_LINE_BYTES: usize = MAX_MESSAGE_BYTES + (1 << 20);
@@ -33,6 +34,7 @@ pub enum Code {
     Failed = -32000,
     Busy = -32001,
     NotInitialized = -32002,
+    StillReadable = -32003,
     Cancelled = -32800,
 }
 
@@ -78,6 +80,32 @@ fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
     value: D,
 ) -> Result<Option<T>, D::Error> {
     T::deserialize(value).map(Some)
+}
+
+impl<'a> Envelope<'a> {
+    pub fn parse(json: &'a str) -> Result<Self, Error> {
+        let envelope: Self = parse(json)?;
+        // serde would also take an array for a struct.
+        if !json.starts_with('{') {
+            return Err(Code::InvalidRequest.because("a request must be an object"));
+        }
+        if !envelope.id.as_ref().is_none_or(is_valid_id) {
+            return Err(Code::InvalidRequest.because("id must be a string, a number or null"));
+        }
+        Ok(envelope)
+    }
+}
+
+/// The id under which to refuse a request that is not valid: its own if that can be found.
+pub fn id_of_invalid(json: &str) -> Value {
+    let id = Object::lenient(json).get("id").map(serde_json::from_str);
+    id.and_then(Result::ok)
+        .filter(is_valid_id)
+        .unwrap_or_default()
+}
+
+fn is_valid_id(id: &Value) -> bool {
+    matches!(id, Value::String(_) | Value::Number(_) | Value::Null)
 }
 
 /// Tells text that is not JSON from JSON that is not a request.

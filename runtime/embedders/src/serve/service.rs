@@ -1,17 +1,19 @@
 //! The runtime that all sessions share, and the methods that are about no session.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use creel::message::Kind;
 use creel::model::Model;
 use creel::sandbox::Limits;
-use creel::sandbox::wit::{Passage, Voice};
-use creel::{Builder, Config, Engine, Job, Meter, Runtime, Session};
+use creel::sandbox::wit::Voice;
+use creel::{Builder, Config, Engine, Format, Job, Meter, Runtime, Session, StoreError};
+use parking_lot::Mutex;
 use serde_json::json;
 
 use super::model::ClientModel;
 use super::peer::Peer;
-use super::rpc::{Answer, Error, answer};
+use super::rpc::{Answer, Code, Error, answer};
 use super::wire;
 
 const SUMMARY_TOKENS: u32 = 1_500;
@@ -21,6 +23,8 @@ pub struct Service {
     pub runtime: Runtime,
     /// The engine of a session that has not chosen another.
     engine: Engine,
+    /// The engines that `open` chose, by session. Subagents get their parent's.
+    chosen: Mutex<HashMap<String, Engine>>,
     pub peer: Arc<Peer>,
     client_model: bool,
 }
@@ -52,6 +56,7 @@ impl Service {
         Ok(Self {
             engine: runtime.engine(name).await?,
             runtime,
+            chosen: Mutex::default(),
             peer: peer.clone(),
             client_model: params.client_model,
         })
@@ -65,13 +70,41 @@ impl Service {
         }))
     }
 
-    /// Opens a session, with the server's engine unless another is given.
-    pub fn open(&self, name: &str, engine: Option<&Engine>) -> Result<Session, Error> {
-        let mut session = self.runtime.session(name, engine.unwrap_or(&self.engine))?;
+    pub fn chosen_engine(&self, session: &str) -> Option<Engine> {
+        self.chosen.lock().get(session).cloned()
+    }
+
+    /// With None, the session goes back to the server's engine.
+    pub fn choose_engine(&self, session: &str, engine: Option<Engine>) {
+        match engine {
+            Some(engine) => self.chosen.lock().insert(session.into(), engine),
+            None => self.chosen.lock().remove(session),
+        };
+    }
+
+    pub fn open(&self, name: &str) -> Result<Session, Error> {
+        let chosen = self.chosen_engine(name);
+        let mut session = self
+            .runtime
+            .session(name, chosen.as_ref().unwrap_or(&self.engine))?;
         if self.client_model {
             session.use_model(client_model(&self.peer, Some(name)));
         }
         Ok(session)
+    }
+
+    pub fn forget(&self, session: &str) -> Answer {
+        let forgotten = match self.runtime.forget(session) {
+            Err(creel::Error::NoSession(_)) => Vec::new(),
+            Err(creel::Error::Store(error @ StoreError::StillReadable { .. })) => {
+                return Err(Code::StillReadable.because(error));
+            }
+            forgotten => forgotten?,
+        };
+        for name in &forgotten {
+            self.choose_engine(name, None);
+        }
+        answer(json!({"forgotten": forgotten}))
     }
 
     pub fn sessions(&self) -> Answer {
@@ -79,22 +112,20 @@ impl Service {
     }
 
     pub async fn summarize(&self, params: wire::Summarize) -> Answer {
-        let messages = wire::messages(&params.messages, params.format)?;
-        let shown = messages.iter().filter(|m| m.content().kind != Kind::Hidden);
-        let passages = shown.flat_map(|m| creel::passages(0, m, None));
-        let spoken = passages.filter(|passage| passage.voice != Voice::Thinking);
-        let job = Job {
-            source: spoken
-                .map(|passage| Passage {
-                    seq: None,
-                    ..passage
-                })
-                .collect(),
+        let messages = wire::messages(&params.messages, params.format, Format::OpenClaw)?;
+        let mut job = Job {
             previous: params.previous,
             instructions: params.instructions,
             target_tokens: params.target_tokens.unwrap_or(SUMMARY_TOKENS),
             ..Job::default()
         };
+        for (seq, message) in (0..).zip(&messages) {
+            if message.content().kind != Kind::Hidden {
+                let passages = creel::passages(seq, message, None).into_iter();
+                (job.source).extend(passages.filter(|passage| passage.voice != Voice::Thinking));
+                job.attributions.add(seq, message);
+            }
+        }
         let meter = Meter::new(Arc::default(), &Limits::default());
         answer(json!({"summary": self.runtime.summarizer().summarize(&job, &meter).await?}))
     }

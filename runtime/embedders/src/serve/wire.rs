@@ -121,12 +121,15 @@ pub struct Append {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Assemble {
     budget: u32,
     #[serde(default)]
     reserved: u32,
     prompt: Option<String>,
+    model: Option<String>,
+    tools: Option<Vec<String>>,
+    recall_tool: Option<String>,
     #[serde(default)]
     pub layout: bool,
     #[serde(default)]
@@ -217,10 +220,12 @@ fn variant<T: DeserializeOwned>(method: &str, params: &Object) -> Result<T, Erro
 
 impl Assemble {
     pub fn request(&self) -> Request {
-        Request {
-            prompt: self.prompt.clone(),
-            ..Request::new(self.budget).reserved(self.reserved)
-        }
+        let mut request = Request::new(self.budget).reserved(self.reserved);
+        request.prompt = self.prompt.clone();
+        request.model = self.model.clone();
+        request.tools = self.tools.clone();
+        request.recall_tool = self.recall_tool.clone();
+        request
     }
 }
 
@@ -234,13 +239,32 @@ impl From<Compaction> for Outcome {
     }
 }
 
-pub fn messages(raw: &[Box<RawValue>], format: Option<Format>) -> Result<Vec<Message>, Error> {
-    let format = format.unwrap_or(Format::OpenClaw);
+/// Without a `named` format the messages show theirs. Plain text does not, and is taken as `usual`.
+pub fn messages(
+    raw: &[Box<RawValue>],
+    named: Option<Format>,
+    usual: Format,
+) -> Result<Vec<Message>, Error> {
+    let format = match named {
+        Some(format) => format,
+        None => detect_format(raw)?.unwrap_or(usual),
+    };
     let checked = raw.iter().enumerate().map(|(index, json)| {
         Message::new(format, json.get())
             .map_err(|error| Code::InvalidParams.because(format!("messages[{index}]: {error}")))
     });
     checked.collect()
+}
+
+fn detect_format(raw: &[Box<RawValue>]) -> Result<Option<Format>, Error> {
+    let mut shown = raw.iter().filter_map(|json| Format::detect(json.get()));
+    let first = shown.next();
+    match first.zip(shown.find(|&format| Some(format) != first)) {
+        None => Ok(first),
+        Some((one, other)) => Err(Code::InvalidParams.because(format!(
+            "some messages look like {one} and some like {other}: name their `format`"
+        ))),
+    }
 }
 
 pub fn engine(engine: &Engine) -> Value {

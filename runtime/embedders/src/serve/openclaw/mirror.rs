@@ -136,6 +136,10 @@ impl Mirror {
             if entry.is("type", "session") {
                 continue;
             }
+            // These change messages that the log has already.
+            if entry.is("type", "context_edit") || entry.get("systemMessage").is_some() {
+                return Ok(false);
+            }
             let Some(length) = self.step_back(&entry) else {
                 return Ok(false);
             };

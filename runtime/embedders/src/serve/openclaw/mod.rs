@@ -9,17 +9,18 @@ mod mirror;
 mod reader;
 mod report;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub use reader::TranscriptReader;
 pub use report::report;
 
+use super::layout::{LayoutAnswer, is_edited};
 use super::rpc::{Answer, Code, Error, answer};
 use super::wire::Outcome;
 use align::{HostMessage, Role};
 use creel::default_reserve;
 use creel::model::Overflow;
-use creel::{Recovery, Request, Session, Trigger};
+use creel::{Context, DISPATCHER, Entry, Recovery, Request, Session, Trigger};
 use mirror::Mirror;
 
 /// What OpenClaw assumes of a model whose window it does not know.
@@ -34,6 +35,9 @@ pub struct Assemble {
     /// What OpenClaw took off the window for the reply.
     reserve: Option<u32>,
     prompt: Option<String>,
+    model: Option<String>,
+    /// The names of the tools that the agent can see.
+    tools: Option<Vec<String>>,
     /// Whether the user has capped the turns that the model may see.
     limited: bool,
     have: Vec<u64>,
@@ -49,6 +53,14 @@ pub struct Compact {
     instructions: Option<String>,
     /// Whether creel planned the turn's last request.
     planned: bool,
+}
+
+#[derive(Serialize)]
+struct Assembled<'a> {
+    #[serde(flatten)]
+    context: LayoutAnswer<'a>,
+    /// A provider's own compaction would hide all before it, so then the plugin takes those out.
+    reshaped: bool,
 }
 
 /// The context, as ranges of OpenClaw's messages. Null if its history should be sent as it is.
@@ -78,11 +90,10 @@ pub async fn assemble(
         // fit, that would never happen.
         budget = budget.saturating_add(params.reserve.unwrap_or(0) / 2);
     }
-    let request = Request {
-        // On a retry the prompt only says to go on, and the real request is in the log.
-        prompt: (!mirror.in_turn).then(|| params.prompt.unwrap_or_default()),
-        ..Request::new(budget)
-    };
+    let mut request = Request::new(budget).recall_tool(DISPATCHER);
+    // On a retry the prompt only says to go on, and the real request is in the log.
+    request.prompt = (!mirror.in_turn).then(|| params.prompt.unwrap_or_default());
+    (request.model, request.tools) = (params.model, params.tools);
     let context = session.assemble(request).await?;
 
     let left_out = compose::left_out(&context, &alignment, &mirror.left_out);
@@ -90,14 +101,21 @@ pub async fn assemble(
         mirror.left_out = left_out;
         mirror.save(session)?;
     }
-    compose::layout(
-        &context,
-        &alignment,
-        &mirror.left_out,
-        params.limited,
-        &params.have,
-    )?
-    .finish()
+    let (left_out, have) = (&mirror.left_out, &params.have);
+    let layout = compose::layout(&context, &alignment, left_out, params.limited, have)?;
+    answer(Assembled {
+        context: layout.finish(),
+        reshaped: is_reshaped(session, &context),
+    })
+}
+
+/// Whether the context has notes or edits, other than the summary of OpenClaw's own compaction.
+fn is_reshaped(session: &Session, context: &Context) -> bool {
+    let has_summary = session.checkpoint().is_some() && !session.engine().info().owns_compaction;
+    let is_ours = |entry: &&Entry| {
+        is_edited(entry) || matches!(entry, Entry::Note { .. } | Entry::Folded { .. })
+    };
+    context.layout.entries.iter().filter(is_ours).count() > usize::from(has_summary)
 }
 
 pub async fn compact(
@@ -151,7 +169,10 @@ pub async fn require_transcript(
 }
 
 async fn recover(session: &mut Session, params: &Compact) -> Result<Outcome, Error> {
-    let overflow = Overflow::new(params.tokens, params.window);
+    // When the provider gave no count, as it does not for a refused image, OpenClaw makes one up:
+    // the window and one more. No limit may be learnt from that.
+    let counted = (params.tokens).filter(|&tokens| tokens.checked_sub(1) != params.window);
+    let overflow = Overflow::new(counted, counted.and(params.window));
     Ok(match session.recover(overflow).await? {
         Recovery::Retry(context) => Outcome::Done {
             before: params.tokens.unwrap_or(context.planned_tokens),

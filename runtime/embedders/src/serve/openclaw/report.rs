@@ -2,7 +2,7 @@
 
 use creel::sandbox::Usage;
 use creel::text::printable_line;
-use creel::{Result, Session};
+use creel::{DISPATCHER, Result, Session};
 
 /// The longest that an engine's own words may run in a chat.
 const QUOTED_CHARS: usize = 300;
@@ -43,6 +43,15 @@ pub fn report(session: &mut Session) -> Result<String> {
         percent(peak.fuel, limits.fuel),
         percent(peak.memory_bytes, limits.memory_bytes)
     ));
+    let visible = session.last_request()?.and_then(|last| last.request.tools);
+    if visible.is_some_and(|tools| !tools.iter().any(|name| name == DISPATCHER))
+        && !session.engine().tools().is_empty()
+    {
+        lines.push(format!(
+            "WARNING: OpenClaw's tool policy hides {DISPATCHER}, so the agent cannot get back what \
+             leaves its context. Run `creel doctor` to see what to change."
+        ));
+    }
     if let Some(quarantine) = &status.quarantine {
         lines.push(format!(
             "Quarantined, and legacy stands in: {}",

@@ -80,7 +80,7 @@ async fn examine(globals: &Globals, checks: &mut Vec<Check>) -> Result<()> {
     let engine = runtime.engine(&runtime.config().engine).await?;
     checks.extend(try_engine(&runtime, &engine).await?);
     if !engine.tools().is_empty() {
-        checks.extend(settings.and_then(|settings| settings.check_tool()));
+        checks.extend(settings.iter().flat_map(openclaw::Settings::check_tool));
     }
     Ok(())
 }

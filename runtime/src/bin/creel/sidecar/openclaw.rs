@@ -82,21 +82,30 @@ impl Settings {
         checks
     }
 
-    /// Whether the tool policy keeps the engine's tools from the agent.
-    pub fn check_tool(&self) -> Option<Check> {
-        let tools = &self.document["tools"];
-        let names = |key: &str| lists(&tools[key], &TOOL_NAMES);
-        let narrow = tools["profile"]
-            .as_str()
-            .is_some_and(|profile| profile != "full");
-        let remedy = match (names("deny"), names("allow"), names("alsoAllow")) {
-            (Some(true), ..) => "remove it from tools.deny",
-            (_, Some(false), _) => "add it to tools.allow",
-            (_, None, None | Some(false)) if narrow => "add it to tools.alsoAllow",
-            _ => return None,
+    /// Finds each tool policy that keeps the engine's tools from an agent.
+    pub fn check_tool(&self) -> Vec<Check> {
+        let shared = &self.document["tools"];
+        let agents = self.document["agents"]["entries"].as_object();
+        let own = (agents.into_iter().flatten())
+            .map(|(id, agent)| (format!("agents.entries.{id}.tools"), &agent["tools"]));
+        let policies = [("tools".to_owned(), shared)].into_iter().chain(own);
+        let check = |(path, tools): (String, &Value)| {
+            let names = |key: &str| lists(&tools[key], &TOOL_NAMES);
+            let is_added = names("alsoAllow").or(lists(&shared["alsoAllow"], &TOOL_NAMES));
+            // The plugin's manifest adds the tool to every other profile.
+            let remedy = match (names("deny"), names("allow")) {
+                (Some(true), _) => format!("remove it from {path}.deny"),
+                (_, Some(false)) => format!("add it to {path}.allow"),
+                _ if tools["profile"] == "minimal" && is_added != Some(true) => {
+                    format!("add it to {path}.alsoAllow")
+                }
+                _ => return None,
+            };
+            Some(Check::Warning(format!(
+                "{DISPATCHER} is hidden, so the agent cannot get back what leaves its context: {remedy}"
+            )))
         };
-        let trouble = format!("the agent cannot use the engine's tool {DISPATCHER}: {remedy}");
-        Some(Check::Warning(trouble))
+        policies.filter_map(check).collect()
     }
 
     fn check_install(&self) -> Check {
