@@ -68,7 +68,7 @@ fn a_replaced_result_keeps_nothing_of_its_old_content() {
 
 #[test]
 fn text_that_is_withdrawn_after_an_import_leaves_the_context_at_the_next() {
-    for target in ["e1", "e2"] {
+    for target in ["e0", "e1", "e2"] {
         let home = Home::new();
         let mut entries = vec![user("e0"), assistant("e1"), user("e2"), assistant("e3")];
         for more in [vec![], vec![edit(target, None), user("on")]] {

@@ -102,7 +102,7 @@ fn summaries_are_asked_of_the_client_with_the_session_and_the_instructions() {
     assert!(asked[0].to_string().contains("Mind the mill"));
     assert!(asked.last().unwrap().get("session").is_none());
     let context = client.call("assemble", json!({"session": "chat", "budget": 40_000}));
-    assert!(context["messages"][0].to_string().contains(
+    assert!(context["messages"].to_string().contains(
         "Boats wait for grain until spring comes, where the river turns north past a mill."
     ));
     let status = client.call("status", json!({"session": "chat"}));
@@ -130,6 +130,7 @@ fn a_client_that_compacts_is_told_to_and_its_summary_is_used() {
     let context = client.call("assemble", request);
     let messages = context["messages"].as_array().unwrap();
     assert!(messages[0].to_string().contains("So far, boats."));
+    assert_eq!(context["stablePrefix"], 1);
     assert_eq!(messages[2..], history[16..]);
 }
 

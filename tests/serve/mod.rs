@@ -10,3 +10,4 @@ mod methods;
 mod mirror;
 mod openclaw;
 mod ordering;
+mod resending;

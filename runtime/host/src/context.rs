@@ -1,6 +1,7 @@
 //! A checked layout, and its rendering as messages.
 //!
-//! Invariant: an untouched message comes out as the bytes that went in.
+//! Invariant: an untouched message comes out as the bytes that went in, but for a cache mark that
+//! has moved on.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -73,15 +74,42 @@ impl Context {
             Entry::Folded { calls, .. } => calls.last().map_or(0, |call| call.seq),
             _ => return render(),
         };
+        if self.log.has_version(newest) {
+            return render();
+        }
         self.cache
-            .get_or((self.log.row_id(newest), entry.clone()), render)
+            .get_or((self.log.row_id(newest), entry.clone()), || {
+                // A message whose cache mark still counts has a version, so this one's has moved on.
+                Ok(match self.log.header(newest)?.is_system_prompt() {
+                    true => render()?,
+                    false => render()?.without_cache_marks(),
+                })
+            })
     }
 
-    /// One line of JSON: `messages`, `systemPromptAddition`, `tokens` and `findings`, after the
+    /// How many of the first messages are the system prompt and the engine's leading notes. They
+    /// change least often, so a cache mark on the last of them outlives changes further on.
+    pub fn stable_prefix(&self) -> Result<usize> {
+        let mut length = 0;
+        for (count, entry) in (1..).zip(&self.layout.entries) {
+            match entry {
+                Entry::Filler { .. } => {}
+                Entry::Note { .. } => length = count,
+                Entry::Message { seq, .. } if self.log.header(*seq)?.is_system_prompt() => {
+                    length = count;
+                }
+                _ => break,
+            }
+        }
+        Ok(length)
+    }
+
+    /// One line of JSON: `messages`, `stablePrefix`, `systemPromptAddition`, `tokens` and `findings`, after the
     /// fields of `extra`. Anthropic's format has no system role, so there a leading system message
     /// is the field `system`.
     pub fn to_json(&self, extra: &[(&str, &str)]) -> Result<String> {
         let mut messages = self.messages()?;
+        let mut stable = self.stable_prefix()?;
         let mut json = String::from("{");
         for (name, text) in extra {
             json += &format!("{}:{},", json!(name), json!(text));
@@ -89,10 +117,11 @@ impl Context {
         if let Some((field, system)) = messages.first().and_then(Message::as_system_field) {
             json += &format!(r#""{field}":{system},"#);
             messages.remove(0);
+            stable = stable.saturating_sub(1);
         }
         let lines: Vec<_> = messages.iter().map(Message::one_line).collect();
         json += &format!(
-            r#""messages":[{}],"systemPromptAddition":{},"tokens":{},"findings":{}}}"#,
+            r#""messages":[{}],"stablePrefix":{stable},"systemPromptAddition":{},"tokens":{},"findings":{}}}"#,
             lines.join(","),
             json!(self.addition()),
             self.tokens(),

@@ -104,13 +104,6 @@ impl Message {
         fingerprint::of(self.json())
     }
 
-    /// Whether both are one message, whatever their layout, escapes and order of keys.
-    pub fn is_same(&self, other: &Message) -> bool {
-        let value = |json| serde_json::from_str::<serde_json::Value>(&json::mend(json)).ok();
-        let (ours, theirs) = (self.json(), other.json());
-        ours == theirs || value(ours).is_some_and(|ours| Some(ours) == value(theirs))
-    }
-
     /// The format that writes edits of this message, and results for its calls. It is the one that
     /// was named, unless the message is plainly in another.
     fn codec(&self, message: &Object) -> &'static dyn Codec {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use creel::message::json::list;
-use creel::model::overflow;
+use creel::model::refusal;
 use creel::{EndReason, Keyed, Message, Recovery, Session, Trigger};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -200,10 +200,10 @@ fn append(session: &mut Session, params: wire::Append) -> Answer {
 }
 
 async fn recover(session: &mut Session, status: Option<u16>, error: &str) -> Answer {
-    let Some(overflow) = overflow(status, error) else {
+    let Some(refusal) = refusal(status, error) else {
         return answer(json!({"outcome": "notOverflow"}));
     };
-    match session.recover(overflow).await? {
+    match session.recover(refusal).await? {
         Recovery::Retry(context) => raw(context.to_json(&[("outcome", "retry")])?),
         Recovery::Delegated => answer(Outcome::Delegated),
         Recovery::Exhausted(reason) => answer(json!({"outcome": "exhausted", "reason": reason})),

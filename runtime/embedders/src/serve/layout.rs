@@ -36,6 +36,9 @@ pub struct LayoutBuilder<'a> {
 #[serde(rename_all = "camelCase")]
 pub struct LayoutAnswer<'a> {
     layout: Vec<Item>,
+    /// OpenClaw's plugin cannot place a cache mark, so it gets none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stable_prefix: Option<usize>,
     system_prompt_addition: Option<&'a str>,
     tokens: u32,
     findings: &'a [Finding],
@@ -52,7 +55,10 @@ pub fn over_the_log(context: &Context, have: &[u64]) -> Answer {
             _ => items.render(entry)?,
         }
     }
-    answer(items.finish())
+    answer(LayoutAnswer {
+        stable_prefix: Some(context.stable_prefix()?),
+        ..items.finish()
+    })
 }
 
 pub fn is_edited(entry: &Entry) -> bool {
@@ -91,6 +97,7 @@ impl<'a> LayoutBuilder<'a> {
     pub fn finish(self) -> LayoutAnswer<'a> {
         LayoutAnswer {
             layout: self.items,
+            stable_prefix: None,
             system_prompt_addition: self.context.addition(),
             tokens: self.context.tokens(),
             findings: &self.context.findings,

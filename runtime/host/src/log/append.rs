@@ -1,12 +1,12 @@
 //! Turning messages into rows. The slow work is done here, before any lock is taken.
 
-use std::iter::{Peekable, repeat};
+use std::iter::repeat;
 
 use rayon::prelude::*;
 
 use super::{Log, Result};
 use crate::keywords::Keywords;
-use crate::message::{Kind, Message, PartKind};
+use crate::message::{Message, PartKind};
 use crate::store::{Body, NewRow, StoreError};
 use creel_core::linker::{Linker, Unlinked};
 use creel_support::blocking::blocking;
@@ -23,18 +23,6 @@ pub struct Keyed {
 impl From<Message> for Keyed {
     fn from(message: Message) -> Self {
         Self { message, key: None }
-    }
-}
-
-impl Keyed {
-    pub(crate) fn is_pinned(&self) -> bool {
-        self.message.content().kind == Kind::Pinned
-    }
-
-    /// Whether both are one message, however each was spaced when it was saved.
-    fn is_same(&self, other: &Self) -> bool {
-        let keys = self.key.as_ref().zip(other.key.as_ref());
-        keys.is_none_or(|(ours, theirs)| ours == theirs) && self.message.is_same(&other.message)
     }
 }
 
@@ -112,25 +100,6 @@ impl Log {
         let mut ids: Vec<_> = results.map(|result| result.id).collect();
         ids.sort_unstable();
         rows(Linker::resume(self, &ids)?, new, requests)
-    }
-
-    /// Takes the messages that the log has, in order, from place `from`. Returns how many.
-    pub(crate) fn skip_shared<E: From<StoreError>>(
-        &self,
-        from: u32,
-        messages: &mut Peekable<impl Iterator<Item = Result<Keyed, E>>>,
-    ) -> Result<u32, E> {
-        let (mut shared, mut stored) = (0, self.keyed(from..self.len()));
-        while let Some(Ok(message)) = messages.peek()
-            && let Some(stored) = stored.next()
-            && message.is_same(&stored?)
-        {
-            messages.next();
-            shared += 1;
-        }
-        // One that cannot be read must not pass for one that differs.
-        messages.next_if(Result::is_err).transpose()?;
-        Ok(shared)
     }
 }
 

@@ -7,6 +7,7 @@ mod append;
 pub(crate) mod excerpts;
 mod passages;
 mod rebuild;
+mod versions;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -38,6 +39,7 @@ pub struct Log {
     segments: Arc<[Segment]>,
     /// Pages of headers, shared by the snapshots of one log. The newest may be incomplete.
     pages: Arc<Mutex<BTreeMap<u32, Vec<Arc<Header>>>>>,
+    versions: Arc<versions::Versions>,
 }
 
 impl Log {
@@ -46,8 +48,10 @@ impl Log {
             store: store.clone(),
             segments: store.lineage(id)?.into(),
             pages: Arc::default(),
+            versions: Arc::default(),
         };
-        log.rebuild_if_stale().map(|()| log)
+        log.rebuild_if_stale()?;
+        log.with_stored_versions()
     }
 
     /// The log of a session that is not in the store. No stored log has its id.
@@ -56,6 +60,7 @@ impl Log {
             store: store.clone(),
             segments: [Segment { log: 0, seqs: 0..0 }].into(),
             pages: Arc::default(),
+            versions: Arc::default(),
         }
     }
 
@@ -110,7 +115,7 @@ impl Log {
     }
 
     /// A number for a message that no other message in the store has, or ever will.
-    pub fn row_id(&self, seq: u32) -> i64 {
+    pub(crate) fn row_id(&self, seq: u32) -> i64 {
         let holder = self.segments.iter().rfind(|s| s.seqs.start <= seq);
         row_id(holder.map_or(self.id(), |segment| segment.log), seq)
     }
@@ -121,6 +126,9 @@ impl Log {
     /// If `seq` is past the end.
     pub fn header(&self, seq: u32) -> Result<Arc<Header>> {
         assert!(seq < self.len(), "message {seq} is past the end of the log");
+        if let Some(header) = self.versions.get(&seq).and_then(|it| it.header.clone()) {
+            return Ok(header);
+        }
         self.with_page(seq / PAGE, |page| page[(seq % PAGE) as usize].clone())
     }
 
@@ -161,10 +169,15 @@ impl Log {
             self.with_page(next / PAGE, |page| headers.extend_from_slice(&page[wanted]))?;
             next = first + PAGE;
         }
+        for (seq, version) in self.versions.range(range.start.min(end)..end) {
+            if let Some(header) = &version.header {
+                headers[(seq - range.start) as usize] = header.clone();
+            }
+        }
         Ok(headers)
     }
 
-    /// A message, as it arrived.
+    /// A message, as it last arrived.
     ///
     /// # Panics
     /// If `seq` is past the end.
@@ -188,11 +201,21 @@ impl Log {
                 Ok(rows) => rows.into_iter().map(Ok).collect(),
                 Err(error) => vec![Err(error)],
             })
-            .map(|row| {
+            .zip(range.start..end)
+            .map(|(row, seq)| {
                 let (key, body) = row?;
-                let message = body.unpack()?;
+                let message = match self.versions.get(&seq) {
+                    Some(version) => version.message.clone(),
+                    None => body.unpack()?,
+                };
                 Ok(Keyed { message, key })
             })
+    }
+
+    /// The keys in a range, as far as the log goes.
+    pub(crate) fn keys(&self, range: Range<u32>) -> Result<Vec<Option<String>>> {
+        let keys = self.segments_of(range).map(|part| self.store.keys(&part));
+        Ok(keys.collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// The message that was appended with this key.

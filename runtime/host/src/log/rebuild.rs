@@ -19,6 +19,7 @@ impl Log {
                     store: self.store.clone(),
                     segments: self.segments[..=place].into(),
                     pages: Arc::default(),
+                    versions: Arc::default(),
                 };
                 blocking(|| through_segment.rebuild_batch(from))?;
             }

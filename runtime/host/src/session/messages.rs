@@ -1,5 +1,6 @@
 //! The calls that change which messages a session holds. They block until the disk has them.
 
+use super::history::Source;
 use super::{Imported, RESTARTS, Session, history::History};
 use crate::error::{Error, Result};
 use crate::log::{Keyed, Prepared};
@@ -17,9 +18,11 @@ impl Session {
 
     /// Makes the log hold these messages from place `from` on. Those that it has there already are
     /// skipped, and at the first that differs it branches. Returns how many were added.
+    ///
+    /// A changed system prompt or a moved cache mark is no difference. Contexts get the newest.
     pub fn sync(&mut self, from: u32, messages: &[Keyed]) -> Result<u32> {
         self.add(RESTARTS, |history| {
-            history.sync(from, messages.iter().cloned().map(Ok), true)
+            history.sync(from, messages.iter().cloned().map(Ok), Source::Live)
         })
     }
 

@@ -105,6 +105,7 @@ impl Tx<'_> {
         let log = self.0.last_insert_rowid();
         self.copy_checkpoints(from, log, at)?;
         self.copy_state(from, log, at)?;
+        self.pass_versions(session, from, log, at)?;
         self.move_to(session, log)
     }
 

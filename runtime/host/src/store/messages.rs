@@ -61,6 +61,12 @@ impl Store {
         Ok(rows.map(|(key, body)| (key, Body(body))).collect())
     }
 
+    pub fn keys(&self, segment: &Segment) -> Result<Vec<Option<String>>> {
+        let sql = "SELECT key FROM bodies WHERE row >= ? AND row < ?";
+        let rows = self.rows::<(_,)>(sql, segment)?.into_iter();
+        Ok(rows.map(|(key,)| key).collect())
+    }
+
     /// Each message's [`Header::written_under`], which its body does not tell.
     pub fn request_digests(&self, segment: &Segment) -> Result<Vec<u64>> {
         let sql = "SELECT written_under FROM bodies WHERE row >= ? AND row < ?";

@@ -16,6 +16,7 @@ mod migrations;
 mod sessions;
 mod state;
 mod summaries;
+mod versions;
 
 use std::fs::OpenOptions;
 use std::io::ErrorKind;

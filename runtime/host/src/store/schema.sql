@@ -103,3 +103,11 @@ CREATE TABLE summaries (
     PRIMARY KEY (session, key)
 );
 CREATE INDEX summaries_by_age ON summaries (session, through);
+
+-- The newest form in which a client sent a system prompt, or a message with a cache mark.
+CREATE TABLE versions (
+    log  INTEGER NOT NULL,
+    seq  INTEGER NOT NULL,
+    body BLOB NOT NULL,
+    PRIMARY KEY (log, seq)
+);

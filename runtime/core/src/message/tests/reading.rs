@@ -419,6 +419,7 @@ fn layout_does_not_make_another_message() {
         spread.one_line(),
         r#"{"content":"a  \u00e9","role":"user"}"#
     );
-    assert!(spread.is_same(&Message::user(OpenAi, "a  é", None)));
-    assert!(!spread.is_same(&Message::user(OpenAi, "a é", None)));
+    let fingerprint = |text| Message::user(OpenAi, text, None).fingerprint();
+    assert_eq!(spread.fingerprint(), fingerprint("a  é"));
+    assert_ne!(spread.fingerprint(), fingerprint("a é"));
 }

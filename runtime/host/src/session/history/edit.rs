@@ -1,11 +1,12 @@
 //! Changing what a session's log holds. Nothing stored is ever overwritten: the log branches.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::iter::Peekable;
 
 use creel_support::blocking::blocking;
 
 use super::History;
+use super::marks::Marked;
 use crate::error::{Error, Result};
 use crate::log::{Keyed, Prepared};
 use crate::store::{Durability, StoreError};
@@ -20,7 +21,14 @@ impl History {
                 _ => new.push(message),
             }
         }
+        let mut marked = Marked::starting_at(self.log.len());
+        new.iter().for_each(|it| marked.see(&it.source.message));
         self.push(&new, self.request_digest())?;
+        // The messages are stored, so a conflict must not make the caller add them again.
+        match self.update_versions(marked, BTreeMap::new()) {
+            Err(Error::Store(StoreError::Conflict)) => {}
+            updated => updated?,
+        }
         Ok(new.len() as u32)
     }
 

@@ -1,10 +1,13 @@
 //! Bringing a session in line with a whole transcript, resets and compactions included.
 
+use std::iter::once;
 use std::ops::Range;
 
 use super::History;
+use super::matching::{Source, skip_shared};
 use crate::error::{Error, Result};
 use crate::log::{Keyed, Log};
+use crate::message::Kind;
 use crate::store::Checkpoint;
 use crate::transcript::{Item, Outline};
 
@@ -37,8 +40,8 @@ impl History {
         for (number, section) in sections(outline).iter().enumerate() {
             if number + 1 < stored.len() {
                 let ended = Log::open(self.store(), stored[number].log)?;
-                if ended.skip_shared(0, &mut section.messages(outline).peekable())? < section.length
-                {
+                let shared = skip_shared(&ended, 0, &mut section.messages(outline).peekable())?;
+                if shared.end < section.length {
                     return Err(Error::OtherConversation(self.name.to_string()));
                 }
                 continue;
@@ -48,24 +51,28 @@ impl History {
                 self.start_log(carried.collect::<Result<_>>()?)?;
             }
             self.check_opening(section.messages(outline))?;
-            self.add_section(section, outline, false, &mut imported)?;
+            self.add_section(section, outline, Source::Import, &mut imported)?;
         }
         Ok(imported)
     }
 
-    /// Compares up to the first message that is not pinned: conversations share system prompts.
+    /// Conversations share system prompts, so the first other message must be the log's too. If it
+    /// has been edited since, the one after it will do, provided that it has a key.
     fn check_opening(&self, messages: impl Iterator<Item = Result<Keyed>>) -> Result<()> {
-        let mut messages = messages.peekable();
-        let mut opening = Vec::new();
-        while let Some(pinned) = messages.next_if(|it| it.as_ref().is_ok_and(Keyed::is_pinned)) {
-            opening.push(pinned);
+        let is_pinned = |it: &Keyed| it.message.content().kind == Kind::Pinned;
+        let numbered = (0..self.log.len()).zip(messages);
+        let own = numbered.skip_while(|(_, it)| it.as_ref().is_ok_and(is_pinned));
+        let mut is_other = false;
+        for (seq, message) in own.take(2) {
+            let message = message?;
+            if !is_other || message.key.is_some() {
+                if skip_shared(&self.log, seq, &mut once(Ok(message)).peekable())?.end > seq {
+                    return Ok(());
+                }
+                is_other = true;
+            }
         }
-        let Some(own) = messages.next() else {
-            return Ok(());
-        };
-        let comparable = self.log.len().min(opening.len() as u32 + 1);
-        let mut opening = opening.into_iter().chain([own]).peekable();
-        match self.log.skip_shared(0, &mut opening)? < comparable {
+        match is_other {
             true => Err(Error::OtherConversation(self.name.to_string())),
             false => Ok(()),
         }
@@ -78,7 +85,7 @@ impl History {
         }
         let mut imported = Imported::default();
         if let Some(section) = sections.last() {
-            self.add_section(section, outline, true, &mut imported)?;
+            self.add_section(section, outline, Source::Mirror, &mut imported)?;
         }
         Ok(imported)
     }
@@ -87,14 +94,11 @@ impl History {
         &mut self,
         section: &Section,
         outline: &mut Outline,
-        cut_back: bool,
+        source: Source,
         imported: &mut Imported,
     ) -> Result<()> {
         let (log, length) = (self.log.id(), section.length);
-        let added = self.sync(0, section.messages(outline), false)?;
-        if cut_back {
-            self.branch(length)?;
-        }
+        let added = self.sync(0, section.messages(outline), source)?;
         imported.added += added;
         if self.log.id() != log {
             imported.branched_at = Some(length - added);

@@ -5,6 +5,7 @@
 
 mod edit;
 mod import;
+mod marks;
 mod matching;
 mod records;
 mod sent;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use creel_support::blocking::off_thread;
 
 pub use import::Imported;
+pub use matching::Source;
 pub use records::{Record, Records, parse};
 pub use sent::Sent;
 

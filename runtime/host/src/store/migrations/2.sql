@@ -64,3 +64,10 @@ ALTER TABLE sessions DROP COLUMN memo;
 
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 CREATE TABLE forgetting (asked TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (asked, name));
+
+CREATE TABLE versions (
+    log  INTEGER NOT NULL,
+    seq  INTEGER NOT NULL,
+    body BLOB NOT NULL,
+    PRIMARY KEY (log, seq)
+);
