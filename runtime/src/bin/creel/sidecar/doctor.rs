@@ -68,6 +68,13 @@ async fn examine(globals: &Globals, checks: &mut Vec<Check>) -> Result<()> {
             .flat_map(|settings| settings.check_plugin(&config)),
     );
 
+    checks.extend(config.warnings.iter().cloned().map(Check::Warning));
+    // Under the plugin, OpenClaw calls the models.
+    for model in config.models.all().filter(|_| settings.is_none()) {
+        let warning = |problem| format!("creel cannot call {}: {problem}", model.name);
+        checks.extend(model.problem().map(warning).map(Check::Warning));
+    }
+
     let builder = Runtime::builder().config(config);
     let stored = builder.clone().build().await?.sessions()?.len();
     let home = creel::home()?;
