@@ -177,7 +177,7 @@ describe("all along", () => {
   });
 
   test("the secret in OpenClaw's settings reached neither a guest nor the store", async () => {
-    assert.ok(!(await gateway.creelHolds(SECRET)));
+    assert.ok(!gateway.creelHolds(SECRET));
     // Messages are stored compressed.
     for (const { name } of JSON.parse(await gateway.creel("sessions", "--json"))) {
       assert.ok(!(await gateway.creel("export", name)).includes(SECRET), name);

@@ -6,15 +6,28 @@ import { test } from "node:test";
 
 import { Chat, notes, upTo } from "../support/chat.js";
 
+const BODIES = `SELECT body FROM bodies JOIN logs ON logs.id = row >> 32
+                JOIN sessions ON sessions.id = logs.session WHERE name LIKE ?`;
+
 export function deletion(world) {
   const { gateway, model } = world;
-  const erased = (word) =>
-    gateway.until(`"${word}" is erased`, async () => !(await gateway.creelHolds(word)));
+  const openStore = () => new DatabaseSync(gateway.home.path("creel/creel.db"), { readOnly: true });
+  const erased = (traces) => gateway.until("it is erased", () => !gateway.creelHolds(...traces));
+
+  /** Messages are stored compressed, so a chat is known by its stored bytes as well as by words. */
+  function tracesOf(chat, ...words) {
+    const store = openStore();
+    const rows = store.prepare(BODIES).all(`${chat.key}@%`);
+    store.close();
+    const bodies = rows.map(({ body }) => Buffer.from(body));
+    assert.ok(gateway.creelHolds(...bodies));
+    return [...words, ...bodies];
+  }
 
   async function chatAbout(name, word) {
     const chat = new Chat(world, name);
     await chat.say(`The code is ${word}.`);
-    await gateway.until(`"${word}" is stored`, () => gateway.creelHolds(word));
+    await chat.say();
     return chat;
   }
 
@@ -37,9 +50,9 @@ export function deletion(world) {
     gateway.configure((config) => config.tools.allow.pop());
     assert.doesNotMatch(storedInReview, /internal-session-effects/);
 
+    const traces = tracesOf(chat, "pawpaw", "loquat", `${chat.key}@`);
     await gateway.call("sessions.delete", { key: chat.key });
-    await erased("pawpaw");
-    await erased("loquat");
+    await erased(traces);
   });
 
   test("an incognito chat is compacted and recalled, and never reaches creel's files", async () => {
@@ -50,23 +63,24 @@ export function deletion(world) {
     await chat.command("/compact");
     assert.match(await chat.recall("recall_search", { query: "cellar code" }), /rambutan/);
     assert.notDeepEqual(notes(chat.last), []);
-    assert.ok(!(await gateway.creelHolds("rambutan")));
-    assert.doesNotMatch(await gateway.creel("sessions"), /incognito/);
+    assert.ok(!gateway.creelHolds("rambutan", chat.key));
   });
 
   test("a deleted chat that a reader holds on to is erased once the reader is done", async () => {
     const chat = await chatAbout("pinned", "salak");
-    const reader = new DatabaseSync(gateway.home.path("creel/creel.db"), { readOnly: true });
+    const traces = tracesOf(chat, "salak");
+    const reader = openStore();
     reader.exec("BEGIN; SELECT count(*) FROM sessions");
     await gateway.call("sessions.delete", { key: chat.key });
     await gateway.until("the plugin says so", () => gateway.log.includes("not erased yet"));
     reader.close();
-    await erased("salak");
+    await erased(traces);
   });
 
   test("chats that were deleted while the plugin was off are erased when it is back", async () => {
     const [gone, reused] = [await chatAbout("gone", "durian"), await chatAbout("reused", "mamon")];
-    await chatAbout("spared", "yuzu");
+    const spared = tracesOf(await chatAbout("spared", "yuzu"));
+    const traces = [...tracesOf(gone, "durian"), ...tracesOf(reused, "mamon")];
     const enable = async (enabled) => {
       await gateway.stop();
       gateway.configure((config) => (config.plugins.entries.creel.enabled = enabled));
@@ -75,11 +89,10 @@ export function deletion(world) {
     await enable(false);
     for (const { key } of [gone, reused]) await gateway.call("sessions.delete", { key });
     await gateway.call("sessions.create", { key: reused.key });
-    assert.ok(await gateway.creelHolds("durian"));
+    assert.ok(gateway.creelHolds(...traces));
 
     await enable(true);
-    await erased("durian");
-    await erased("mamon");
-    assert.ok(await gateway.creelHolds("yuzu"));
+    await erased(traces);
+    assert.ok(gateway.creelHolds(...spared));
   });
 }

@@ -3,7 +3,7 @@
 import { execFile, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { EventEmitter, on, once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -64,12 +64,14 @@ export class Gateway {
     return this.run(this.home.path("state/extensions/creel/bin/creel"), ...args);
   }
 
-  /** Whether any file in creel's home has this text, the search index and the write-ahead log too. */
-  creelHolds(text) {
-    return this.run("grep", "-rqF", text, this.home.path("creel")).then(
-      () => true,
-      (error) => (error.code === 1 ? false : Promise.reject(error)),
-    );
+  /** Whether any file in creel's home, the write-ahead log included, has one of these in it. */
+  creelHolds(...traces) {
+    const all = readdirSync(this.home.path("creel"), { recursive: true, withFileTypes: true });
+    const files = all.filter((entry) => entry.isFile());
+    return files.some(({ parentPath, name }) => {
+      const bytes = readFileSync(join(parentPath, name));
+      return traces.some((trace) => bytes.includes(trace));
+    });
   }
 
   async start() {
