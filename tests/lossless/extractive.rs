@@ -109,6 +109,68 @@ async fn requests_decisions_errors_and_identifiers_survive_being_folded_again_an
 }
 
 #[tokio::test]
+async fn the_users_rules_and_facts_outlast_any_amount_of_later_work() {
+    let extractive = Extractive::load().await;
+    let rules = [
+        "I am allergic to peanuts.",
+        "The staging box is off limits.",
+        "Ne supprime jamais les sauvegardes.",
+        "Binti yangu anaitwa Imke.",
+        "请用中文回答所有问题。",
+    ];
+    let (mut summary, mut seqs) = (None, 1_000..);
+    for round in 0..30 {
+        let mut said = Vec::new();
+        if let Some(rule) = rules.get(round) {
+            said.extend([
+                (Voice::User, rule.to_string()),
+                (Voice::Assistant, "Okay.".into()),
+            ]);
+        }
+        for step in 0..20 {
+            let file = format!("src/part{round}/step{step}.rs");
+            said.extend([
+                (
+                    Voice::User,
+                    format!("Rework {file} instead, because locks{round}x{step} time out."),
+                ),
+                (Voice::Call, format!(r#"edit {{"path":"{file}"}}"#)),
+                (Voice::Failure, format!("error: cannot open {file}")),
+                (
+                    Voice::Assistant,
+                    format!("We decided to retry. {}", words(step, 30)),
+                ),
+            ]);
+        }
+        let passage = |((voice, text), seq)| Passage {
+            seq: Some(seq),
+            voice,
+            text,
+        };
+        let mut next = request(&[], 300);
+        next.source = said.into_iter().zip(&mut seqs).map(passage).collect();
+        next.previous = summary;
+        summary = Some(extractive.summarize(&next).await);
+    }
+    let summary = summary.unwrap();
+    for rule in rules {
+        assert!(
+            summary.contains(&format!("User: {rule} (noted)\n")),
+            "{summary}"
+        );
+    }
+    let requests: Vec<_> = summary
+        .lines()
+        .filter(|line| line.contains("Rework"))
+        .collect();
+    let is_old = |line: &&str| line.ends_with("(acted on)");
+    assert!(
+        !requests.is_empty() && requests.iter().all(is_old),
+        "{summary}"
+    );
+}
+
+#[tokio::test]
 async fn instructions_decide_what_a_short_summary_keeps() {
     let extractive = Extractive::load().await;
     let remarks = [

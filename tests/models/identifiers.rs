@@ -34,3 +34,14 @@ fn prose_is_never_an_identifier() {
         base64 (the 2nd of 3/4; self.value; U.S. etc.).";
     assert_eq!(find(prose).collect::<Vec<_>>(), [""; 0]);
 }
+
+#[test]
+fn what_code_and_its_tools_print_in_passing_is_no_identifier() {
+    let noise = r##"import { a } from "../theme/theme.js"; {"bg": "#343541", "dim": "#2E3440"} 808080
+        error TS2554, pi-monorepo@0.0.2, TERM=xterm-256color, mode 100644, **/*.test.ts,
+        $(npm root -g)/@scope/pkg/dark.json, at /app/node_modules/x/index.js, toolu_01A2b3C4d5E6f7G8h9"##;
+    assert_eq!(find(noise).collect::<Vec<_>>(), [""; 0]);
+    let wanted = "Ticket #482139 from src/a.rs and **/etc/app.conf**, then `../b.js`";
+    let expected = ["482139", "src/a.rs", "/etc/app.conf", "../b.js"];
+    assert_eq!(find(wanted).collect::<Vec<_>>(), expected);
+}

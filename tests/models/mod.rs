@@ -1,5 +1,6 @@
 //! Settings, models, compaction and chat, against a scripted server on loopback.
 
+mod attribution;
 mod built_in;
 mod chat;
 mod clients;

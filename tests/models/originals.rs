@@ -170,6 +170,22 @@ fn thinking_that_the_guard_removes_is_not_handed_back() {
 }
 
 #[test]
+fn a_signature_that_the_provider_refuses_is_not_sent_again() {
+    let (api, first, _, last) = anthropic();
+    let world = World::new(move |seen| match seen.index {
+        0 => first.clone(),
+        _ if seen.body.to_string().contains("c2ln") => Answer::error(
+            400,
+            "messages.1.content.0: Invalid `signature` in `thinking` block",
+        ),
+        _ => last.clone(),
+    });
+    let world = world.provider("api", api);
+    assert_eq!(world.pipe(&["chat"], "Hello").exits(0).stdout, "Fine.\n");
+    assert_eq!(world.server.seen().len(), 3);
+}
+
+#[test]
 fn a_server_that_takes_tools_only_without_reasoning_gets_them_so() {
     let world = World::new(|seen| match seen.body["reasoning_effort"] == "none" {
         true => Answer::text("Fine."),

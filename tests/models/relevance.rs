@@ -7,10 +7,12 @@ use creel::sandbox::Limits;
 use creel::sandbox::wit::{Passage, Voice};
 use creel::{Job, Meter, Runtime};
 use parking_lot::Mutex;
+use serde_json::json;
 
 use super::server::Answer;
 use super::world::*;
-use crate::support::messages::conversation;
+use crate::guests;
+use crate::support::messages::{assistant, conversation, user};
 
 const TRIP: &[&str] = &[
     "Plan three days in Lisbon for me and Imke in May. Our budget is 400 euros.",
@@ -193,4 +195,35 @@ async fn a_refusal_is_never_shown_and_the_model_is_asked_once_more() {
         assert_has(&shown, SUMMARY);
         assert_lacks(&shown, "I'm sorry");
     }
+}
+
+#[tokio::test]
+async fn what_format_1_cached_is_served_only_if_it_is_a_summary() {
+    // The key under which that release stored the summary of the messages below.
+    let key = "DE25160C8AAF1449E9546788538D2BBEFBE84D48C07AEC595404D413802FEF2B";
+    let reply = "The boats wait at the mill. ".repeat(40);
+    let messages = [user("Where do the boats wait?"), assistant(&reply)];
+    for (cached, calls) in [(SUMMARY, 0), (NO_SUMMARIES[0], 1)] {
+        let world = World::healthy();
+        let engine = world.guest(guests::engine(""));
+        let script = json!({&engine: {"config": {"script": "after-turn:summarize"}}});
+        let world = world.own("engines", script);
+        let mut session = world.session(&engine, &messages).await;
+        let store = rusqlite::Connection::open(world.home.path("home/creel.db")).unwrap();
+        let insert = "INSERT INTO summaries SELECT id, unhex(?), 1, ? FROM sessions";
+        assert_eq!(store.execute(insert, [key, cached]).unwrap(), 1);
+
+        session.after_turn(8_000).await.unwrap();
+        assert_eq!(world.server.seen().len(), calls, "{cached}");
+    }
+}
+
+#[tokio::test]
+async fn a_stored_refusal_does_not_stand_for_the_history() {
+    let world = World::healthy();
+    let mut session = world.session("legacy", &conversation(3)).await;
+    session.record_checkpoint(NO_SUMMARIES[0], 8).unwrap();
+    drop(session);
+    let context = world.session("legacy", &[]).await.assemble(8_000).await;
+    assert_has(&text(&context.unwrap()), "Request 0:");
 }

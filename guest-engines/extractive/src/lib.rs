@@ -5,11 +5,14 @@
 
 mod choose;
 mod identifiers;
+mod line;
 mod quotes;
+mod standing;
 mod text;
 
 use creel_sdk::{IdentifierPolicy, Passage, Provider, ProviderInfo, Result, SummarizeRequest};
 use creel_sdk::{Voice, host};
+use quotes::{Quotes, attribution};
 
 struct Extractive;
 
@@ -42,12 +45,9 @@ impl Provider for Extractive {
         };
         // Identifiers have first call on a quarter of the room, and then get what quotes leave.
         let reserved = host::count_tokens(&identifiers::line(&ranked, "", target / 4));
-        let quotes = quotes::find(&source);
-        let body = quotes::write(&choose::best(
-            &quotes,
-            &focus,
-            target.saturating_sub(reserved),
-        ));
+        let quotes = Quotes::find(&source);
+        let chosen = choose::best(&quotes, &focus, target.saturating_sub(reserved));
+        let body = quotes.write(&chosen);
         let free = target.saturating_sub(host::count_tokens(&body));
         let summary = format!("{body}{}", identifiers::line(&ranked, &body, free));
 
@@ -61,7 +61,7 @@ impl Provider for Extractive {
 /// The target, or less if the source is not much longer. It counts only as far as it must.
 fn shorter_than(source: &[Passage], target: u32) -> u32 {
     let mut tokens = 0;
-    for passage in source {
+    for passage in source.iter().filter(|it| attribution(it).is_none()) {
         if tokens * 2 / 3 >= u64::from(target) {
             break;
         }
@@ -75,7 +75,8 @@ fn shorter_than(source: &[Passage], target: u32) -> u32 {
 
 /// The first words of the source, for when not one quote fits.
 fn opening(source: &[Passage], tokens: u32) -> Result<String> {
-    let mut texts = source.iter().map(|passage| passage.text.trim());
+    let said = source.iter().filter(|it| attribution(it).is_none());
+    let mut texts = said.map(|passage| passage.text.trim());
     let first = texts
         .find(|text| !text.is_empty())
         .ok_or("there is no text to summarise")?;

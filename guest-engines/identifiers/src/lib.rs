@@ -4,7 +4,10 @@
 //! It reads prose, code and JSON text alike. A credential is never an identifier, nor is a URL that
 //! holds one.
 
+mod noise;
+
 use creel_secrets::MARK;
+use noise::is_noise;
 
 /// Anything longer is data, not a name.
 const LONGEST_PATH: usize = 400;
@@ -19,9 +22,6 @@ const EXTENSIONS: &[&str] = &[
     "scss", "sh", "sql", "sqlite", "svelte", "svg", "swift", "tar", "tex", "tf", "toml", "ts",
     "tsv", "tsx", "txt", "vue", "wasm", "wit", "xlsx", "xml", "yaml", "yml", "zig", "zip",
 ];
-
-/// Names that are written like ticket numbers.
-const STANDARDS: &[&str] = &["AES", "COVID", "GPT", "ISO", "RFC", "RSA", "SHA", "UTF"];
 
 /// What sort of identifier one is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +52,9 @@ pub fn find_kinds(text: &str) -> impl Iterator<Item = (Kind, &str)> {
             let start = word.as_ptr().addr() - text.as_ptr().addr();
             while secrets.next_if(|secret| secret.end <= start).is_some() {}
             let has_secret = (secrets.peek()).is_some_and(|it| it.start < start + word.len());
-            if let Some(kind) = classify(word).filter(|_| !has_secret && !word.contains(MARK)) {
+            let is_wanted =
+                |_: &Kind| !has_secret && !word.contains(MARK) && !is_noise(&text[..start], word);
+            if let Some(kind) = classify(word).filter(is_wanted) {
                 return Some((kind, word));
             }
         }
@@ -163,7 +165,7 @@ fn classify_path(word: &str) -> Option<Kind> {
     } else if rooted {
         Some(Kind::Path)
     } else {
-        (folder.contains('/') || word.contains(['-', '_'])).then_some(Kind::Doubtful)
+        (folder.contains('/') || name.contains(['-', '_'])).then_some(Kind::Doubtful)
     }
 }
 
@@ -172,7 +174,7 @@ fn is_id(word: &str) -> bool {
         return false;
     }
     if let Some((_, domain)) = word.split_once('@') {
-        return domain.contains('.');
+        return domain.contains('.') && domain.ends_with(char::is_alphabetic);
     }
     let count = |test: fn(&u8) -> bool| word.bytes().filter(test).count();
     let (digits, letters) = (count(u8::is_ascii_digit), count(u8::is_ascii_alphabetic));
@@ -186,12 +188,14 @@ fn is_id(word: &str) -> bool {
         return false;
     }
     if count(u8::is_ascii_uppercase) == letters && !word.contains('_') {
-        return !STANDARDS.iter().any(|standard| word.starts_with(standard));
+        return true;
     }
     let hexadecimal = word.bytes().all(|b| b.is_ascii_hexdigit() || b == b'-');
     let numbers = word.split(|c: char| !c.is_ascii_digit());
     let scrambled = numbers.filter(|number| !number.is_empty()).count() >= 3;
-    let numbered =
-        digits >= 3 && word.starts_with(char::is_alphabetic) && word.contains(['_', '-']);
+    let numbered = digits >= 3
+        && word.starts_with(char::is_alphabetic)
+        && word.contains(['_', '-'])
+        && word.ends_with(|c: char| !c.is_ascii_lowercase());
     (hexadecimal && word.len() >= 7) || scrambled || numbered
 }

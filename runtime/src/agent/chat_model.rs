@@ -3,7 +3,7 @@
 use super::{AgentError, OnUpdate, Update, record};
 use crate::Compacting;
 use crate::config::ModelSpec;
-use crate::model::{Chat, HttpModel, ModelError, Overflow, Reply};
+use crate::model::{Chat, HttpModel, ModelError, Overflow, Refusal, Reply, refusal};
 use crate::window::Window;
 use crate::{Compaction, Context, Recovery, Request, Session};
 
@@ -61,7 +61,18 @@ impl ChatModel {
                     return Ok((context, reply));
                 }
                 Err(ModelError::Overflow(overflow, refusal)) => (overflow, refusal),
-                Err(error) => return Err(error.into()),
+                Err(error) => {
+                    // The session may find another layout for thinking or roles that were refused.
+                    let may_retry = !self.is_fallback && retries < RETRIES;
+                    if let Some(why) = refusal(None, &error.to_string())
+                        .filter(|why| may_retry && !matches!(why, Refusal::Overflow(_)))
+                        && let Recovery::Retry(changed) = session.recover(why).await?
+                    {
+                        (context, retries) = (*changed, retries + 1);
+                        continue;
+                    }
+                    return Err(error.into());
+                }
             };
             on(Update::Overflow);
             retries += 1;

@@ -120,10 +120,15 @@ impl Summaries {
     pub async fn flush_memory(
         &self,
         source: Vec<Passage>,
+        attributions: Attributions,
         workspace: &Path,
         meter: Arc<Meter>,
     ) -> Result<(), SummaryError> {
-        (self.ask(self.summarizer.flush_memory(source, workspace, &meter))).await
+        (self.ask(
+            self.summarizer
+                .flush_memory(source, attributions, workspace, &meter),
+        ))
+        .await
     }
 
     /// Does work that sends a session's text to a model, for as long as the session is stored.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::attribution::Attributions;
 use crate::sandbox::wit::Passage;
 use crate::tokens;
 
@@ -17,7 +18,7 @@ pub(super) struct Cursor {
 
 pub(super) struct Chunk {
     pub passages: Vec<Passage>,
-    /// Of the text alone.
+    /// The tokens of their text, without tags.
     pub tokens: u32,
     pub next: Cursor,
     pub is_last: bool,
@@ -26,11 +27,12 @@ pub(super) struct Chunk {
 impl Cursor {
     /// The passages from here that fit in `room` tokens. Only one that is too long for any chunk
     /// is split.
-    pub fn chunk(self, source: &[Passage], room: u32) -> Chunk {
+    pub fn chunk(self, source: &[Passage], attributions: &Attributions, room: u32) -> Chunk {
         let (mut passages, mut tokens, mut next, mut left) = (Vec::new(), 0, self, room);
         while let Some(passage) = source.get(next.passage) {
             let rest = &passage.text[next.byte..];
-            let space = left.saturating_sub(TAG_TOKENS);
+            let tags = TAG_TOKENS + attributions.tokens(passage);
+            let space = left.saturating_sub(tags);
             let (text, cost) = match tokens::count_within(rest, space) {
                 Some(cost) => (rest, cost),
                 None if passages.is_empty() => (head(rest, space), space),
@@ -42,7 +44,7 @@ impl Cursor {
                 text: text.into(),
             });
             tokens += cost;
-            left = left.saturating_sub(cost + TAG_TOKENS);
+            left = left.saturating_sub(cost + tags);
             if text.len() < rest.len() {
                 next.byte += text.len();
                 break;

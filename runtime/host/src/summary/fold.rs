@@ -56,7 +56,7 @@ pub(super) async fn summarize(
         .filter(|progress| digest_to(progress.cursor) == Some(progress.digest))
         .map_or_else(Default::default, |p| (p.cursor, Some(earlier(p.summary))));
 
-    let settings = summarizer.compaction();
+    let (settings, zone) = (summarizer.compaction(), summarizer.time_zone());
     let instructions = summarizer.instructions(job);
     let mut room = writer.room(size.target);
     let mut retry = None;
@@ -80,8 +80,9 @@ pub(super) async fn summarize(
         let left = (room.prompt.checked_sub(fixed))
             .filter(|&left| left >= SMALLEST_CHUNK)
             .ok_or_else(|| writer.failure("its context window is too small for a summary"))?;
-        let chunk = cursor.chunk(&source, left);
-        let text = prompt::conversation(so_far.iter().chain(&chunk.passages)) + &request;
+        let chunk = cursor.chunk(&source, &job.attributions, left);
+        let passages = so_far.iter().chain(&chunk.passages);
+        let text = prompt::conversation(job.attributions.label(passages, &zone)) + &request;
 
         let reply = match (writer.ask(Some(prompt::SYSTEM), &text, room.cap, meter)).await? {
             Ok(reply) => reply,

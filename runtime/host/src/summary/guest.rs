@@ -56,9 +56,9 @@ impl GuestWriter {
         let (mut cursor, mut previous) = (Cursor::default(), job.previous.clone());
         let mut previous_tokens = previous.as_deref().map_or(0, tokens::count);
         loop {
-            let chunk = cursor.chunk(&job.source, CHUNK_TOKENS);
+            let chunk = cursor.chunk(&job.source, &job.attributions, CHUNK_TOKENS);
             let request = SummarizeRequest {
-                source: chunk.passages,
+                source: (job.attributions).interleave(&chunk.passages, &summarizer.time_zone()),
                 previous,
                 instructions: summarizer.instructions(job),
                 identifiers: summarizer.compaction().identifiers.clone(),
@@ -78,7 +78,7 @@ impl GuestWriter {
             let summary = summary.trim().to_owned();
             let written = size.check(&summary).map_err(failure)?;
             if !self.only_quotes {
-                relevance::check(&summary, request.previous.as_deref(), &request.source)
+                relevance::check(&summary, request.previous.as_deref(), &chunk.passages)
                     .map_err(|problem| failure(problem.into()))?;
             }
             // Work that it handed on to a model has been counted there.

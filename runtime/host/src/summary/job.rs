@@ -1,12 +1,8 @@
-//! What there is to summarise: the text, and who wrote it when.
+//! What there is to summarise.
 
-use std::collections::BTreeMap;
-
-use crate::log::Log;
-use crate::message::{Kind, Message};
+use super::attribution::Attributions;
 use crate::sandbox::wit::Passage;
 use crate::secrets::Known;
-use crate::store;
 
 /// One summary to write.
 #[derive(Clone, Debug, Default)]
@@ -21,16 +17,6 @@ pub struct Job {
     pub instructions: Option<String>,
     /// The length to aim for.
     pub target_tokens: u32,
-}
-
-/// Who wrote some messages and when, by their `seq`.
-#[derive(Clone, Debug, Default)]
-pub struct Attributions(BTreeMap<u32, Attribution>);
-
-#[derive(Clone, Debug)]
-pub(super) struct Attribution {
-    pub speaker: Option<String>,
-    pub time_ms: Option<u64>,
 }
 
 impl Job {
@@ -50,42 +36,5 @@ impl Job {
             *text = known.mask(text).into_owned();
         }
         job
-    }
-}
-
-impl Attributions {
-    /// Notes who wrote the message that passages name by this `seq`, and when.
-    pub fn add(&mut self, seq: u32, message: &Message) {
-        let content = message.content();
-        let attribution = Attribution {
-            speaker: None,
-            time_ms: content.time_ms,
-        };
-        self.0.insert(seq, attribution);
-    }
-
-    /// Those of the log's messages that these passages name.
-    pub(crate) fn read(log: &Log, source: &[Passage]) -> store::Result<Self> {
-        let mut all = Self::default();
-        for seq in source.iter().filter_map(|passage| passage.seq) {
-            if seq >= log.len() || all.0.contains_key(&seq) {
-                continue;
-            }
-            let shape = &log.header(seq)?.shape;
-            match shape.kind {
-                Kind::Hidden => {}
-                // Only a user's message can name its speaker, so no other is unpacked.
-                Kind::User => all.add(seq, &log.message(seq)?),
-                _ => {
-                    let (speaker, time_ms) = (None, shape.time_ms);
-                    all.0.insert(seq, Attribution { speaker, time_ms });
-                }
-            }
-        }
-        Ok(all)
-    }
-
-    pub(super) fn of(&self, passage: &Passage) -> Option<&Attribution> {
-        self.0.get(&passage.seq?)
     }
 }

@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 
 use super::chunk::TAG_TOKENS;
 use super::writer::Writer;
-use super::{Meter, SummaryError, prompt};
+use super::{Job, Meter, SummaryError, prompt, relevance};
 use crate::model::ModelError;
 use crate::sandbox::wit::Passage;
 use crate::text::printable;
@@ -21,16 +21,17 @@ const NOTE_TOKENS: u32 = 800;
 /// The model's notes on as much of the source as its window holds, if it has any.
 pub(super) async fn notes(
     writer: &Writer,
-    source: &[Passage],
-    request: Option<&str>,
+    job: &Job,
+    zone: &TimeZone,
     meter: &Meter,
 ) -> Result<Option<String>, SummaryError> {
-    let request = prompt::notes(request);
+    let request = prompt::notes(job.instructions.as_deref());
     let fixed = tokens::count(prompt::SYSTEM) + tokens::count(&request) + TAG_TOKENS;
     let mut room = writer.room(NOTE_TOKENS);
     loop {
-        let passages = newest(source, room.prompt.saturating_sub(fixed));
-        let text = prompt::conversation(passages.iter().rev()) + &request;
+        let passages = newest(job, room.prompt.saturating_sub(fixed));
+        let text =
+            prompt::conversation(job.attributions.label(passages.iter().rev(), zone)) + &request;
         match (writer.ask(Some(prompt::SYSTEM), &text, room.cap, meter)).await? {
             Ok(reply) if reply.cut_off => {
                 let more = writer.more_room(room, &reply);
@@ -38,7 +39,7 @@ pub(super) async fn notes(
             }
             Ok(reply) => {
                 let notes = reply.text.replace(prompt::NO_NOTES, "");
-                let any = notes.contains(char::is_alphanumeric);
+                let any = notes.contains(char::is_alphanumeric) && !relevance::is_refusal(&notes);
                 return Ok(any.then(|| secrets::mask(&printable(notes.trim())).into()));
             }
             Err(error @ ModelError::Overflow(overflow, _)) => {
@@ -50,9 +51,9 @@ pub(super) async fn notes(
 }
 
 /// The end of the source that fits, newest first.
-fn newest(source: &[Passage], mut room: u32) -> Vec<Passage> {
-    let fitting = source.iter().rev().map_while(|passage| {
-        room = room.checked_sub(TAG_TOKENS)?;
+fn newest(job: &Job, mut room: u32) -> Vec<Passage> {
+    let fitting = job.source.iter().rev().map_while(|passage| {
+        room = room.checked_sub(TAG_TOKENS + job.attributions.tokens(passage))?;
         let text = tokens::tail(&passage.text, room);
         room = room.saturating_sub(tokens::count(text));
         Some(Passage {
@@ -67,10 +68,10 @@ fn newest(source: &[Passage], mut room: u32) -> Vec<Passage> {
 /// Appends to `memory/YYYY-MM-DD.md`. Nothing that is there is ever changed.
 pub(super) async fn append(
     workspace: &Path,
-    zone: Option<TimeZone>,
+    zone: TimeZone,
     notes: String,
 ) -> Result<(), SummaryError> {
-    let now = Timestamp::now().to_zoned_datetime(zone.unwrap_or_else(TimeZone::system));
+    let now = Timestamp::now().to_zoned_datetime(zone);
     let folder = workspace.join("memory");
     let path = folder.join(format!("{}.md", now.date()));
     let entry = format!("\n## {:02}:{:02}\n\n{notes}\n", now.hour(), now.minute());

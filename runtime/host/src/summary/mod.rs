@@ -5,6 +5,7 @@
 //! nothing is stored. `extractive` serves only where no model is configured, because its poorer
 //! summary would stay long after a model's outage had ended.
 
+mod attribution;
 mod chunk;
 mod fold;
 mod guest;
@@ -21,9 +22,13 @@ mod writer;
 use std::path::Path;
 use std::sync::Arc;
 
+use jiff::tz::TimeZone;
+
+pub use attribution::Attributions;
 pub use guest::CHUNK_TOKENS as PROVIDER_SOURCE_TOKENS;
-pub use job::{Attributions, Job};
+pub use job::Job;
 pub use meter::{Ledger, Meter, Spend};
+pub(crate) use relevance::is_refusal;
 
 use crate::config::{Compaction, Config};
 use crate::model::Model;
@@ -150,6 +155,7 @@ impl Summarizer {
     pub(crate) async fn flush_memory(
         &self,
         source: Vec<Passage>,
+        attributions: Attributions,
         workspace: &Path,
         meter: &Arc<Meter>,
     ) -> Result<(), SummaryError> {
@@ -157,10 +163,16 @@ impl Summarizer {
         if chain.is_empty() || source.is_empty() {
             return Ok(());
         }
-        let request = config.compaction.memory_flush.prompt.as_deref();
-        let notes = chain.first_to_answer(|writer| memory::notes(writer, &source, request, meter));
+        let job = Job {
+            source,
+            attributions,
+            instructions: config.compaction.memory_flush.prompt.clone(),
+            ..Job::default()
+        };
+        let (job, zone) = (job.masked(), self.time_zone());
+        let notes = chain.first_to_answer(|writer| memory::notes(writer, &job, &zone, meter));
         match self.in_time(notes).await? {
-            Some(notes) => memory::append(workspace, config.time_zone.clone(), notes).await,
+            Some(notes) => memory::append(workspace, zone, notes).await,
             None => Ok(()),
         }
     }
@@ -198,6 +210,10 @@ impl Summarizer {
             let problem = format!("no answer within compaction.timeoutSeconds ({deadline:?})");
             Err(SummaryError::Unavailable(problem))
         })
+    }
+
+    fn time_zone(&self) -> TimeZone {
+        (self.settings.config.time_zone.clone()).unwrap_or_else(TimeZone::system)
     }
 
     fn compaction(&self) -> &Compaction {

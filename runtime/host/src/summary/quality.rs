@@ -77,7 +77,12 @@ pub(super) fn enforce_identifiers(
 
     let (mut result, mut copied, mut kept) = (String::new(), 0, HashSet::new());
     for identifier in identifiers::find(summary) {
-        let sources = || texts(job).map(|(_, text)| text).chain(instructions);
+        let sources = || {
+            texts(job)
+                .map(|(_, text)| text)
+                .chain(instructions)
+                .chain(job.attributions.speakers())
+        };
         if known.contains_key(identifier)
             || kept.contains(identifier)
             || sources().any(|text| stands_in(text, identifier))

@@ -71,6 +71,17 @@ pub(super) fn check(
         .ok_or("the answer is not about the conversation")
 }
 
+/// Whether an answer is short and opens by refusing, whatever it was asked.
+pub(crate) fn is_refusal(answer: &str) -> bool {
+    // The host may have listed identifiers after it.
+    let answer = answer.split("\nIdentifiers:").next().unwrap_or_default();
+    let mut sentences = sentences(answer).filter(|_| answer.len() <= LONGEST_REMARK);
+    let opening = sentences
+        .next()
+        .filter(|it| !it.starts_with(['-', '*', '[']));
+    opening.is_some_and(|opening| Answer::read(opening, &[]).refuses)
+}
+
 /// An answer's sentences, sorted by what they do.
 #[derive(Default)]
 struct Answer {

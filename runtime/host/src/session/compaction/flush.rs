@@ -9,6 +9,7 @@ use crate::message::tool_hash;
 use crate::request::Compacting;
 use crate::runtime::Engine;
 use crate::sandbox::wit::{Passage, Voice};
+use crate::summary::Attributions;
 
 /// A flush is one turn, so it reads the newest part of a longer stretch.
 const FLUSH_TOKENS: u64 = 200_000;
@@ -77,7 +78,12 @@ impl MemoryFlush {
         let source = without_engine_text(log, &runner.engine, source.unwrap_or_default())?;
         if !source.is_empty() {
             let meter = runner.summaries.meter(situation.engine.policy());
-            match (runner.summaries.flush_memory(source, workspace, meter)).await {
+            let attributions = Attributions::read(log, &source)?;
+            match (runner
+                .summaries
+                .flush_memory(source, attributions, workspace, meter))
+            .await
+            {
                 Ok(()) => *self.next = end,
                 Err(error) => tracing::warn!("the memory flush failed: {error}"),
             }
