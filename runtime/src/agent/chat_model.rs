@@ -104,7 +104,7 @@ impl ChatModel {
             self.reply_tokens(),
         );
         self.window = self.window.min(overflow.limit.unwrap_or(u32::MAX));
-        // Some servers count the reply's cap as part of the request. That may be all the trouble.
+        // Some servers count the reply's cap as part of the request. A lower cap may be enough.
         let cap_counted = overflow.tokens.is_none_or(|tokens| tokens > cap);
         if cap_counted && self.reply_tokens() < cap && sent <= self.budget() {
             return Ok(Recovery::Retry(refused.into()));

@@ -15,7 +15,7 @@ use crate::{Compaction, Context, Finding, Request, Session};
 use chat_model::ChatModel;
 use creel_support::clock::now_ms;
 
-/// A model that calls tools this often without answering is going round in circles.
+/// A model that calls tools this often without answering is probably stuck in a loop.
 const MAX_REPLIES: usize = 32;
 
 /// Why a turn could not be finished. The log keeps all that happened until then.

@@ -1,4 +1,4 @@
-//! Where a model's requests go, and how they are let in.
+//! Where a model's requests go, and how they are authenticated.
 
 use std::fmt;
 use std::time::Duration;

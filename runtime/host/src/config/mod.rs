@@ -63,12 +63,12 @@ pub enum ConfigError {
     /// A setting that is needed now cannot be used. The text names it.
     #[error("{0}")]
     Unusable(String),
-    /// The trouble is in this file.
+    /// The error is in this file.
     #[error("{}: {cause}", path.display())]
     InFile {
         /// The file.
         path: PathBuf,
-        /// The trouble.
+        /// The error.
         cause: Box<ConfigError>,
     },
 }
@@ -100,7 +100,7 @@ pub struct Config {
     workspace_problem: Option<String>,
 }
 
-/// The operator's terms for one engine or compaction provider.
+/// The operator's settings for one engine or compaction provider.
 #[derive(Clone, Debug, Default)]
 pub struct EngineSettings {
     /// What one call may use.
@@ -191,7 +191,10 @@ impl Config {
         let plugins = root.section("plugins")?;
         let entry = plugins.section("entries")?.section("creel")?;
         let own = entry.section("config")?.strict();
-        let defaults = root.section("agents")?.section("defaults")?.under(&own);
+        let defaults = root
+            .section("agents")?
+            .section("defaults")?
+            .overridden_by(&own);
         let compaction = defaults.section("compaction")?;
         let flush = compaction.section("memoryFlush")?;
 

@@ -63,7 +63,10 @@ struct Catalog<'a> {
 impl<'a> Catalog<'a> {
     fn read(root: &Section<'a>, own: &Section<'a>) -> Result<Self, ConfigError> {
         let secrets = root.section("secrets")?.section("providers")?;
-        let providers = root.under(own).section("models")?.section("providers")?;
+        let providers = root
+            .overridden_by(own)
+            .section("models")?
+            .section("providers")?;
         let providers = providers.sections()?;
         let mut listed = Vec::new();
         // Each is read once now, so that a mistake shows even in a model that is not in use.
@@ -72,7 +75,7 @@ impl<'a> Catalog<'a> {
             for model in provider.list("models")? {
                 model.allow(&["name", "input", "cost"]);
                 let id: String = model.require("id")?;
-                ModelSpec::read((name, &id), &provider.under(&model), None, &secrets)?;
+                ModelSpec::read((name, &id), &provider.overridden_by(&model), None, &secrets)?;
                 listed.push((name.clone(), id, model));
             }
         }
@@ -124,7 +127,12 @@ impl<'a> Catalog<'a> {
         let model = self.listed.iter().find(is_it).map_or(&nothing, |it| &it.2);
         let described = self.described.iter().find(|it| it.0 == full);
         let params = described.and_then(|it| it.2.raw("params"));
-        let mut spec = ModelSpec::read((name, id), &provider.under(model), params, &self.secrets)?;
+        let mut spec = ModelSpec::read(
+            (name, id),
+            &provider.overridden_by(model),
+            params,
+            &self.secrets,
+        )?;
         spec.name += profile;
         self.active = self.active.take().or(Some(name.into()));
         Ok(spec)

@@ -1,6 +1,6 @@
 //! API keys, in each of the ways that OpenClaw lets a user give one.
 //!
-//! A key is fetched only when a request needs it, so a missing one troubles no other command.
+//! A key is fetched only when a request needs it, so a missing one stops no other command.
 
 use std::fmt;
 use std::path::PathBuf;

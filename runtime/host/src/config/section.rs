@@ -1,6 +1,7 @@
-//! One object of the settings, seen through both of the places where it may be written.
+//! One object of the settings. It may be written twice: in OpenClaw's place for it, and under
+//! creel's own plugin entry, which overrides the first key by key.
 //!
-//! Asking for a key is what makes it known, so there is no second list of keys to keep in step.
+//! A key counts as known once some code has read it, so there is no list of keys to maintain.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,7 +16,7 @@ use super::setting::{Setting, is_blank};
 
 #[derive(Clone)]
 pub(super) struct Section<'a> {
-    /// The winning layer first.
+    /// The places where it is written, the overriding one first.
     layers: Vec<Layer<'a>>,
     /// The strict objects that were opened, by path.
     opened: Rc<RefCell<BTreeMap<String, Keys>>>,
@@ -59,7 +60,7 @@ impl<'a> Section<'a> {
     }
 
     /// This section, overridden key by key by another.
-    pub fn under(&self, winner: &Self) -> Self {
+    pub fn overridden_by(&self, winner: &Self) -> Self {
         self.with([&winner.layers[..], &self.layers[..]].concat())
     }
 
@@ -124,8 +125,8 @@ impl<'a> Section<'a> {
         keys.iter().for_each(|key| drop(self.values(key)));
     }
 
-    /// The object under a key; an empty one if there is none. A winning object hides a value of
-    /// another kind beneath it.
+    /// The object under a key; an empty one if there is none. An overriding object hides
+    /// a value of another kind.
     pub fn section(&self, key: &str) -> Result<Self, ConfigError> {
         let values = self.values(key);
         if values.first().is_some_and(|(_, value)| !value.is_object()) {

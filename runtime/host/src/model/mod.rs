@@ -1,7 +1,7 @@
 //! Language models: OpenAI-compatible, Anthropic and Ollama servers, or a callback from the embedder.
 //!
 //! A request goes only to an address that the settings lead to, and is never redirected. Whatever
-//! a server sends back has the request's credentials struck out before anything else sees it.
+//! a server sends back has the request's credentials masked before anything else sees it.
 
 mod adjust;
 mod anthropic;

@@ -140,10 +140,10 @@ pub(super) async fn refusal(mut response: Response) -> ModelError {
     classify(Some(status), &String::from_utf8_lossy(&body))
 }
 
-/// Judges by the whole body, since codes sit beside the message, and shows only the message.
+/// Classifies an error by its whole body, which has codes too, and shows only its message.
 fn classify(status: Option<u16>, body: &str) -> ModelError {
     let json = serde_json::from_str::<Value>(body).ok();
-    // Written out again, JSON has no escapes for a credential or a `>` to hide behind.
+    // Writing the JSON out again removes escapes that would keep a key or a `>` from matching.
     let whole = json.as_ref().map_or(body.trim().into(), Value::to_string);
     let message = ["/error/message", "/error", "/message", "/detail"]
         .iter()

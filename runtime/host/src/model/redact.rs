@@ -1,4 +1,4 @@
-//! Strikes credentials from what a server sends back, since some echo the request.
+//! Masks the request's own credentials in what a server sends back, since some servers echo them.
 
 use serde_json::Value;
 
@@ -18,14 +18,14 @@ impl Redactor {
     }
 
     pub fn error(&self, text: &str) -> String {
-        self.strike(text, SHORTEST_IN_ERROR)
+        self.redact(text, SHORTEST_IN_ERROR)
     }
 
     pub fn reply(&self, text: &str) -> String {
-        self.strike(text, SHORTEST_IN_REPLY)
+        self.redact(text, SHORTEST_IN_REPLY)
     }
 
-    /// Strikes them from every string of a reply's JSON.
+    /// Masks them in every string of a reply's JSON.
     pub fn json(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.reply(text),
@@ -48,7 +48,7 @@ impl Redactor {
         text
     }
 
-    fn strike(&self, text: &str, shortest: usize) -> String {
+    fn redact(&self, text: &str, shortest: usize) -> String {
         (self.secrets(shortest)).fold(text.into(), |text, secret| text.replace(secret, MARK))
     }
 

@@ -1,4 +1,4 @@
-//! Walks a source in pieces that each fit a summariser, counting no further than it walks.
+//! Splits a source into chunks that each fit a summariser. Tokens are counted one chunk at a time.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use crate::tokens;
 /// What the tags around a passage cost in a prompt.
 pub(super) const TAG_TOKENS: u32 = 8;
 
-/// A place in a source.
+/// A position in a source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Cursor {
     pub passage: usize,

@@ -58,15 +58,15 @@ pub(super) async fn summarize(
 
     let (settings, zone) = (summarizer.compaction(), summarizer.time_zone());
     let instructions = summarizer.instructions(job);
-    let mut room = writer.room(size.target);
+    let mut budget = writer.budget(size.target);
     let mut retry = None;
     loop {
-        let leaves_room = |text: &str| tokens::count_within(text, room.prompt / 2).is_some();
+        let leaves_room = |text: &str| tokens::count_within(text, budget.prompt / 2).is_some();
         if so_far.as_ref().is_some_and(|it| !leaves_room(&it.text)) {
-            // It was written for a larger window.
+            // The summary so far was written for a larger window, so this model starts again.
             (cursor, so_far) = Default::default();
         }
-        let target = room.target / if retry == Some(Retry::Shorter) { 2 } else { 1 };
+        let target = budget.target / if retry == Some(Retry::Shorter) { 2 } else { 1 };
         let mut request = prompt::summary(settings, instructions.as_deref(), target);
         if retry == Some(Retry::OnTopic) {
             request += prompt::STAY_ON_TOPIC;
@@ -77,23 +77,24 @@ pub(super) async fn summarize(
             so_far.as_ref().map_or("", |p| &p.text),
         ];
         let fixed: u32 = fixed.iter().map(|t| tokens::count(t) + TAG_TOKENS).sum();
-        let left = (room.prompt.checked_sub(fixed))
+        let left = (budget.prompt.checked_sub(fixed))
             .filter(|&left| left >= SMALLEST_CHUNK)
             .ok_or_else(|| writer.failure("its context window is too small for a summary"))?;
         let chunk = cursor.chunk(&source, &job.attributions, left);
         let passages = so_far.iter().chain(&chunk.passages);
         let text = prompt::conversation(job.attributions.label(passages, &zone)) + &request;
 
-        let reply = match (writer.ask(Some(prompt::SYSTEM), &text, room.cap, meter)).await? {
+        let reply = match (writer.ask(Some(prompt::SYSTEM), &text, budget.cap, meter)).await? {
             Ok(reply) => reply,
             Err(error @ ModelError::Overflow(overflow, _)) => {
-                room = (writer.less_room(room, tokens::count(&text), overflow)).ok_or(error)?;
+                budget =
+                    (writer.smaller_budget(budget, tokens::count(&text), overflow)).ok_or(error)?;
                 continue;
             }
             Err(error) => return Err(error.into()),
         };
-        if let Some(more) = writer.more_room(room, &reply) {
-            room = more;
+        if let Some(more) = writer.budget_with_reasoning(budget, &reply) {
+            budget = more;
             continue;
         }
         let length = if reply.cut_off {

@@ -38,7 +38,7 @@ impl GuestWriter {
         }
     }
 
-    /// What its answers depend on, besides the request.
+    /// Its digest and its settings, on which its answers depend besides the request.
     pub fn identity(&self) -> (&str, &str) {
         (self.guest.digest(), &self.policy.config)
     }
@@ -81,7 +81,7 @@ impl GuestWriter {
                 relevance::check(&summary, request.previous.as_deref(), &chunk.passages)
                     .map_err(|problem| failure(problem.into()))?;
             }
-            // Work that it handed on to a model has been counted there.
+            // If the provider asked a model, the meter has counted that call already.
             if !host.asked.load(Relaxed) {
                 meter.record(chunk.tokens + previous_tokens, written);
             }
@@ -109,7 +109,7 @@ impl Host for ProviderHost {
         Box::pin(async move {
             let answer = self.summarizer.complete(request, &self.meter).await;
             self.asked.fetch_or(answer.is_ok(), Relaxed);
-            // A limit stops the provider, and anything else it is told.
+            // Reaching a limit ends the provider's call. Any other error is returned to it.
             match answer {
                 Ok(text) => Ok(Ok(text)),
                 Err(SummaryError::Limit { name, value }) => Err(Cause::Limit { name, value }),

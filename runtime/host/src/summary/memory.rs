@@ -1,4 +1,4 @@
-//! The memory flush: one silent turn whose notes go to the workspace.
+//! The memory flush: a model call that the user does not see, whose notes go to the workspace.
 
 use std::fs::OpenOptions;
 use std::io::{self, Write};
@@ -27,15 +27,15 @@ pub(super) async fn notes(
 ) -> Result<Option<String>, SummaryError> {
     let request = prompt::notes(job.instructions.as_deref());
     let fixed = tokens::count(prompt::SYSTEM) + tokens::count(&request) + TAG_TOKENS;
-    let mut room = writer.room(NOTE_TOKENS);
+    let mut budget = writer.budget(NOTE_TOKENS);
     loop {
-        let passages = newest(job, room.prompt.saturating_sub(fixed));
+        let passages = newest(job, budget.prompt.saturating_sub(fixed));
         let text =
             prompt::conversation(job.attributions.label(passages.iter().rev(), zone)) + &request;
-        match (writer.ask(Some(prompt::SYSTEM), &text, room.cap, meter)).await? {
+        match (writer.ask(Some(prompt::SYSTEM), &text, budget.cap, meter)).await? {
             Ok(reply) if reply.cut_off => {
-                let more = writer.more_room(room, &reply);
-                room = more.ok_or_else(|| writer.failure("the notes were cut off"))?;
+                let more = writer.budget_with_reasoning(budget, &reply);
+                budget = more.ok_or_else(|| writer.failure("the notes were cut off"))?;
             }
             Ok(reply) => {
                 let notes = reply.text.replace(prompt::NO_NOTES, "");
@@ -43,7 +43,8 @@ pub(super) async fn notes(
                 return Ok(any.then(|| secrets::mask(&printable(notes.trim())).into()));
             }
             Err(error @ ModelError::Overflow(overflow, _)) => {
-                room = (writer.less_room(room, tokens::count(&text), overflow)).ok_or(error)?;
+                budget =
+                    (writer.smaller_budget(budget, tokens::count(&text), overflow)).ok_or(error)?;
             }
             Err(error) => return Err(error.into()),
         }

@@ -23,18 +23,18 @@ pub struct Spend {
     pub output_tokens: u64,
 }
 
-/// One session's account. Stored with the session, it keeps the hourly limits across restarts.
+/// What one session has spent. It is stored, so that the hourly limits hold across restarts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     spent: Spend,
     /// Model use in the last hour, by the minute since 1970.
-    recent: VecDeque<(u64, Tally)>,
+    recent: VecDeque<(u64, ModelUse)>,
     /// How far a long summary had come when it was stopped.
     pub(super) unfinished: Option<Progress>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Tally {
+struct ModelUse {
     calls: u64,
     tokens: u64,
 }
@@ -63,40 +63,40 @@ impl Ledger {
         }
     }
 
-    fn last_hour(&mut self) -> Tally {
+    fn last_hour(&mut self) -> ModelUse {
         let now = minute();
         self.recent.retain(|(minute, _)| now.abs_diff(*minute) < 60);
-        Tally {
+        ModelUse {
             calls: self.recent.iter().map(|(_, tally)| tally.calls).sum(),
             tokens: self.recent.iter().map(|(_, tally)| tally.tokens).sum(),
         }
     }
 
-    fn tally(&mut self, minute: u64) -> &mut Tally {
+    fn tally(&mut self, minute: u64) -> &mut ModelUse {
         let found = self.recent.iter().rposition(|(at, _)| *at == minute);
         let index = found.unwrap_or_else(|| {
-            self.recent.push_back((minute, Tally::default()));
+            self.recent.push_back((minute, ModelUse::default()));
             self.recent.len() - 1
         });
         &mut self.recent[index].1
     }
 }
 
-/// The allowance of one hook call, drawn on its session's ledger.
+/// Counts the model calls of one hook call, against its own limits and its session's hourly ones.
 pub struct Meter {
     pub(super) ledger: Arc<Mutex<Ledger>>,
     limits: Limits,
-    used: Mutex<Tally>,
+    used: Mutex<ModelUse>,
 }
 
 /// Tokens set aside for a model call. They stay spent if the call is abandoned.
-pub(super) struct Hold {
+pub(super) struct Reservation {
     minute: u64,
     tokens: u64,
 }
 
 impl Meter {
-    /// A fresh allowance.
+    /// A meter for a hook call that has spent nothing yet.
     pub fn new(ledger: Arc<Mutex<Ledger>>, limits: &Limits) -> Arc<Self> {
         Arc::new(Self {
             ledger,
@@ -105,8 +105,8 @@ impl Meter {
         })
     }
 
-    /// Admits a model call that may take this many tokens in all.
-    pub(super) fn hold(&self, tokens: u64) -> Result<Hold, SummaryError> {
+    /// Reserves this many tokens for a model call, unless that would pass a limit.
+    pub(super) fn reserve(&self, tokens: u64) -> Result<Reservation, SummaryError> {
         let (mut used, mut ledger) = (self.used.lock(), self.ledger.lock());
         let (hour, limits) = (ledger.last_hour(), &self.limits);
         #[rustfmt::skip]
@@ -124,25 +124,25 @@ impl Meter {
             tally.calls += 1;
             tally.tokens += tokens;
         }
-        Ok(Hold { minute, tokens })
+        Ok(Reservation { minute, tokens })
     }
 
-    /// Replaces a hold with what the call took.
-    pub(super) fn settle(&self, hold: Hold, tokens: u64) {
+    /// Replaces a reservation with the tokens that the call really took.
+    pub(super) fn settle(&self, reservation: Reservation, tokens: u64) {
         let (mut used, mut ledger) = (self.used.lock(), self.ledger.lock());
-        for tally in [&mut *used, ledger.tally(hold.minute)] {
-            tally.tokens = tally.tokens.saturating_sub(hold.tokens) + tokens;
+        for tally in [&mut *used, ledger.tally(reservation.minute)] {
+            tally.tokens = tally.tokens.saturating_sub(reservation.tokens) + tokens;
         }
     }
 
-    /// Gives back the hold of a call that failed. It still counts as one of this hook's calls, but
-    /// an outage must not use up the session's hour.
-    pub(super) fn release(&self, hold: Hold) {
+    /// Cancels the reservation of a call that failed. It still counts as one of this hook's calls,
+    /// but not against the hourly limits, which an outage would otherwise use up.
+    pub(super) fn release(&self, reservation: Reservation) {
         let mut ledger = self.ledger.lock();
-        let tally = ledger.tally(hold.minute);
+        let tally = ledger.tally(reservation.minute);
         tally.calls = tally.calls.saturating_sub(1);
         drop(ledger);
-        self.settle(hold, 0);
+        self.settle(reservation, 0);
     }
 
     /// Adds an answer to the session's spend.

@@ -1,4 +1,4 @@
-//! Summaries that the host can vouch for, from a provider, a model, or `extractive`.
+//! Checked summaries, from a provider, a model, or `extractive`.
 //!
 //! Whoever writes it, a summary is whole, about its source, shorter than it, at most twice its
 //! target, free of credentials, and ready before one deadline. Anything less is an error, and
@@ -70,7 +70,7 @@ struct Settings {
 }
 
 impl Summarizer {
-    /// A callback, if there is one, takes every model call, and the settings' servers get none.
+    /// If the embedder gives a callback, every model call goes to it and none to a server.
     pub(crate) fn new(
         config: &Config,
         callback: Option<Arc<dyn Model>>,
@@ -127,7 +127,7 @@ impl Summarizer {
     pub async fn summarize(&self, job: &Job, meter: &Arc<Meter>) -> Result<String, SummaryError> {
         let job = &job.masked();
         let size = Size::of(job)?;
-        let draft = self.in_time(self.draft(job, size, meter)).await?;
+        let draft = self.before_deadline(self.draft(job, size, meter)).await?;
         let summary = secrets::mask(&draft).into_owned();
         size.check(&summary).map_err(SummaryError::Unavailable)?;
         Ok(match self.compaction().identifiers {
@@ -139,7 +139,7 @@ impl Summarizer {
         })
     }
 
-    /// Puts a guest's own question to the model that writes summaries.
+    /// Sends a guest's own prompt to the model that writes summaries.
     pub(crate) async fn complete(
         &self,
         request: CompletionRequest,
@@ -147,7 +147,7 @@ impl Summarizer {
     ) -> Result<String, SummaryError> {
         let answer =
             (self.writers.summaries).first_to_answer(|writer| writer.answer(&request, meter));
-        self.in_time(answer).await
+        self.before_deadline(answer).await
     }
 
     /// Has the model note what is worth remembering, and appends that to today's file in the
@@ -171,7 +171,7 @@ impl Summarizer {
         };
         let (job, zone) = (job.masked(), self.time_zone());
         let notes = chain.first_to_answer(|writer| memory::notes(writer, &job, &zone, meter));
-        match self.in_time(notes).await? {
+        match self.before_deadline(notes).await? {
             Some(notes) => memory::append(workspace, zone, notes).await,
             None => Ok(()),
         }
@@ -201,7 +201,7 @@ impl Summarizer {
         (chain.first_to_answer(|writer| fold::summarize(self, writer, job, size, meter))).await
     }
 
-    async fn in_time<T>(
+    async fn before_deadline<T>(
         &self,
         work: impl Future<Output = Result<T, SummaryError>>,
     ) -> Result<T, SummaryError> {

@@ -1,4 +1,4 @@
-//! What a model is told, and the wrapper that keeps a conversation from telling it anything.
+//! What a model is told, and the tags that keep a conversation's text apart from those instructions.
 
 use std::fmt::Write;
 use std::sync::LazyLock;

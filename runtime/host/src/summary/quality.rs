@@ -7,10 +7,10 @@ use super::{Job, SummaryError};
 use crate::sandbox::wit::Voice;
 use crate::{identifiers, tokens};
 
-/// Stands where a summary had an identifier that its source lacks.
-const STRUCK: &str = "[?]";
+/// Replaces an identifier in a summary that its source does not have.
+const UNKNOWN_IDENTIFIER: &str = "[?]";
 const LIST: &str = "Identifiers:";
-/// A source shorter than this has nothing to give up.
+/// A source of fewer tokens cannot usefully be made shorter.
 const SMALLEST_SOURCE: u32 = 16;
 /// The digits of a Git commit's hash, and the fewest that Git abbreviates it to.
 const COMMIT: usize = 40;
@@ -25,14 +25,14 @@ pub(super) struct Size {
 
 impl Size {
     pub fn of(job: &Job) -> Result<Self, SummaryError> {
-        // Past this, the source's length decides nothing.
+        // A source longer than this changes neither limit, so counting stops there.
         let enough = (job.target_tokens.saturating_mul(3)).max(SMALLEST_SOURCE);
         let source = texts(job)
             .try_fold(0, |sum, (_, text)| {
                 Some(sum + tokens::count_within(text, enough - sum)?)
             })
             .unwrap_or(enough);
-        // No asker is blamed for this: none can know what clipping will leave of its source.
+        // This is not the engine's fault, since it cannot know how much clipping will leave.
         if source < SMALLEST_SOURCE {
             let problem = format!("there is too little to summarise: {source} tokens");
             return Err(SummaryError::Unavailable(problem));
@@ -58,7 +58,7 @@ impl Size {
     }
 }
 
-/// The `strict` policy. An identifier that the source lacks is struck out, since a wrong one is
+/// The `strict` policy. An identifier that the source lacks is replaced, since a wrong one is
 /// worse than none. Those that the summary lacks are listed after it, as far as there is room.
 pub(super) fn enforce_identifiers(
     summary: &str,
@@ -85,12 +85,12 @@ pub(super) fn enforce_identifiers(
         };
         if known.contains_key(identifier)
             || kept.contains(identifier)
-            || sources().any(|text| stands_in(text, identifier))
+            || sources().any(|text| has_identifier(text, identifier))
         {
             kept.insert(identifier);
         } else {
             let start = identifier.as_ptr().addr() - summary.as_ptr().addr();
-            result.extend([&summary[copied..start], STRUCK]);
+            result.extend([&summary[copied..start], UNKNOWN_IDENTIFIER]);
             copied = start + identifier.len();
         }
     }
@@ -99,14 +99,14 @@ pub(super) fn enforce_identifiers(
 
     let mut missing: Vec<_> = (known.into_iter().filter(|(id, _)| !kept.contains(id))).collect();
     missing.sort_unstable_by_key(|&(_, rank)| Reverse(rank));
-    // A writer that ends with a list of its own has already chosen what deserves the room.
+    // If the summary ends with a list of its own, its writer has chosen the best ones already.
     let (heading, spare) = match result.lines().last().is_some_and(|l| l.starts_with(LIST)) {
         true => (String::new(), 0),
         false => (format!("\n\n{LIST}"), size.target / 4),
     };
     let (mut list, mut listed) = (String::new(), tokens::count(&heading));
     for (identifier, (weight, _)) in missing {
-        // What only a tool printed, such as a listing, does not get to fill the summary up.
+        // Identifiers that only a tool printed, as in a listing, get a small share of the room.
         let room = match weight {
             Weight::Printed => spare,
             _ => size.target.saturating_sub(used).max(spare),
@@ -149,7 +149,7 @@ fn texts(job: &Job) -> impl Iterator<Item = (Voice, &str)> {
 /// Whether a text has the identifier whole: `src/a.rs` stands in `/app/src/a.rs`, but `ORD-12`
 /// does not stand in `ORD-123`. Other spellings of the same thing count: a version with or without
 /// its `v`, a short commit hash, and a Windows path that JSON has escaped.
-fn stands_in(text: &str, identifier: &str) -> bool {
+fn has_identifier(text: &str, identifier: &str) -> bool {
     let is_version = |word: &str| word.bytes().all(|b| b.is_ascii_digit() || b == b'.');
     let is_hex = |word: &str| word.bytes().all(|b| b.is_ascii_hexdigit());
     let goes_on = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';

@@ -31,12 +31,12 @@ pub(super) struct Writer {
     /// Whether reasoning takes part of the output cap, as the settings say or a reply has shown.
     reasons: AtomicBool,
     /// How long one call may take.
-    patience: Duration,
+    call_timeout: Duration,
 }
 
-/// How one model's window is shared out, in our own tokens.
+/// How one model's window is divided between the prompt and the answer, by our count of tokens.
 #[derive(Clone, Copy)]
-pub(super) struct Room {
+pub(super) struct TokenBudget {
     window: u32,
     /// The longest answer to ask for.
     pub target: u32,
@@ -49,15 +49,15 @@ impl Writers {
     pub fn new(config: &Config, callback: Option<Arc<dyn Model>>) -> Self {
         let writer = |spec: &ModelSpec, has_fallback| {
             let server = || Arc::new(HttpModel::new(spec.clone())) as Arc<dyn Model>;
-            // A model that hangs must leave its fallback some of the deadline.
-            let patience = match has_fallback {
+            // A model gets half the deadline, so that its fallback has time if it hangs.
+            let call_timeout = match has_fallback {
                 true => config.compaction.timeout / 2,
                 false => Duration::MAX,
             };
             Writer::new(
                 callback.clone().unwrap_or_else(server),
                 Some(spec.clone()),
-                patience,
+                call_timeout,
             )
         };
         let exact =
@@ -117,13 +117,13 @@ impl Chain {
 }
 
 impl Writer {
-    fn new(model: Arc<dyn Model>, spec: Option<ModelSpec>, patience: Duration) -> Arc<Self> {
+    fn new(model: Arc<dyn Model>, spec: Option<ModelSpec>, call_timeout: Duration) -> Arc<Self> {
         let window = spec.as_ref().and_then(|spec| spec.window);
         Arc::new(Self {
             model,
             reasons: spec.as_ref().is_none_or(|spec| spec.reasoning).into(),
             spec,
-            patience,
+            call_timeout,
             window: window.unwrap_or(ModelSpec::USUAL_WINDOW).into(),
         })
     }
@@ -132,31 +132,36 @@ impl Writer {
         self.spec.as_ref().map_or("the model", |spec| &spec.name)
     }
 
-    /// The room for an answer of about `target` tokens.
-    pub fn room(&self, target: u32) -> Room {
-        self.room_in(self.window.load(Relaxed), target)
+    /// The budget for an answer of about `target` tokens.
+    pub fn budget(&self, target: u32) -> TokenBudget {
+        self.budget_in_window(self.window.load(Relaxed), target)
     }
 
-    /// Strictly less room, after a prompt of `sent` tokens overflowed. None if too little is left.
-    pub fn less_room(&self, room: Room, sent: u32, overflow: Overflow) -> Option<Room> {
-        let window = match overflow.limit.filter(|&limit| limit < room.window) {
+    /// A smaller budget, after a prompt of `sent` tokens overflowed. None if too little is left.
+    pub fn smaller_budget(
+        &self,
+        budget: TokenBudget,
+        sent: u32,
+        overflow: Overflow,
+    ) -> Option<TokenBudget> {
+        let window = match overflow.limit.filter(|&limit| limit < budget.window) {
             Some(limit) => limit,
-            None => room.window.min(sent.saturating_add(room.cap)) / 3 * 2,
+            None => budget.window.min(sent.saturating_add(budget.cap)) / 3 * 2,
         };
-        // A stated limit is a fact about the model. A guess holds only for this text.
+        // A limit that the server states is remembered. A guessed one is used for this text only.
         if let Some(limit) = overflow.limit.filter(|&limit| limit >= SMALLEST_WINDOW) {
             self.window.fetch_min(limit, Relaxed);
         }
-        (window >= SMALLEST_WINDOW).then(|| self.room_in(window, room.target))
+        (window >= SMALLEST_WINDOW).then(|| self.budget_in_window(window, budget.target))
     }
 
     /// A higher cap, after a reply that was cut off showed that the model reasons.
-    pub fn more_room(&self, room: Room, reply: &Reply) -> Option<Room> {
-        Some(self.room_in(room.window, room.target))
-            .filter(|more| reply.cut_off && more.cap > room.cap)
+    pub fn budget_with_reasoning(&self, budget: TokenBudget, reply: &Reply) -> Option<TokenBudget> {
+        Some(self.budget_in_window(budget.window, budget.target))
+            .filter(|more| reply.cut_off && more.cap > budget.cap)
     }
 
-    fn room_in(&self, window: u32, target: u32) -> Room {
+    fn budget_in_window(&self, window: u32, target: u32) -> TokenBudget {
         let spec = self.spec.as_ref();
         let longest = spec.and_then(|spec| spec.max_tokens).unwrap_or(u32::MAX);
         let longest = longest.min(window / 3);
@@ -164,7 +169,7 @@ impl Writer {
         let thinking = self.reasons.load(Relaxed);
         let cap = target * 3 + if thinking { REASONING_TOKENS } else { 256 };
         let cap = cap.min(longest);
-        Room {
+        TokenBudget {
             window,
             target,
             cap,
@@ -182,26 +187,26 @@ impl Writer {
         meter: &Meter,
     ) -> Result<Result<Reply, ModelError>, SummaryError> {
         let sent = tokens::count(prompt).saturating_add(system.map_or(0, tokens::count));
-        let hold = meter.hold(u64::from(sent) + u64::from(max_tokens))?;
+        let reservation = meter.reserve(u64::from(sent) + u64::from(max_tokens))?;
         let request = Completion {
             model: self.spec.as_ref().map(|spec| spec.name.clone()),
             system: system.map(str::to_owned),
             prompt: prompt.into(),
             max_tokens,
         };
-        let answer = tokio::time::timeout(self.patience, self.model.complete(request)).await;
+        let answer = tokio::time::timeout(self.call_timeout, self.model.complete(request)).await;
         let late = |_| self.failure("no answer within half of compaction.timeoutSeconds");
         let mut reply = match answer.map_err(late)? {
             Ok(reply) => reply,
             Err(error) => {
-                meter.release(hold);
+                meter.release(reservation);
                 return Ok(Err(error));
             }
         };
         let input = sent.max(reply.input_tokens.unwrap_or(0));
         let output = tokens::count(&reply.text).max(reply.output_tokens.unwrap_or(0));
         meter.record(input, output);
-        meter.settle(hold, u64::from(input) + u64::from(output));
+        meter.settle(reservation, u64::from(input) + u64::from(output));
         reply.text = without_reasoning(&reply.text).into();
         // Some servers report no usage, and some do not show the reasoning.
         let has_reasoned = !reply.reasoning.is_empty() || reply.text.is_empty();
@@ -211,7 +216,7 @@ impl Writer {
         Ok(Ok(reply))
     }
 
-    /// Answers a guest's own question.
+    /// Answers a guest's own prompt.
     pub async fn answer(
         &self,
         request: &CompletionRequest,
