@@ -1,21 +1,23 @@
 //! A window as a treemap in SVG, in which area is tokens.
 
+use std::cmp::Reverse;
 use std::fmt;
+
+use streemap::Rect;
 
 use super::figures::{exact, rough};
 use super::tile::{Group, Tile, total};
-use super::treemap::{Rect, squarify};
 use super::{Inspection, PALETTE};
 use creel::text::markup;
 
 const WIDTH: f64 = 1200.0;
 const HEIGHT: f64 = 760.0;
 const MARGIN: f64 = 32.0;
-const MAP: Rect = Rect {
+const MAP: Rect<f64> = Rect {
     x: MARGIN,
     y: 112.0,
-    width: WIDTH - 2.0 * MARGIN,
-    height: 568.0,
+    w: WIDTH - 2.0 * MARGIN,
+    h: 568.0,
 };
 /// A generous width for a character of a label, which SVG cannot measure.
 const CHAR_WIDTH: f64 = 7.0;
@@ -54,7 +56,7 @@ impl Inspection {
 <text class="title" x="{MARGIN}" y="48">{name}</text>
 <text class="muted" x="{MARGIN}" y="72">{fill} · engine {engine} · {source}</text>
 <rect class="track" x="{MARGIN}" y="88" width="{}" height="8"/>"#,
-            MAP.width,
+            MAP.w,
             name = markup(&self.session.session),
             fill = self.fill(),
             engine = markup(&self.session.engine),
@@ -70,8 +72,8 @@ impl Inspection {
         let groups: Vec<_> = groups.into_iter().filter(|&(_, t)| t > 0).collect();
         let (mut x, full) = (MARGIN, f64::from(self.budget.max(self.tokens)));
         for (column, ((group, label, _), tokens)) in groups.iter().enumerate() {
-            let width = MAP.width * *tokens as f64 / full;
-            let key = MARGIN + column as f64 * MAP.width / Group::ALL.len() as f64;
+            let width = MAP.w * *tokens as f64 / full;
+            let key = MARGIN + column as f64 * MAP.w / Group::ALL.len() as f64;
             writeln!(
                 f,
                 r#"<g class="{group}"><rect x="{x:.2}" y="88" width="{width:.2}" height="8"/><g transform="translate({key} 704)"><rect width="12" height="12" rx="2"/><text x="18" y="10">{label}</text><text class="muted" x="18" y="28">{}</text></g></g>"#,
@@ -89,12 +91,30 @@ impl Inspection {
     }
 }
 
-fn write_tile(f: &mut fmt::Formatter, tile: &Tile, place: Rect) -> fmt::Result {
+/// Shares a rectangle out among the things that weigh anything.
+fn squarify<T>(things: Vec<(T, u64)>, whole: Rect<f64>) -> impl Iterator<Item = (T, Rect<f64>)> {
+    let mut placed = Vec::from_iter(
+        things
+            .into_iter()
+            .map(|(thing, weight)| (thing, weight, whole)),
+    );
+    placed.retain(|&(_, weight, _)| weight > 0);
+    placed.sort_by_key(|&(_, weight, _)| Reverse(weight));
+    streemap::squarify(
+        whole,
+        &mut placed,
+        |it| it.1 as f64,
+        |it, place| it.2 = place,
+    );
+    placed.into_iter().map(|(thing, _, place)| (thing, place))
+}
+
+fn write_tile(f: &mut fmt::Formatter, tile: &Tile, place: Rect<f64>) -> fmt::Result {
     let Rect {
         x,
         y,
-        width,
-        height,
+        w: width,
+        h: height,
     } = place;
     // A nested `svg` cuts off what overflows it.
     write!(

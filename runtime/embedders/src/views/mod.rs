@@ -12,7 +12,6 @@ mod scores;
 mod table;
 mod text;
 mod tile;
-mod treemap;
 
 pub use inspection::Inspection;
 pub use page::Page;
