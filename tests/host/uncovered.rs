@@ -1,11 +1,11 @@
 //! Under built-in compaction, no message leaves the context without a summary that stands for it.
 
-use creel::{Context, Entry, Request};
+use creel::{Config, Context, Entry, Error, Request};
 use serde_json::json;
 
 use crate::support::Home;
 use crate::support::library::{openclaw, sent};
-use crate::support::messages::{assistant, calls, result, user, words};
+use crate::support::messages::{assistant, calls, conversation, result, user, words};
 
 /// The messages that are neither sent nor covered by a note.
 fn uncovered(context: &Context) -> Vec<u32> {
@@ -60,4 +60,53 @@ async fn a_request_stands_before_the_summary_of_what_was_done_about_it() {
         .position(|it| it.to_string().contains("<creel-note"));
     assert_eq!(messages[0], history[0]);
     assert!(note > Some(0));
+}
+
+#[tokio::test]
+async fn a_note_says_which_days_it_covers_in_the_users_time_zone() {
+    const JUNE_FIRST_2026_23_UTC: u64 = 1_780_354_800_000;
+    for (zone, step_ms, days) in [
+        ("UTC", 1, "2026-06-01"),
+        ("+09:00", 1, "2026-06-02"),
+        ("UTC", 86_400_000, "2026-06-02 to 2026-06-08"),
+    ] {
+        let mut history = conversation(2);
+        for (message, place) in history.iter_mut().zip(0..).skip(1) {
+            message["timestamp"] = (JUNE_FIRST_2026_23_UTC + place * step_ms).into();
+        }
+        let settings = json!({"agents": {"defaults": {"userTimezone": zone}}});
+        let (home, config) = (Home::new(), Config::parse(&settings.to_string()).unwrap());
+        let runtime = home
+            .builder(json!({}))
+            .config(config)
+            .build()
+            .await
+            .unwrap();
+        let engine = runtime.engine("legacy").await.unwrap();
+        let mut session = runtime.session("chat", &engine).unwrap();
+        session.append(openclaw(&history)).unwrap();
+        session.record_checkpoint("Boats.", 8).unwrap();
+        let context = session.assemble(Request::new(8_000).prompt("Well?")).await;
+        let note = sent(&context.unwrap())[0]["content"][0]["text"].take();
+        let label = format!(r#" messages="0-7" days="{days}">"#);
+        assert!(note.as_str().unwrap().contains(&label), "{note}");
+    }
+}
+
+#[tokio::test]
+async fn a_huge_request_is_shortened_only_for_a_model_that_can_recall_the_rest() {
+    let home = Home::new();
+    let mut session = home.session("lossless", json!({})).await;
+    session.append(openclaw(&[user(&words(1, 9_000))])).unwrap();
+    let through = |tool| {
+        Request::new(4_000)
+            .tools([tool])
+            .recall_tool("creel_recall")
+    };
+    let blind = session.assemble(through("read")).await;
+    assert!(matches!(blind, Err(Error::BudgetTooSmall { .. })));
+    let context = session.assemble(through("creel_recall")).await.unwrap();
+    assert!(context.tokens() <= 4_000);
+    let again = session.last_request().unwrap().unwrap();
+    assert_eq!(again.layout, context.layout);
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -66,7 +67,13 @@ pub struct BadReference {
 
 impl Draft {
     /// Checks a plan for a log of this length. Text that `earlier` has is not counted again.
-    pub fn new(plan: &Plan, length: u32, earlier: Option<&Self>) -> Result<Self, BadReference> {
+    /// `days` gives the first and the last day of the messages that a new note covers.
+    pub fn new(
+        plan: &Plan,
+        length: u32,
+        earlier: Option<&Self>,
+        days: impl Fn(Range<u32>) -> Option<[Date; 2]>,
+    ) -> Result<Self, BadReference> {
         let known = Wrapped::of(earlier);
         let mut draft = Self {
             addition: (plan.system_prompt_addition.as_deref())
@@ -117,7 +124,9 @@ impl Draft {
                         .as_ref()
                         .map_or(0, |it| u64::from(it.start) << 32 | u64::from(it.end));
                     let source = xxh3_64_with_seed(note.text.as_bytes(), ends);
-                    let text = known.get_or(source, || wrapper::note(&note.text, covers.as_ref()));
+                    let text = known.get_or(source, || {
+                        wrapper::note(&note.text, covers.as_ref(), covers.clone().and_then(&days))
+                    });
                     draft.pieces.push(Piece::Note {
                         text,
                         covers,

@@ -77,7 +77,7 @@ pub(super) fn fit(
     };
     let before = sizes(groups);
     if fixed_tokens(groups) > room.into() {
-        shorten_request(groups, room.into(), rules.lossless);
+        shorten_request(groups, room.into(), rules.can_recall);
     }
     let needed = fixed_tokens(groups);
     let too_small = || TooSmall::new(groups, saturate(needed), rules.budget);

@@ -15,4 +15,6 @@ pub struct Requirements {
     pub must_fit: bool,
     /// The engine promised to keep or cover every message.
     pub lossless: bool,
+    /// The model has a tool that reads what was cut, so even the request may be shortened.
+    pub can_recall: bool,
 }

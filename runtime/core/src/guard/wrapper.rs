@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use jiff::civil::Date;
 use regex::Regex;
 
 use super::layout::{CallOutcome, FoldedCall};
@@ -58,11 +59,16 @@ pub fn escape_tags(text: &str) -> Cow<'_, str> {
     IMITATION.replace_all(text, "&lt;$1")
 }
 
-pub(super) fn note(text: &str, covers: Option<&Range<u32>>) -> String {
+pub(super) fn note(text: &str, covers: Option<&Range<u32>>, days: Option<[Date; 2]>) -> String {
     let covers = covers.map_or_else(String::new, |range| {
         format!(r#" messages="{}-{}""#, range.start, range.end - 1)
     });
-    wrap("creel-note", &covers, text)
+    let days = match days {
+        Some([first, last]) if first == last => format!(r#" days="{first}""#),
+        Some([first, last]) => format!(r#" days="{first} to {last}""#),
+        None => String::new(),
+    };
+    wrap("creel-note", &(covers + &days), text)
 }
 
 pub(super) fn replacement(text: &str, seq: u32) -> String {
@@ -117,6 +123,13 @@ pub fn instruction(text: &str, tokens: u32) -> String {
 pub fn instruction_tokens(shape: &Shape) -> u32 {
     let line_breaks = shape.parts.len() as u32;
     (shape.tokens(&Edit::default())).saturating_add(INSTRUCTION_TOKENS + line_breaks)
+}
+
+#[test]
+fn a_notes_wrapper_costs_under_the_fifty_tokens_that_engines_are_promised() {
+    let days = [Date::constant(2026, 10, 28), Date::constant(2027, 11, 29)];
+    let wrapped = note("", Some(&(1_234_567..7_654_321)), Some(days));
+    assert!(tokens::count(&wrapped) < 50, "{}", tokens::count(&wrapped));
 }
 
 #[test]

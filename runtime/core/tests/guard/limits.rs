@@ -50,7 +50,7 @@ fn a_request_larger_than_the_window_is_sent_as_its_ends_if_the_rest_can_be_recal
         words(9_000)
     ))]);
     let sent = log.fit(Requirements {
-        lossless: true,
+        can_recall: true,
         ..claude(4_000)
     });
     let shown = [

@@ -58,7 +58,7 @@ impl Log {
             steps: steps.to_vec(),
             ..Plan::default()
         };
-        let draft = Draft::new(&plan, self.length(), None).unwrap();
+        let draft = Draft::new(&plan, self.length(), None, |_| None).unwrap();
         let Ok(checked) = guard::check(self, &draft, rules);
         let checked = checked.unwrap();
         let entries = &checked.layout.entries;
@@ -138,6 +138,7 @@ pub fn rules(format: Format, model: &str, budget: u32) -> Requirements {
         answering: true,
         must_fit: false,
         lossless: false,
+        can_recall: false,
     }
 }
 

@@ -42,7 +42,7 @@ impl Session {
     /// What the guard makes of a plan, as if the engine had returned it. It stores nothing.
     pub fn check(&self, plan: &Plan, request: impl Into<Request>) -> Result<Context> {
         let situation = self.situation_of(self.engine().clone(), &request.into())?;
-        let draft = checked_draft(&self.history, self.engine(), plan)?.map_err(Error::Engine)?;
+        let draft = checked_draft(&self.history, &situation, plan)?.map_err(Error::Engine)?;
         let checked = self.guard(&draft, &situation)?;
         let budget = situation.rules.budget;
         Ok(self.context(self.log().clone(), checked, situation.request, budget))
@@ -62,6 +62,7 @@ impl Session {
             answering: sent.answering,
             must_fit: false,
             lossless: false,
+            can_recall: sent.can_recall,
         };
         let checked = guard::check(&log, &accepted.extended(length), rules)??;
         let context = self.context(log, checked, sent.request.clone(), sent.budget);
@@ -193,7 +194,8 @@ impl Session {
             system_prompt_addition: None,
             wants_compaction: false,
         };
-        Ok(guard::draft(&plan, self.log().len(), None).map_err(StoreError::damaged)?)
+        let draft = guard::draft(&plan, self.log(), None, situation.config());
+        Ok(draft.map_err(StoreError::damaged)?)
     }
 
     /// Records a request as sent.
@@ -206,6 +208,7 @@ impl Session {
             length: self.log().len(),
             budget: rules.budget,
             profile: Some(rules.profile),
+            can_recall: rules.can_recall,
             model: situation.model,
             tokens: checked.layout.tokens,
             images: checked.layout.images.try_into().unwrap_or(u32::MAX),

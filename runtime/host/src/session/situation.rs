@@ -8,7 +8,8 @@ use crate::guard::Requirements;
 use crate::message::MESSAGE_OVERHEAD;
 use crate::request::Request;
 use crate::runtime::{Engine, Runtime};
-use crate::sandbox::{self, wit::Turn};
+use crate::sandbox::wit::{Tool, Turn};
+use crate::sandbox::{self, Situation as _};
 use crate::tokens;
 
 /// How much of a window OpenClaw keeps free for the reply.
@@ -52,7 +53,7 @@ impl Situation {
             Some((before, now)) if before != now => Some(u64::MAX),
             _ => (history.last_call_ms()?).map(|then| time_ms.saturating_sub(then)),
         };
-        Ok(Self {
+        let mut situation = Self {
             runtime: runtime.clone(),
             engine,
             request: request.clone(),
@@ -60,7 +61,11 @@ impl Situation {
             model,
             time_ms,
             cache_age_ms,
-        })
+        };
+        let is_visible = |tool: &Tool| situation.tool_name(&tool.name).is_some();
+        situation.rules.can_recall =
+            situation.engine.info().lossless && situation.engine.tools().iter().any(is_visible);
+        Ok(situation)
     }
 
     pub fn config(&self) -> &Config {

@@ -84,6 +84,7 @@ impl Budget {
             answering: request.prompt.is_none(),
             must_fit: false,
             lossless: false,
+            can_recall: false,
         }
     }
 

@@ -28,6 +28,8 @@ pub struct Sent {
     /// The budget that the layout had.
     pub budget: u32,
     pub profile: Option<Profile>,
+    #[serde(default)]
+    pub can_recall: bool,
     /// The model that it was taken to be for.
     pub model: Option<String>,
     pub tokens: u32,

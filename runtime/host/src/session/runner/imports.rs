@@ -192,12 +192,11 @@ impl Host for Imports {
     }
 
     fn measure(&self, plan: wit::Plan) -> Result<Result<u32, String>, Cause> {
-        Ok(
-            match guard::draft(&plan, self.log.len(), self.accepted.as_deref()) {
-                Ok(draft) => Ok(guard::measure(&self.log, &draft, self.situation.rules)?.tokens),
-                Err(refusal) => Err(refusal.to_string()),
-            },
-        )
+        let (log, situation) = (&self.log, &self.situation);
+        match guard::draft(&plan, log, self.accepted.as_deref(), situation.config()) {
+            Ok(draft) => Ok(Ok(guard::measure(log, &draft, situation.rules)?.tokens)),
+            Err(refusal) => Ok(Err(refusal.to_string())),
+        }
     }
 
     fn state_get(&self, key: &str) -> Result<Option<Vec<u8>>, Cause> {

@@ -6,7 +6,6 @@ use super::{Extras, Hooked, Runner};
 use crate::error::Result;
 use crate::guard::{self, Draft, Fault, Finding, Rule};
 use crate::log::Link;
-use crate::runtime::Engine;
 use crate::sandbox::wit::{Grant, Plan, Step, Turn};
 use crate::sandbox::{Cause, Failure, Hook, Usage};
 use crate::store::Writes;
@@ -51,7 +50,7 @@ impl Runner {
             Ok(plan) => plan,
             Err(failure) => return Ok(Err(failure)),
         };
-        let mut draft = match checked_draft(history, engine, &plan)? {
+        let mut draft = match checked_draft(history, situation, &plan)? {
             Ok(draft) => draft,
             Err(refusal) => return Ok(Err(self.blame(engine, hook, refusal))),
         };
@@ -65,8 +64,13 @@ impl Runner {
 }
 
 /// A plan as the guard takes it, unless it names messages wrongly or needs a grant.
-pub fn checked_draft(history: &History, engine: &Engine, plan: &Plan) -> Result<Hooked<Draft>> {
-    let draft = match guard::draft(plan, history.log.len(), history.accepted.as_deref()) {
+pub fn checked_draft(
+    history: &History,
+    situation: &Situation,
+    plan: &Plan,
+) -> Result<Hooked<Draft>> {
+    let earlier = history.accepted.as_deref();
+    let draft = match guard::draft(plan, &history.log, earlier, situation.config()) {
         Ok(draft) => draft,
         Err(bad) => {
             let finding = Finding::new(Rule::BadReference, bad.range.start, Fault::Engine);
@@ -75,7 +79,7 @@ pub fn checked_draft(history: &History, engine: &Engine, plan: &Plan) -> Result<
     };
     for step in &plan.steps {
         if let Step::Replace(replacement) = step
-            && !engine.policy().grants.contains(&Grant::ReplaceText)
+            && !(situation.engine.policy().grants).contains(&Grant::ReplaceText)
             && let links = &history.log.header(replacement.seq)?.links
             && (links.is_empty() || links.contains(&Link::None))
         {
