@@ -4,19 +4,8 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::json;
 
-use super::chat::{Chat, notes, sent};
+use super::chat::{Chat, notes, sent, talk};
 use crate::support::messages::{assistant, conversation, user, words};
-
-/// Turns of about 1,000 tokens that clipping cannot shorten.
-fn talk(turns: u64) -> Vec<serde_json::Value> {
-    let turn = |n| {
-        [
-            user(&format!("Topic {n}: {}", words(n, 200))),
-            assistant(&words(n, 800)),
-        ]
-    };
-    (0..turns).flat_map(turn).collect()
-}
 
 #[tokio::test]
 async fn no_request_waits_for_a_summary_and_none_is_wasted() {
@@ -24,11 +13,11 @@ async fn no_request_waits_for_a_summary_and_none_is_wasted() {
         let (mut chat, scribe) = Chat::with_scribe(budget).await;
         let mut written = 0;
         for group in messages.chunk_by(|_, next| next["role"] == "toolResult") {
-            let prepared = scribe.calls();
+            let (calls, prepared) = (scribe.calls(), scribe.summary_prompts().len());
             if chat.ask().await.compacted {
                 let tree = chat.tool("recall_describe", json!({})).await.unwrap();
                 written = tree.matches("Digest").count();
-                assert_eq!((written, scribe.calls()), (prepared, prepared), "{tree}");
+                assert_eq!((written, scribe.calls()), (prepared, calls), "{tree}");
             }
             chat.append(group);
             chat.end_turn().await;
@@ -44,10 +33,7 @@ async fn an_outage_stores_no_summary_and_is_made_good_afterwards() {
     chat.append(&talk(20));
 
     let context = chat.ask().await;
-    let [(Some(_), pointer)] = &notes(&context)[..] else {
-        panic!("{:?}", notes(&context));
-    };
-    assert!(pointer.contains("Not summarised"));
+    assert!(sent(&context).contains("Not summarised"));
     let tree = chat.tool("recall_describe", json!({})).await.unwrap();
     assert_eq!(tree, "0-39  not summarised\n");
 
@@ -58,14 +44,15 @@ async fn an_outage_stores_no_summary_and_is_made_good_afterwards() {
 }
 
 #[tokio::test]
-async fn a_long_import_waits_for_few_summaries_and_is_caught_up_with_later() {
+async fn a_long_import_waits_for_few_summaries_side_by_side_and_is_caught_up_with_later() {
     let (mut chat, scribe) = Chat::with_scribe(16_000).await;
     chat.append(&talk(400));
+    scribe.waits_for.store(8, SeqCst);
 
     let notes_at_first = notes(&chat.ask().await);
-    let (gap, pointer) = &notes_at_first[0];
+    let (gap, pointer) = notes_at_first.iter().find(|it| it.0.is_some()).unwrap();
     assert!(pointer.contains("Not summarised") && gap.clone().unwrap().len() < 300);
-    assert!(scribe.calls() <= 20, "{}", scribe.calls());
+    assert!(scribe.calls() <= 25, "{}", scribe.calls());
 
     let context = chat.live(&talk(20)).await.pop().unwrap();
     assert!(!sent(&context).contains("Not summarised"));

@@ -76,7 +76,8 @@ async fn a_passing_tiny_budget_does_not_cost_the_summaries() {
         .tool("recall_describe", json!({"from": 0}))
         .await
         .unwrap();
-    let first_line = before[0].1.lines().nth(1).unwrap();
+    let (_, summary) = before.iter().find(|it| it.0.is_some()).unwrap();
+    let first_line = summary.lines().nth(1).unwrap();
     assert!(tree.contains(first_line), "{tree}");
 }
 
@@ -89,8 +90,8 @@ async fn a_person_can_have_it_summarise_now_with_instructions() {
         .session
         .compact(200_000, Trigger::Manual, Some("Dwell on the boats"));
     assert!(matches!(outcome.await.unwrap(), Compaction::Done { .. }));
-    assert!(scribe.prompts.lock()[0].contains("Dwell on the boats"));
-    assert!(sent(&chat.ask().await).contains("Digest 1"));
+    assert!(scribe.summary_prompts()[0].contains("Dwell on the boats"));
+    assert!(sent(&chat.ask().await).contains("Digest"));
 }
 
 #[tokio::test]

@@ -2,30 +2,41 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use creel::Entry;
 use creel::message::Edit;
 use creel::model::{Completion, Model, ModelError, Reply};
-use creel::{Context, Message, Session};
+use creel::{Context, Message, Request, Session};
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::support::Home;
 use crate::support::library::openclaw;
-use crate::support::messages::words;
+use crate::support::messages::{assistant, result, user, words};
 
 /// A model that numbers its summaries and keeps its prompts.
 #[derive(Default)]
 pub struct Scribe {
     pub prompts: Mutex<Vec<String>>,
     pub is_down: AtomicBool,
+    waiting: AtomicUsize,
+    most_at_once: AtomicUsize,
+    /// It answers nothing until this many calls are under way at once.
+    pub waits_for: AtomicUsize,
 }
 
 impl Scribe {
     pub fn calls(&self) -> usize {
         self.prompts.lock().len()
+    }
+
+    /// The prompts for summaries, without those for the brief.
+    pub fn summary_prompts(&self) -> Vec<String> {
+        let mut prompts = self.prompts.lock().clone();
+        prompts.retain(|prompt| !prompt.contains("only the present state"));
+        prompts
     }
 }
 
@@ -35,10 +46,18 @@ impl Model for Scribe {
             if self.is_down.load(SeqCst) {
                 return Err(ModelError::Unavailable("the scribe is away".into()));
             }
+            let waiting = self.waiting.fetch_add(1, SeqCst) + 1;
+            self.most_at_once.fetch_max(waiting, SeqCst);
+            while self.most_at_once.load(SeqCst) < self.waits_for.load(SeqCst) {
+                tokio::task::yield_now().await;
+            }
+            self.waiting.fetch_sub(1, SeqCst);
+            let is_brief = request.prompt.contains("only the present state");
+            let kind = if is_brief { "Brief" } else { "Digest" };
             let mut prompts = self.prompts.lock();
             prompts.push(request.prompt);
             Ok(Reply {
-                text: format!("Digest {}: {}.", prompts.len(), words(0, 30)),
+                text: format!("{kind} {}: {}.", prompts.len(), words(0, 30)),
                 ..Reply::default()
             })
         })
@@ -48,6 +67,8 @@ impl Model for Scribe {
 pub struct Chat {
     pub session: Session,
     pub budget: u32,
+    /// What each request says besides its budget.
+    pub request: Request,
     _home: Home,
 }
 
@@ -79,6 +100,7 @@ impl Chat {
         Self {
             session: runtime.session("chat", &engine).unwrap(),
             budget,
+            request: Request::default(),
             _home: home,
         }
     }
@@ -87,9 +109,15 @@ impl Chat {
         self.session.append(openclaw(messages)).unwrap();
     }
 
+    fn next_request(&self) -> Request {
+        let mut request = self.request.clone();
+        request.budget = self.budget;
+        request
+    }
+
     /// The next context, which must be the engine's own work and need no fitting.
     pub async fn ask(&mut self) -> Context {
-        let context = self.session.assemble(self.budget).await.unwrap();
+        let context = self.session.assemble(self.next_request()).await.unwrap();
         let length = context.log().len();
         let is_clean = !context
             .findings
@@ -110,7 +138,7 @@ impl Chat {
 
     /// Lets the engine prepare, and waits until what it asked for is written.
     pub async fn end_turn(&mut self) {
-        self.session.after_turn(self.budget).await.unwrap();
+        self.session.after_turn(self.next_request()).await.unwrap();
         self.session.settle().await.unwrap();
     }
 
@@ -136,6 +164,26 @@ impl Chat {
     }
 }
 
+/// A call of any tool, and its result.
+pub fn step(tool: &str, arguments: Value, output: &str) -> [Value; 2] {
+    let call = json!({"type": "toolCall", "id": "c", "name": tool, "arguments": arguments});
+    [
+        json!({"role": "assistant", "content": [call]}),
+        result("c", output),
+    ]
+}
+
+/// Turns of about 1,000 tokens that clipping cannot shorten.
+pub fn talk(turns: u64) -> Vec<Value> {
+    let turn = |n| {
+        [
+            user(&format!("Topic {n}: {}", words(n, 200))),
+            assistant(&words(n, 800)),
+        ]
+    };
+    (0..turns).flat_map(turn).collect()
+}
+
 /// The notes of a context: what each covers, and its text.
 pub fn notes(context: &Context) -> Vec<(Option<Range<u32>>, String)> {
     let note = |entry: &Entry| match entry {
@@ -145,19 +193,15 @@ pub fn notes(context: &Context) -> Vec<(Option<Range<u32>>, String)> {
     context.layout.entries.iter().filter_map(note).collect()
 }
 
-/// The untouched messages that end a context, newest first, with their tokens.
+/// The untouched messages that end a context, notes aside, newest first, with their tokens.
 pub fn verbatim(context: &Context) -> Vec<(u32, u32)> {
     let untouched = |entry: &Entry| match entry {
         Entry::Message { seq, edit, tokens } if *edit == Edit::default() => Some((*seq, *tokens)),
         _ => None,
     };
-    context
-        .layout
-        .entries
-        .iter()
-        .rev()
-        .map_while(untouched)
-        .collect()
+    let entries = context.layout.entries.iter().rev();
+    let messages = entries.filter(|entry| matches!(entry, Entry::Message { .. }));
+    messages.map_while(untouched).collect()
 }
 
 pub fn is_untouched(context: &Context) -> bool {

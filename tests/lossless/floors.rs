@@ -9,7 +9,11 @@ use crate::support::messages::{assistant, calls, conversation, result, user, wor
 #[tokio::test]
 async fn a_conversation_is_untouched_up_to_32k_and_then_clipped_before_it_is_summarised() {
     let (mut chat, scribe) = Chat::with_scribe(200_000).await;
-    let contexts = chat.live(&conversation(60)).await;
+    let mut messages = conversation(40);
+    for message in messages.iter_mut().filter(|m| m["role"] == "toolResult") {
+        message["content"][0]["text"] = json!(words(1, 900));
+    }
+    let contexts = chat.live(&messages).await;
 
     let first = contexts.iter().position(|c| !is_untouched(c)).unwrap();
     assert!(contexts[first - 1].tokens() > 32_000);
@@ -26,7 +30,7 @@ async fn a_conversation_is_untouched_up_to_32k_and_then_clipped_before_it_is_sum
 
 #[tokio::test]
 async fn ten_thousand_tokens_stay_verbatim_and_the_prefix_moves_only_in_big_steps() {
-    for (budget, most_compactions) in [(32_000, 10), (200_000, 4)] {
+    for (budget, most_compactions) in [(32_000, 10), (200_000, 3)] {
         let contexts = Chat::new(budget).await.live(&conversation(120)).await;
         for pair in contexts.windows(2) {
             let (before, now) = (&pair[0].layout, &pair[1].layout);
@@ -37,7 +41,7 @@ async fn ten_thousand_tokens_stay_verbatim_and_the_prefix_moves_only_in_big_step
         }
         let compactions = contexts.iter().filter(|context| context.compacted).count();
         assert!(
-            (3..=most_compactions).contains(&compactions),
+            (2..=most_compactions).contains(&compactions),
             "{compactions}"
         );
     }
@@ -67,7 +71,7 @@ async fn the_summariser_sees_every_word_that_was_said_exactly_once() {
     let summarised = notes(&context).into_iter().filter_map(|(covers, _)| covers);
     let end = summarised.map(|range| range.end).max().unwrap() as usize;
     assert!(end > messages.len() * 2 / 3);
-    let prompts = scribe.prompts.lock().concat();
+    let prompts = scribe.summary_prompts().concat();
     for message in messages[..end].iter().filter(|m| m["role"] != "toolResult") {
         if let Some(said) = message["content"][0]["text"].as_str() {
             assert_eq!(prompts.matches(said).count(), 1, "{said}");
@@ -87,7 +91,11 @@ async fn identifiers_outlive_their_messages_and_take_at_most_a_fifth() {
             .map(|file| format!("vendor/{n}/file{file}.c"))
             .collect();
         messages.extend([
-            user("Next."),
+            user(&format!("Next, docs/{n}.md.")),
+            assistant(&format!(
+                "It needs src/{n}/a.c and src/{n}/b.c. {}",
+                words(n, 150)
+            )),
             calls(&[&id]),
             result(&id, &listing.join("\n")),
         ]);
@@ -98,11 +106,8 @@ async fn identifiers_outlive_their_messages_and_take_at_most_a_fifth() {
     for context in chat.live(&messages).await {
         assert!(sent(&context).contains("deploy/keys/staging-eu.pem"));
         for entry in &context.layout.entries {
-            if let Entry::Note {
-                covers: None,
-                tokens,
-                ..
-            } = entry
+            if let Entry::Note { text, tokens, .. } = entry
+                && text.contains("Paths, URLs and ids")
             {
                 assert!(tokens * 5 <= context.tokens());
                 lists += 1;

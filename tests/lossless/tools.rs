@@ -139,7 +139,7 @@ async fn a_summarised_fact_is_found_and_read_and_the_finding_does_not_crowd_late
     let query = json!({"query": "Where is the spare key?", "limit": 1});
     let found = chat.tool("recall_search", query.clone()).await.unwrap();
     assert!(
-        found.starts_with("[message 2]") && found.contains("heron"),
+        found.starts_with("[message 2, tool result]") && found.contains("heron"),
         "{found}"
     );
     let page = chat
@@ -205,6 +205,11 @@ async fn bad_arguments_are_explained_to_the_model() {
             "unclosed group",
         ),
         ("recall_search", json!({}), "missing field `query`"),
+        (
+            "recall_search",
+            json!({"query": "a", "since": "May"}),
+            "is not a day",
+        ),
         ("recall_expand", json!({"from": 7}), "there is no message 7"),
         ("recall_expand", json!({"from": -1}), "bad arguments"),
         ("recall_expand", json!({"from": 0, "offset": 1}), "`offset`"),

@@ -158,3 +158,22 @@ fn an_embedder_is_told_when_there_is_no_compiler_to_run() {
         assert!(said.contains(words), "{said}");
     }
 }
+
+#[test]
+fn a_component_built_for_the_first_contract_still_loads_and_conforms() {
+    let folder = crate::support::repo("tests/fixtures/format-1/home/engines");
+    let mut files = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|file| file.unwrap().path());
+    let component = files.find(|path| path.extension().is_some_and(|it| it == "wasm"));
+    let home = crate::support::Home::new();
+    home.write("old.wasm", std::fs::read(component.unwrap()).unwrap());
+
+    assert!(
+        home.run(&["inspect", "old.wasm"])
+            .exits(0)
+            .stdout
+            .contains("creel:engine@0.1.0")
+    );
+    home.run(&["conform", "old.wasm"]).exits(0);
+}

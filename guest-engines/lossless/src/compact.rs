@@ -4,62 +4,56 @@
 //! summariser fails on, gets a pointer and no summary, and a later compaction comes back to it.
 
 use creel_sdk::{CompactOutcome, CompactRequest, ModelError, Range, Result, Trigger};
-use creel_sdk::{history, summaries};
+use creel_sdk::{history, situation, summaries};
 
-use crate::groups;
-use crate::job::Job;
+use crate::brief::Brief;
+use crate::job::{Job, Kind};
 use crate::sizes::{Sizes, WRAPPER};
 use crate::tail::Tail;
 use crate::tree::Tree;
-use crate::view::{self, Schedule, View};
-use crate::{background, fit};
+use crate::view::{self, View};
+use crate::{background, fit, groups, schedule, tools};
 
 /// The most leaves that one compaction waits for.
 const MOST_LEAVES: u32 = 8;
+/// The most summaries that the host writes side by side.
+const MOST_AT_ONCE: usize = 16;
+/// After this many more messages, a tail that holds something huge is looked at again.
+const REVIEW_MESSAGES: u32 = 22;
 
 pub fn compact(request: &CompactRequest) -> Result<CompactOutcome> {
+    tools::warn_if_hidden();
     let turn = &request.turn;
     // After an overflow, the present size is known to be too much, whatever the budget says.
     let sizes = Sizes::new(match request.trigger {
         Trigger::Overflow => turn.budget.min(request.tokens.saturating_sub(1)),
         Trigger::Threshold | Trigger::Manual => turn.budget,
     })?;
-    let is_over = request.tokens > sizes.budget;
-    let is_manual = request.trigger == Trigger::Manual;
-
-    let old = View::load()?;
+    let mut old = View::load()?;
     let mut writer = Writer {
         tree: Tree::load_for(turn)?,
         sizes: &sizes,
-        instructions: request.instructions.as_deref(),
+        focus: request.instructions.as_deref(),
         failure: None,
     };
-    // What was prepared knows nothing of the instructions.
+    // What was prepared knows nothing of the person's instructions.
     let prepared = background::take()?;
-    if writer.instructions.is_none() {
-        writer.run(prepared)?;
+    if writer.focus.is_none() {
+        writer.run(&prepared)?;
     }
-
-    let last = history::last();
-    let answered = view::request(turn, &last);
-    let tail = Tail::new(old.fresh.max(writer.tree.end()), answered, &sizes);
-    writer.summarise_before(tail, is_manual)?;
+    let oldest = old.fresh.max(writer.tree.end());
+    let tail = Tail::new(oldest, view::request(turn), &sizes);
+    writer.summarise_before(tail, request.trigger == Trigger::Manual)?;
     writer.condense()?;
 
-    let (mut new, tokens) = fit::fit(&writer.tree, &old, tail, answered, &sizes)?;
-    let log = view::log_tokens(&last);
-    let schedule = |context, step: u32| Schedule {
-        context,
-        log,
-        due: log + u64::from(step),
-    };
-    let needed = if is_over || is_manual {
-        0
-    } else {
-        sizes.least_saving()
-    };
-    if request.tokens.saturating_sub(tokens) > needed {
-        new.schedule = Some(schedule(tokens, sizes.settings.step()));
+    let (mut new, tokens) = fit::fit(&writer.tree, &old, tail, turn, &sizes)?;
+    let step = sizes.settings.step();
+    let review_at = tail
+        .is_oversized
+        .then(|| history::length() + REVIEW_MESSAGES);
+    if request.tokens.saturating_sub(tokens) > least_saving(request, tokens, &sizes)? {
+        new.schedule = Some(schedule::after(&new, step, tokens));
+        new.retained.review_at = review_at;
         new.save()?;
         writer.tree.prune()?;
         return Ok(CompactOutcome::Done);
@@ -67,29 +61,52 @@ pub fn compact(request: &CompactRequest) -> Result<CompactOutcome> {
     if let Some(failure) = writer.failure {
         return Err(failure.into());
     }
-    old.postpone(turn, schedule(request.tokens, sizes.settings.step() / 4))?;
+    let later = schedule::after(&old, step / 4, request.tokens);
+    let due = later.due.max(schedule::current(&old, turn)?.due);
+    old.schedule = Some(view::Schedule { due, ..later });
+    old.retained.review_at = review_at;
+    old.save()?;
     Ok(CompactOutcome::NothingToDo)
 }
 
-/// Adds summaries to the tree until one fails.
+/// What a compaction down to `tokens` must save to be worth a new prefix.
+fn least_saving(request: &CompactRequest, tokens: u32, sizes: &Sizes) -> Result<u32> {
+    if request.tokens > sizes.budget || request.trigger == Trigger::Manual {
+        return Ok(0);
+    }
+    let is_pressed = request.tokens > situation::threshold(sizes.budget);
+    let is_cheap = is_pressed || schedule::has_cache_lapsed()?;
+    Ok(sizes
+        .least_saving()
+        .max(if is_cheap { 0 } else { tokens / 4 }))
+}
+
+/// Has summaries written and stores them, until a batch has a failure.
 struct Writer<'a> {
     tree: Tree,
     sizes: &'a Sizes,
-    instructions: Option<&'a str>,
+    focus: Option<&'a str>,
     failure: Option<ModelError>,
 }
 
 impl Writer<'_> {
-    fn run(&mut self, jobs: impl IntoIterator<Item = Job>) -> Result<()> {
-        for job in jobs {
+    /// Runs jobs that do not depend on each other, side by side.
+    fn run(&mut self, jobs: &[Job]) -> Result<()> {
+        for batch in jobs.chunks(MOST_AT_ONCE) {
             if self.failure.is_some() {
                 break;
             }
-            let request = job.request(&self.tree, self.instructions);
-            match request.as_ref().map(summaries::summarize) {
-                Some(Ok(text)) => self.tree.add(job.range, &text)?,
-                Some(Err(failure)) => self.failure = Some(failure),
-                None => {}
+            let brief = Brief::load()?;
+            let ask = |job: &Job| Some((*job, job.request(&self.tree, &brief, self.focus)?));
+            let (jobs, requests): (Vec<_>, Vec<_>) = batch.iter().filter_map(ask).unzip();
+            for (job, answer) in jobs.into_iter().zip(summaries::summarize_all(&requests)) {
+                match answer {
+                    Ok(text) if job.kind == Kind::Brief => Brief::save(job.range.end, text)?,
+                    Ok(text) => self.tree.add(job.range, &text)?,
+                    // The last brief stands, and the next one takes in what this one missed.
+                    Err(_) if job.kind == Kind::Brief => {}
+                    Err(failure) => self.failure = Some(failure),
+                }
             }
         }
         Ok(())
@@ -105,26 +122,28 @@ impl Writer<'_> {
         let most = (sizes.room.saturating_sub(taken)).clamp(sizes.clipped(), sizes.clipped() * 2);
         let spared = match is_manual {
             true => 0,
-            false if groups::fits(aged, most) => return Ok(()),
+            false if groups::fits(aged, most, sizes.clip) => return Ok(()),
             false => sizes.clipped() / 4,
         };
-        let end = groups::newest_within(aged, spared).range.start;
-        self.run(Job::leaves((aged.start..end).into(), MOST_LEAVES, sizes))
+        let end = groups::newest_within(aged, spared, sizes.clip).range.start;
+        let mut jobs = Job::leaves((aged.start..end).into(), MOST_LEAVES, sizes);
+        jobs.extend(Job::brief(&Brief::load()?, &jobs, sizes));
+        self.run(&jobs)
     }
 
     /// Condenses summaries that are too many, or too long, to wait for the background.
     fn condense(&mut self) -> Result<()> {
         let sizes = self.sizes;
         let surplus = self.tree.roots().len().saturating_sub(sizes.summaries());
-        if surplus > 1 {
-            self.run(Job::condense(&self.tree, surplus, sizes))?;
+        if surplus > 2 {
+            self.run(Job::condense(&self.tree, surplus, sizes).as_slice())?;
         }
         // They were written for a larger budget. A tiny one may pass, and is not worth their detail.
         let roots = self.tree.roots();
         let tokens: u32 = roots.iter().map(|root| root.tokens + WRAPPER).sum();
         if tokens > sizes.most_summarised() && !sizes.is_tiny() {
             let all = (roots[0].range.start..self.tree.end()).into();
-            self.run([Job::of_roots(&self.tree, all, sizes.summary() * 2)])?;
+            self.run(&[Job::of_roots(&self.tree, all, sizes.summary() * 2)])?;
         }
         Ok(())
     }

@@ -1,60 +1,147 @@
-//! Lays out the fullest view that the budget holds, by the host's own count.
+//! Chooses the fullest view that the budget holds, by the host's own count.
 //!
 //! Every view covers the whole log and shows the request and the newest group. So when even the
 //! barest one is too long, no plan could have fitted.
 
-use creel_sdk::{Clip, Range, Result, Seq, history};
+use creel_sdk::{Clip, MessageKind, Range, Result, Seq, Step, Turn, history};
 
-use crate::groups;
-use crate::identifiers;
+use crate::brief::Brief;
+use crate::files::{Task, WorkingSet};
 use crate::sizes::{CLIP, Sizes, WRAPPER};
 use crate::tail::Tail;
 use crate::tree::Tree;
-use crate::view::{Cover, View};
+use crate::view::{self, Cover, Retained, View};
+use crate::words::Words;
+use crate::{groups, identifiers, layout, text};
 
-/// The view to follow `old`, and its tokens.
-pub fn fit(
-    tree: &Tree,
-    old: &View,
-    tail: Tail,
+/// A view, and its tokens.
+pub type Measured = (View, u32);
+
+/// What one compaction has to choose from.
+struct Choice<'a> {
+    tree: &'a Tree,
+    old: &'a View,
     request: Option<Seq>,
-    sizes: &Sizes,
-) -> Result<(View, u32)> {
-    let clipped = first_clipped(tree.end().max(old.clipped), tail, sizes);
-    let full = View {
-        covers: covers(tree, clipped, sizes.most_summarised()),
-        clipped,
-        fresh: tail.range.start,
-        request,
-        squeezed: tail.squeezed,
-        explains: !sizes.is_tiny(),
-        ..View::default()
-    };
-    let newest = groups::newest_first(tail.range)
-        .next()
-        .map_or(tail.range, |group| group.range);
-    let only_newest = |summarised| View {
-        covers: covers(tree, newest.start, summarised),
-        clipped: newest.start,
-        fresh: newest.start,
-        request,
-        ..View::default()
-    };
+    sizes: &'a Sizes,
+    words: Words,
+    brief: String,
+}
 
-    let mut last = None;
-    for (view, shortest) in [
-        (full, CLIP),
-        (only_newest(sizes.most_summarised()), CLIP),
-        // The host raises a clip of 0 to the least that it allows.
-        (only_newest(0), 0),
-    ] {
-        let (view, tokens) = squeeze(view, newest, shortest, sizes)?;
-        if tokens <= sizes.budget {
-            return with_identifiers(view, tokens, sizes);
-        }
-        last = Some((view, tokens));
+/// The view to follow `old`.
+pub fn fit(tree: &Tree, old: &View, tail: Tail, turn: &Turn, sizes: &Sizes) -> Result<Measured> {
+    let choice = Choice {
+        tree,
+        old,
+        request: view::request(turn),
+        sizes,
+        words: Words::up_to(history::length())?,
+        brief: Brief::load()?.note(),
+    };
+    let newest = groups::newest_first(tail.range, sizes.clip).next();
+    let newest = newest.map_or(tail.range, |group| group.range);
+    let task = task(turn);
+
+    let mut fitted = squeeze(choice.full(tail), newest, CLIP, sizes)?;
+    if fitted.1 <= sizes.budget {
+        fitted = choice.with_files(fitted, tail, &task)?;
+    } else {
+        let summarised = choice.summarised(newest.start, sizes.most_summarised());
+        fitted = squeeze(summarised, newest, CLIP, sizes)?;
     }
-    Ok(last.unwrap_or_default())
+    if fitted.1 > sizes.budget {
+        let mut bare = choice.summarised(newest.start, 0);
+        bare.retained = Retained::default();
+        // The host raises a clip of 0 to the least that it allows.
+        fitted = squeeze(bare, newest, 0, sizes)?;
+    }
+    if fitted.1 > sizes.budget {
+        return Ok(fitted);
+    }
+    let (mut view, tokens) = with_identifiers(fitted, sizes)?;
+    let spare = (sizes.fixed + sizes.room).saturating_sub(tokens + WRAPPER);
+    view.retained.reminder_tokens = sizes.reminder().min(spare);
+    view.remind(task.start, task.start, || task.request);
+    measured(view)
+}
+
+impl Choice<'_> {
+    /// Notes up to `end`, with at most `tokens` of summaries, and the rest of the log verbatim.
+    fn summarised(&self, end: Seq, tokens: u32) -> View {
+        let retained = Retained {
+            words: self.words.note(end, self.request, self.sizes.words()),
+            brief: if end > 0 {
+                self.brief.clone()
+            } else {
+                String::new()
+            },
+            ..Retained::default()
+        };
+        View {
+            covers: covers(self.tree, end, tokens),
+            clipped: end,
+            fresh: end,
+            request: self.request,
+            retained,
+            ..View::default()
+        }
+    }
+
+    /// Notes, clipped messages and the tail.
+    fn full(&self, tail: Tail) -> View {
+        let sizes = self.sizes;
+        let clipped = first_clipped(self.tree.end().max(self.old.clipped), tail, sizes);
+        let mut view = View {
+            fresh: tail.range.start,
+            squeezed: tail.squeezed,
+            explains: !sizes.is_tiny(),
+            ..self.summarised(clipped, sizes.most_summarised())
+        };
+        view.retained.exceptions = pastes((clipped..view.fresh).into(), sizes);
+        view
+    }
+
+    /// Adds the working set. If its essentials do not fit, the tail gives up its older half.
+    fn with_files(&self, fitted: Measured, tail: Tail, task: &Task) -> Result<Measured> {
+        let sizes = self.sizes;
+        let files = WorkingSet::find(task, &self.old.retained.groups, sizes);
+        let fit = |(view, tokens): &Measured| {
+            let goal = (sizes.fixed + sizes.room).saturating_sub(sizes.least_step());
+            let free = goal.saturating_sub(tokens + sizes.identifiers() / 2);
+            files.fit(view.clipped, view.fresh, free, sizes)
+        };
+        let (mut kept, mut base) = (fit(&fitted), fitted);
+        if kept.lacks_essentials {
+            let shorter = measured(self.full(tail.newer_half(sizes)))?;
+            let then = fit(&shorter);
+            if !then.lacks_essentials && shorter.1 <= sizes.budget {
+                (kept, base) = (then, shorter);
+            }
+        }
+        let mut view = base.0.clone();
+        view.retained.groups = kept.groups();
+        view.retained.exceptions.extend(kept.steps());
+        let with_files = measured(view)?;
+        Ok(if with_files.1 <= sizes.budget {
+            with_files
+        } else {
+            base
+        })
+    }
+}
+
+fn task(turn: &Turn) -> Task {
+    let request_before = |end: Seq| history::header(end.checked_sub(1)?)?.request;
+    let length = history::length();
+    let (start, request) = match (text::prompt(turn), request_before(length)) {
+        (Some(prompt), _) => (length, prompt),
+        (None, Some(seq)) => (seq, text::request(seq)),
+        (None, None) => (0, String::new()),
+    };
+    Task {
+        start,
+        previous_start: request_before(start).unwrap_or(start),
+        request,
+    }
 }
 
 /// Where clipped messages start: at `oldest`, unless the summariser has fallen too far behind.
@@ -62,9 +149,13 @@ fn first_clipped(oldest: Seq, tail: Tail, sizes: &Sizes) -> Seq {
     let aged = Range::from(oldest..tail.range.start);
     let taken = tail.tokens.saturating_add(sizes.fixed + sizes.notes());
     let free = sizes.budget.saturating_sub(taken).max(sizes.clipped());
-    match groups::fits(aged, free) {
+    match groups::fits(aged, free, sizes.clip) {
         true => oldest,
-        false => groups::newest_within(aged, sizes.clipped()).range.start,
+        false => {
+            groups::newest_within(aged, sizes.clipped(), sizes.clip)
+                .range
+                .start
+        }
     }
 }
 
@@ -85,9 +176,24 @@ fn covers(tree: &Tree, mut end: Seq, mut tokens: u32) -> Vec<Cover> {
     covers
 }
 
+/// A note with the two ends of each huge message of the user's, which a clip would leave whole.
+fn pastes(range: Range, sizes: &Sizes) -> Vec<(Seq, Step)> {
+    let mut notes = Vec::new();
+    for header in history::headers(range) {
+        let tokens = text::text_tokens(&header);
+        if header.kind == MessageKind::User && tokens > sizes.paste() {
+            let ends = text::speech(&header, sizes.paste() as usize / 4);
+            let note =
+                format!("The start and the end of {tokens} tokens that the user sent:\n{ends}");
+            notes.push((header.seq, Step::summary(Range::single(header.seq), note)));
+        }
+    }
+    notes
+}
+
 /// If the view leaves no room for identifiers and `newest` is all of its tail, clips that as lightly
 /// as leaves room for the reply too, but to no less than `shortest`.
-fn squeeze(mut view: View, newest: Range, shortest: u32, sizes: &Sizes) -> Result<(View, u32)> {
+fn squeeze(mut view: View, newest: Range, shortest: u32, sizes: &Sizes) -> Result<Measured> {
     let tokens = measure(&view)?;
     let is_request = view.request.is_some_and(|seq| newest.contains(seq));
     let fits = tokens.saturating_add(sizes.identifiers()) <= sizes.budget;
@@ -114,16 +220,21 @@ fn squeeze(mut view: View, newest: Range, shortest: u32, sizes: &Sizes) -> Resul
 }
 
 /// Adds the list of identifiers, which gets at most a fifth of the context that results.
-fn with_identifiers(mut view: View, tokens: u32, sizes: &Sizes) -> Result<(View, u32)> {
+fn with_identifiers((mut view, tokens): Measured, sizes: &Sizes) -> Result<Measured> {
     let most = sizes
         .identifiers()
         .min(tokens / 4)
         .min(sizes.budget - tokens);
-    view.identifiers = identifiers::list(&view.clone().into_plan(), most.saturating_sub(WRAPPER))?;
+    view.retained.identifiers =
+        identifiers::list(&layout::plan(view.clone()), most.saturating_sub(WRAPPER))?;
+    measured(view)
+}
+
+fn measured(view: View) -> Result<Measured> {
     let tokens = measure(&view)?;
     Ok((view, tokens))
 }
 
 fn measure(view: &View) -> Result<u32> {
-    Ok(history::measure(&view.clone().into_plan())?)
+    Ok(history::measure(&layout::plan(view.clone()))?)
 }

@@ -5,9 +5,9 @@
 
 use creel_sdk::{Header, PartKind, Range, Seq, history};
 
-use crate::sizes::CLIP;
-
 const PAGE: u32 = 64;
+/// The most of one result, or of one call's arguments, that a summariser is shown.
+pub const LONGEST_SOURCE_CLIP: u32 = 500;
 
 /// A message with its results, and with any neighbours that are never sent.
 #[derive(Clone, Copy)]
@@ -44,19 +44,21 @@ impl Group {
         self.long_parts = self.long_parts.saturating_add(earlier.long_parts);
     }
 
-    fn of(header: &Header) -> Self {
+    /// One message, with its results and arguments cut to `clip` tokens.
+    pub fn of(header: &Header, clip: u32) -> Self {
         let (mut cut, mut source, mut long_parts) = (0, 0, 0);
         for part in &header.parts {
             let (shown, summarised) = match part.kind {
                 PartKind::Call | PartKind::Output | PartKind::Image => {
-                    (part.tokens.min(CLIP), true)
+                    let shown = part.tokens.min(clip);
+                    (shown, shown.min(LONGEST_SOURCE_CLIP))
                 }
-                PartKind::Text | PartKind::Other => (part.tokens, true),
-                PartKind::Thinking => (part.tokens, false),
+                PartKind::Text | PartKind::Other => (part.tokens, part.tokens),
+                PartKind::Thinking => (part.tokens, 0),
             };
             cut += part.tokens - shown;
             long_parts += u32::from(shown < part.tokens);
-            source += if summarised { shown } else { 0 };
+            source += summarised;
         }
         Self {
             range: Range::single(header.seq),
@@ -69,7 +71,7 @@ impl Group {
 }
 
 /// The groups of a range, newest first. They tile it, unless nothing in it is ever sent.
-pub fn newest_first(range: Range) -> impl Iterator<Item = Group> {
+pub fn newest_first(range: Range, clip: u32) -> impl Iterator<Item = Group> {
     let before = history::header(range.start).map_or(0, |first| first.tokens_before);
     let (mut page, mut next) = (Vec::new(), range.end);
     std::iter::from_fn(move || {
@@ -80,7 +82,7 @@ pub fn newest_first(range: Range) -> impl Iterator<Item = Group> {
                 page = history::headers((start..next).into());
             }
             let header = page.pop()?;
-            group.prepend(Group::of(&header));
+            group.prepend(Group::of(&header, clip));
             if header.tokens_before == before {
                 group.range.start = range.start;
             }
@@ -94,9 +96,9 @@ pub fn newest_first(range: Range) -> impl Iterator<Item = Group> {
 }
 
 /// The newest groups of a range that, clipped, come to no more than `tokens`.
-pub fn newest_within(range: Range, tokens: u32) -> Group {
+pub fn newest_within(range: Range, tokens: u32, clip: u32) -> Group {
     let mut taken = Group::empty(range.end);
-    for group in newest_first(range) {
+    for group in newest_first(range, clip) {
         if taken.clipped.saturating_add(group.clipped) > tokens {
             return taken;
         }
@@ -107,6 +109,11 @@ pub fn newest_within(range: Range, tokens: u32) -> Group {
 }
 
 /// Whether a range, clipped, comes to no more than `tokens`.
-pub fn fits(range: Range, tokens: u32) -> bool {
-    newest_within(range, tokens).range.start == range.start
+pub fn fits(range: Range, tokens: u32, clip: u32) -> bool {
+    newest_within(range, tokens, clip).range.start == range.start
+}
+
+/// The tokens of the whole log.
+pub fn log_tokens() -> u64 {
+    history::last().map_or(0, |last| last.tokens_through())
 }

@@ -6,18 +6,25 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use creel_identifiers::{Kind, find_kinds};
 use creel_sdk::{Passage, Plan, Range, Result, Seq, Step, Voice, history, host, state};
+use creel_secrets::Known;
 use serde::{Deserialize, Serialize};
 
-use crate::groups;
+use crate::text;
 
-const KEY: &str = "identifiers";
+const KEY: &str = "mentions";
+/// What version 0.1.0 stored may hold credentials, so it is worked out again.
+const FIRST_RELEASE_KEYS: [&str; 2] = ["identifiers", "view/identifiers"];
 const HEADING: &str = "Paths, URLs and ids from earlier messages:\n";
 const MOST_REMEMBERED: usize = 1_000;
-/// How far back one compaction reads, in tokens and in groups.
+/// How far back one compaction reads, in tokens and in messages.
 const MOST_TOKENS_READ: u32 = 300_000;
-const MOST_GROUPS_READ: usize = 2_000;
+const MOST_MESSAGES_READ: u32 = 4_000;
+/// How much is read from each end of a huge message.
+const END_BYTES: usize = 100_000;
 /// The age, in messages, at which an identifier is half as likely to come up.
 const HALF_AGE: f32 = 400.0;
+/// Less weight than this is a passing mention in some output, and only noise in a list.
+const LEAST_WEIGHT: f32 = 0.5;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Ledger {
@@ -38,6 +45,7 @@ pub fn list(plan: &Plan, tokens: u32) -> Result<String> {
     ledger.catch_up();
     let ranked = ledger.rank();
     state::set(KEY, &ledger)?;
+    FIRST_RELEASE_KEYS.into_iter().for_each(state::remove);
 
     let shown = shown_text(plan);
     let mut seen = BTreeSet::new();
@@ -74,21 +82,32 @@ pub fn list(plan: &Plan, tokens: u32) -> Result<String> {
 impl Ledger {
     fn catch_up(&mut self) {
         let (end, mut left) = (history::length(), MOST_TOKENS_READ);
-        for group in groups::newest_first((self.read..end).into()).take(MOST_GROUPS_READ) {
-            if let Some(rest) = left.checked_sub(group.whole) {
+        let start = self.read.max(end.saturating_sub(MOST_MESSAGES_READ));
+        let mut passages = Vec::new();
+        for header in history::headers((start..end).into()).iter().rev() {
+            if let Some(rest) = left
+                .checked_sub(header.tokens)
+                .filter(|_| header.tokens > 0)
+            {
                 left = rest;
-                history::passages(group.range, None)
-                    .iter()
-                    .for_each(|passage| self.note(passage));
+                passages.extend(text::passages(header, u32::MAX, END_BYTES));
             }
         }
+        // A credential that one message names may stand bare in another, and look like an id.
+        let mut secrets = Known::default();
+        passages
+            .iter()
+            .for_each(|passage| secrets.learn(&passage.text));
+        for passage in &passages {
+            self.note(passage, &secrets.mask(&passage.text));
+        }
+        self.mentions
+            .retain(|identifier, _| secrets.mask(identifier) == *identifier);
         self.read = end;
     }
 
-    fn note(&mut self, passage: &Passage) {
-        let found: BTreeMap<_, _> = find_kinds(&passage.text)
-            .map(|(kind, id)| (id, kind))
-            .collect();
+    fn note(&mut self, passage: &Passage, text: &str) {
+        let found: BTreeMap<_, _> = find_kinds(text).map(|(kind, id)| (id, kind)).collect();
         // What was used is likely to be used again. Of a long listing, little ever is.
         let weight = match passage.voice {
             Voice::Call | Voice::User => 4.0,
@@ -118,6 +137,7 @@ impl Ledger {
         for forgotten in ranked.split_off(ranked.len().min(MOST_REMEMBERED)) {
             self.mentions.remove(&forgotten);
         }
+        ranked.retain(|identifier| self.mentions[identifier].weight >= LEAST_WEIGHT);
         ranked
     }
 }
@@ -134,8 +154,8 @@ fn shown_text(plan: &Plan) -> Vec<String> {
     let mut texts = Vec::new();
     for step in &plan.steps {
         let (range, clip): (Range, _) = match step {
-            Step::Keep(range) => (*range, None),
-            Step::Clip(clip) => (clip.range, Some(clip.tokens)),
+            Step::Keep(range) => (*range, u32::MAX),
+            Step::Clip(clip) => (clip.range, clip.tokens),
             Step::Note(note) => {
                 texts.push(note.text.clone());
                 continue;
@@ -146,9 +166,8 @@ fn shown_text(plan: &Plan) -> Vec<String> {
             .iter()
             .filter(|header| header.tokens > 0)
         {
-            let passages = history::passages(Range::single(header.seq), clip).into_iter();
-            let said = passages.filter(|passage| passage.voice != Voice::Thinking);
-            texts.extend(said.map(|passage| passage.text));
+            let passages = text::passages(header, clip, END_BYTES);
+            texts.extend(passages.into_iter().map(|passage| passage.text));
         }
     }
     texts

@@ -2,18 +2,25 @@
 //!
 //! A job always makes the same request, so one that was prepared is found in the host's cache.
 
-use creel_sdk::{Clip, Passage, Range, Source, SummaryRequest, Voice};
+use creel_sdk::{Clip, Form, Header, Passage, Range, Source, SummaryRequest, Voice};
+use creel_sdk::{history, summaries};
 use serde::{Deserialize, Serialize};
 
-use crate::groups::{self, Group};
+use crate::brief::Brief;
+use crate::groups::{self, Group, LONGEST_SOURCE_CLIP};
 use crate::sizes::{CLIP, Sizes};
+use crate::text;
 use crate::tree::{Node, Tree};
 
+/// Keeps each summary from listing goals and tasks of its own, which would soon be out of date.
+const RECORD: &str = "Record only what happened, in the past tense: who asked for what, and what was \
+done, found and decided. List no goal, rules or open tasks: those are kept elsewhere.";
 /// The source of a leaf, when there is no hurry and when a long history has to be caught up with.
 const LEAF: u32 = 16_000;
 const LONGEST_LEAF: u32 = 36_000;
-/// A longer group is never summarised, and keeps its pointer.
-const LONGEST_GROUP: u32 = 1_000_000;
+/// A longer message is summarised from this many bytes at each of its ends.
+const LONGEST_MESSAGE_BYTES: u32 = 4 << 20;
+const END_BYTES: usize = 200_000;
 /// Anything shorter cannot be summarised in less than a note's wrapper takes.
 const SHORTEST_LEAF: u32 = 100;
 /// The most that one job makes the host read, before clipping, for each token of source.
@@ -21,18 +28,49 @@ const MOST_READ: u32 = 8;
 /// The most summaries that are condensed into one, as a rule.
 const FAN_IN: usize = 4;
 
-/// A summary of the roots in a range, or of its messages if there are none.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Kind {
+    /// A summary of messages.
+    Leaf,
+    /// A summary of the roots in the range.
+    Condense,
+    /// The brief, brought up to the end of the range.
+    Brief,
+}
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Job {
     pub range: Range,
-    pub condenses: bool,
+    pub kind: Kind,
     target: u32,
+    /// How much of each result a leaf's summariser is shown.
+    clip: u32,
+    /// Whether the summary leaves goals and tasks to the brief.
+    only_records: bool,
 }
 
 impl Job {
+    /// A job that asks for nothing but a summary.
+    pub fn plain(range: Range, kind: Kind, target: u32) -> Self {
+        Self {
+            range,
+            kind,
+            target,
+            clip: CLIP,
+            only_records: false,
+        }
+    }
+
+    fn new(range: Range, kind: Kind, target: u32) -> Self {
+        Self {
+            only_records: summaries::uses_model(),
+            ..Self::plain(range, kind, target)
+        }
+    }
+
     /// Jobs for the newest part of a range, newest first: all of it, if `most` jobs can take it.
     pub fn leaves(range: Range, most: u32, sizes: &Sizes) -> Vec<Self> {
-        let (groups, total) = affordable(range, most * LONGEST_LEAF);
+        let (groups, total) = affordable(range, most * LONGEST_LEAF, sizes.clip);
         let count = total.div_ceil(LEAF).clamp(1, most);
         let (mut leaves, mut taken) = (Vec::<Group>::new(), 0);
         for group in groups {
@@ -42,15 +80,23 @@ impl Job {
                 Some(leaf) if !(is_full && may_start) => leaf.prepend(group),
                 _ => leaves.push(group),
             }
-            taken += group.source;
+            taken += weight(group);
         }
         leaves.retain(|leaf| leaf.source >= SHORTEST_LEAF);
         let job = |leaf: Group| Self {
-            range: leaf.range,
-            condenses: false,
-            target: sizes.summary().min(leaf.source / 3),
+            clip: sizes.clip.min(LONGEST_SOURCE_CLIP),
+            ..Self::new(leaf.range, Kind::Leaf, sizes.summary().min(leaf.source / 3))
         };
         leaves.into_iter().map(job).collect()
+    }
+
+    /// The job that brings the brief up to date, if it knows nothing of what `jobs` will summarise.
+    /// Only a model can tell what is still open.
+    pub fn brief(brief: &Brief, jobs: &[Self], sizes: &Sizes) -> Option<Self> {
+        let is_newer = |job: &Self| job.kind == Kind::Leaf && job.range.end > brief.end;
+        let range = (brief.end..history::length()).into();
+        let is_due = jobs.iter().any(is_newer) && summaries::uses_model();
+        is_due.then(|| Self::new(range, Kind::Brief, sizes.summary()))
     }
 
     /// The job that leaves at least `surplus` fewer roots, or as near as it can.
@@ -80,51 +126,80 @@ impl Job {
     /// The job that makes one summary of the roots in a range.
     pub fn of_roots(tree: &Tree, range: Range, target: u32) -> Self {
         let tokens: u32 = tree.roots_in(range).iter().map(|root| root.tokens).sum();
-        Self {
-            range,
-            condenses: true,
-            target: target.min(tokens * 2 / 3).max(SHORTEST_LEAF / 3),
-        }
+        let target = target.min(tokens * 2 / 3).max(SHORTEST_LEAF / 3);
+        Self::new(range, Kind::Condense, target)
     }
 
-    /// None if other summaries have since taken its place.
-    pub fn request(self, tree: &Tree, instructions: Option<&str>) -> Option<SummaryRequest> {
+    /// None if other summaries have since taken its place. `focus` is what a person asked for.
+    pub fn request(
+        self,
+        tree: &Tree,
+        brief: &Brief,
+        focus: Option<&str>,
+    ) -> Option<SummaryRequest> {
         let roots = tree.roots_in(self.range);
-        let source = match (self.condenses, span(&roots)) {
-            (true, Some(range)) if range == self.range => Source::Passages(passages(&roots)),
-            (false, None) => Source::Messages(Clip {
-                range: self.range,
-                tokens: CLIP,
-            }),
+        let source = match (self.kind, span(&roots)) {
+            (Kind::Brief, _) if brief.end == self.range.start => {
+                return brief.update(self.range, tree, self.target);
+            }
+            (Kind::Condense, Some(range)) if range == self.range => {
+                Source::Passages(passages(&roots))
+            }
+            (Kind::Leaf, None) => self.messages(),
             _ => return None,
         };
+        let instructions: Vec<_> = self
+            .only_records
+            .then_some(RECORD)
+            .into_iter()
+            .chain(focus)
+            .collect();
         Some(SummaryRequest {
             source,
             previous: None,
-            instructions: instructions.map(String::from),
+            instructions: (!instructions.is_empty()).then(|| instructions.join(" ")),
             target_tokens: self.target,
         })
     }
+
+    /// The host reads the messages itself, unless one is too long for any summariser.
+    fn messages(self) -> Source {
+        let Self { range, clip, .. } = self;
+        let is_too_long = |header: &Header| {
+            let measure = || history::read_part(header.seq, Form::Text, 0, 0);
+            text::is_huge(header, clip)
+                && measure().is_some_and(|it| it.total > LONGEST_MESSAGE_BYTES)
+        };
+        let mut headers = history::headers(range);
+        headers.retain(|header| header.tokens > 0);
+        if !headers.iter().any(is_too_long) {
+            return Source::Messages(Clip {
+                range,
+                tokens: clip,
+            });
+        }
+        let read = |header| text::passages(header, clip, END_BYTES);
+        Source::Passages(headers.iter().flat_map(read).collect())
+    }
 }
 
-/// The newest groups of a range that come to at most `tokens` of source, or else one long group,
-/// and their sum.
-fn affordable(range: Range, tokens: u32) -> (Vec<Group>, u32) {
-    let is_within = |run: Group, tokens| run.source <= tokens && run.whole / MOST_READ <= tokens;
-    let (mut taken, mut sum) = (Vec::new(), Group::empty(range.end));
-    for group in groups::newest_first(range) {
-        let before = sum.source;
-        sum.prepend(group);
-        if !is_within(sum, tokens) && before >= SHORTEST_LEAF {
-            return (taken, before);
-        }
-        if is_within(group, LONGEST_GROUP) {
-            taken.push(group);
-        } else {
-            (taken, sum) = (Vec::new(), Group::empty(group.range.start));
-        }
-    }
-    (taken, sum.source)
+/// What a group counts for among a compaction's work. No one group is too much for it.
+fn weight(group: Group) -> u32 {
+    (group.source.max(group.whole / MOST_READ)).min(LONGEST_LEAF)
+}
+
+/// The newest groups of a range that weigh at most `tokens`, and their weight.
+fn affordable(range: Range, tokens: u32, clip: u32) -> (Vec<Group>, u32) {
+    let mut total = 0;
+    let is_affordable = |group: &Group| {
+        let fits = total + weight(*group) <= tokens;
+        total += if fits { weight(*group) } else { 0 };
+        fits
+    };
+    let taken = groups::newest_first(range, clip)
+        .take_while(is_affordable)
+        .collect();
+    (taken, total)
 }
 
 fn span(roots: &[Node]) -> Option<Range> {

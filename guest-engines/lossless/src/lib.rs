@@ -1,22 +1,32 @@
-//! A context engine that forgets nothing.
+//! A context engine that forgets nothing, and keeps in view what the agent still needs.
 //!
-//! Messages age from verbatim to clipped to summarised, and tools bring any of them back. All the
-//! deciding is done in `compact`, which stores a [`View`]; `assemble` only replays it, so the prefix
-//! of the prompt stays put between compactions, and a request costs the same at any length.
+//! Messages age from verbatim to clipped to summarised, and tools bring any of them back. The files
+//! in use and the user's own words do not age with the rest. The deciding is done in `compact`,
+//! which stores a [`View`]. `assemble` only replays it, so the prefix of the prompt stays put
+//! between compactions, and a request costs the same at any length.
 
 mod background;
+mod brief;
 mod compact;
+mod files;
 mod fit;
 mod groups;
 mod identifiers;
 mod job;
+mod label;
+mod layout;
+mod reminders;
+mod schedule;
 mod sizes;
 mod tail;
+mod text;
 mod tools;
 mod tree;
 mod view;
+mod words;
 
 use creel_sdk::{CompactOutcome, CompactRequest, Engine, EngineInfo, Grant, Plan, Result, Turn};
+use creel_sdk::{Range, history};
 
 use view::View;
 
@@ -38,8 +48,27 @@ impl Engine for Lossless {
         }
     }
 
+    fn ingest(messages: Range) -> Result<()> {
+        let request = history::last().and_then(|last| last.request);
+        let Some(request) = request.filter(|&seq| messages.contains(seq)) else {
+            return Ok(());
+        };
+        tools::warn_if_hidden();
+        let mut view = View::load()?;
+        // A reminder that a compaction made for a pending prompt gives way to the logged message's.
+        if view.remind(request, messages.start, || text::request(request)) {
+            view.save()?;
+        }
+        Ok(())
+    }
+
     fn assemble(turn: Turn) -> Result<Plan> {
-        View::load()?.assemble(turn)
+        let view = View::load()?;
+        let wants_compaction = schedule::is_due(&view, &turn)?;
+        Ok(Plan {
+            wants_compaction,
+            ..layout::for_turn(view, turn)
+        })
     }
 
     fn compact(request: CompactRequest) -> Result<CompactOutcome> {

@@ -12,6 +12,8 @@ pub struct Tail {
     pub tokens: u32,
     /// Its oldest group, if there is room for only part of it.
     pub squeezed: Option<Clip>,
+    /// Whether it is far longer than it should be, for the sake of whole groups.
+    pub is_oversized: bool,
 }
 
 impl Tail {
@@ -22,9 +24,11 @@ impl Tail {
             range: (end..end).into(),
             tokens: 0,
             squeezed: None,
+            is_oversized: false,
         };
         let mut verbatim = 0_u32;
-        for (count, group) in groups::newest_first((oldest..end).into()).enumerate() {
+        let groups = groups::newest_first((oldest..end).into(), CLIP);
+        for (count, group) in groups.enumerate() {
             if count >= FRESH_GROUPS && verbatim >= sizes.fresh() {
                 return tail;
             }
@@ -32,14 +36,33 @@ impl Tail {
             let tokens = tail
                 .tokens
                 .saturating_add(if is_request { 0 } else { group.whole });
-            if count > 0 && tokens > sizes.most_fresh() {
+            let is_huge = group.whole > sizes.settings.step().max(sizes.fresh());
+            if count > 0 && tokens > sizes.most_fresh() || count >= FRESH_GROUPS && is_huge {
                 return tail.with_part_of(group, sizes).unwrap_or(tail);
             }
             verbatim = verbatim.saturating_add(group.whole);
             (tail.range.start, tail.tokens) = (group.range.start, tokens);
+            tail.is_oversized |= is_huge;
         }
         tail.range.start = oldest;
         tail
+    }
+
+    /// The newest groups that make up at most half of it, and the very newest in any case.
+    pub fn newer_half(self, sizes: &Sizes) -> Self {
+        let mut half = Group::empty(self.range.end);
+        for group in groups::newest_first(self.range, sizes.clip) {
+            if half.whole > 0 && half.whole.saturating_add(group.whole) > self.tokens / 2 {
+                break;
+            }
+            half.prepend(group);
+        }
+        Self {
+            range: half.range,
+            tokens: half.whole,
+            squeezed: None,
+            ..self
+        }
     }
 
     /// Fills the tail up from a group that is too long for it. Otherwise a long file that the agent
@@ -55,6 +78,7 @@ impl Tail {
                 range: group.range,
                 tokens: CLIP + spare.checked_div(group.long_parts)?,
             }),
+            ..self
         })
     }
 }

@@ -5,10 +5,8 @@
 
 use std::cmp::Reverse;
 
-use creel_sdk::{Range, Result, Seq, Turn, host, state};
+use creel_sdk::{Note, Range, Result, Seq, Step, Turn, host, state};
 use serde::{Deserialize, Serialize};
-
-use crate::view::checkpoint;
 
 const KEY: &str = "tree";
 /// Past this, the finest old summaries are dropped. Their messages can still be expanded.
@@ -151,4 +149,12 @@ pub fn outermost(nodes: &[Node]) -> Vec<Node> {
     let mut outer = nodes.to_vec();
     outer.dedup_by(|node, earlier| earlier.holds(node.range));
     outer
+}
+
+/// The end and the text of the runtime's own summary.
+pub fn checkpoint(turn: &Turn) -> Option<(Seq, &str)> {
+    match turn.view.first()? {
+        Step::Note(Note { text, covers }) => Some((covers.filter(|c| c.end > 0)?.end, text)),
+        _ => None,
+    }
 }

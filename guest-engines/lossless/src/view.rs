@@ -1,18 +1,13 @@
-//! The shape of the context, which only a compaction changes.
-//!
-//! Oldest first, it is: notes, clipped messages, the list of identifiers, and the rest of the log
-//! verbatim. What changes least comes first, so a compaction spoils little of a provider's cache.
+//! The shape of the context, as the last compaction stored it.
 
-use creel_sdk::{Clip, Grant, Header, Note, Plan, Range, Result, Seq, Step, Turn};
-use creel_sdk::{history, host, state};
+use creel_sdk::{Clip, Range, Result, Seq, Step, Turn, history, state};
 use serde::{Deserialize, Serialize};
 
-use crate::sizes::{CLIP, Settings, UNTOUCHED};
-use crate::tools;
+use crate::reminders::{self, Reminder};
 use crate::tree::Node;
 
 const KEY: &str = "view";
-const IDENTIFIERS_KEY: &str = "view/identifiers";
+const RETAINED_KEY: &str = "view/retained";
 
 /// What stands for a stretch of old history.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -22,6 +17,7 @@ pub enum Cover {
     Pointer(Range),
 }
 
+/// Stored values hold no field names, so the stored fields here must keep their order and types.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct View {
     /// They tile the log up to `clipped`.
@@ -34,12 +30,30 @@ pub struct View {
     pub request: Option<Seq>,
     /// A group at `fresh` that was too long to show whole.
     pub squeezed: Option<Clip>,
-    /// The list of identifiers, or nothing. It is stored apart.
-    #[serde(skip)]
-    pub identifiers: String,
     /// Whether the system prompt explains the tools.
     pub explains: bool,
     pub schedule: Option<Schedule>,
+    #[serde(skip)]
+    pub retained: Retained,
+}
+
+/// What the view shows regardless of its age.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Retained {
+    /// The note with the user's own words, and the one with the goal and the open tasks.
+    pub words: String,
+    pub brief: String,
+    /// The list of identifiers, or nothing.
+    pub identifiers: String,
+    /// The groups of the working set.
+    pub groups: Vec<Range>,
+    /// Steps for single messages, in place of what their age calls for.
+    pub exceptions: Vec<(Seq, Step)>,
+    pub reminders: Vec<Reminder>,
+    /// The most that a new reminder may take.
+    pub reminder_tokens: u32,
+    /// The length of the log at which something huge will have left the fresh tail.
+    pub review_at: Option<Seq>,
 }
 
 /// When to compact next. `log` and `due` count the tokens of the whole log.
@@ -53,123 +67,42 @@ pub struct Schedule {
 
 impl View {
     pub fn load() -> Result<Self> {
-        Ok(state::get(KEY)?.unwrap_or_default())
+        let Some(view) = state::get(KEY)? else {
+            return Ok(Self::default());
+        };
+        Ok(Self {
+            retained: state::get(RETAINED_KEY)?.unwrap_or_default(),
+            ..view
+        })
     }
 
-    /// Stores it after a compaction.
     pub fn save(&self) -> Result<()> {
-        state::set_bytes(IDENTIFIERS_KEY, self.identifiers.as_bytes());
+        state::set(RETAINED_KEY, &self.retained)?;
         state::set(KEY, self)
     }
 
-    /// Stops asking for a compaction that proved not to be worthwhile, until `later`.
-    pub fn postpone(mut self, turn: &Turn, later: Schedule) -> Result<()> {
-        if later.log <= self.schedule(turn)?.due {
-            return Ok(());
+    /// Adds a reminder for the user's message at `seq`, in place of any from `since` on. False if
+    /// nothing changed.
+    pub fn remind(&mut self, seq: Seq, since: Seq, message: impl FnOnce() -> String) -> bool {
+        let Retained {
+            reminders,
+            reminder_tokens,
+            ..
+        } = &mut self.retained;
+        if self.clipped == 0 || seq < self.clipped || *reminder_tokens == 0 {
+            return false;
         }
-        self.schedule = Some(later);
-        state::set(KEY, &self)
-    }
-
-    pub fn assemble(mut self, turn: Turn) -> Result<Plan> {
-        let last = history::last();
-        let log = log_tokens(&last);
-        let wants_compaction = log > UNTOUCHED.into() && log > self.schedule(&turn)?.due;
-        let plan = if let Some((end, _)) = checkpoint(&turn).filter(|&(end, _)| end > self.clipped)
-        {
-            after_checkpoint(turn.view, end)
-        } else {
-            self.identifiers = state::get_text(IDENTIFIERS_KEY).unwrap_or_default();
-            // A compaction need not keep the request when a prompt is pending, but this plan must.
-            let request = request(&turn, &last).filter(|&seq| seq < self.fresh);
-            self.request = request.or(self.request);
-            self.into_plan()
-        };
-        Ok(Plan {
-            wants_compaction,
-            ..plan
-        })
-    }
-
-    pub fn into_plan(self) -> Plan {
-        let mut steps = Vec::with_capacity(self.covers.len() + 6);
-        steps.extend(self.covers.iter().map(|cover| match *cover {
-            Cover::Summary(node) => Step::summary(node.range, node.text()),
-            Cover::Pointer(range) => Step::summary(range, tools::POINTER),
-        }));
-
-        let clip = |start, end| (start < end).then(|| Step::clip(start..end, CLIP));
-        let mut clipped = self.clipped;
-        if let Some(request) = self.request.filter(|&seq| seq < self.fresh) {
-            steps.extend(clip(clipped, request));
-            steps.push(Step::keep(Range::single(request)));
-            clipped = clipped.max(request + 1);
-        }
-        steps.extend(clip(clipped, self.fresh));
-        if !self.identifiers.is_empty() {
-            steps.push(Step::note(self.identifiers));
-        }
-
-        steps.extend(self.squeezed.map(Step::Clip));
-        let kept = self.squeezed.map_or(self.fresh, |clip| clip.range.end)..history::length();
-        steps.extend((!kept.is_empty()).then(|| Step::keep(kept)));
-
-        let is_granted = |grants: Vec<Grant>| {
-            grants.contains(&Grant::SystemPrompt) && grants.contains(&Grant::Tools)
-        };
-        let explains = self.explains && is_granted(host::granted());
-        Plan {
-            system_prompt_addition: explains.then(|| tools::GUIDE.into()),
-            ..Plan::new(steps)
-        }
-    }
-
-    /// Whether the log is halfway to a compaction, be it the scheduled one or one at `limit`.
-    pub fn is_half_due(&self, turn: &Turn, limit: u32) -> Result<bool> {
-        let Schedule { context, log, due } = self.schedule(turn)?;
-        let step = (due - log).min(limit.saturating_sub(context).into());
-        // Before the first compaction, wait longer: many conversations never get that far.
-        let lead = step / if self.schedule.is_some() { 2 } else { 4 };
-        Ok(log_tokens(&history::last()) + lead >= log + step)
-    }
-
-    fn schedule(&self, turn: &Turn) -> Result<Schedule> {
-        if let Some(schedule) = self.schedule {
-            return Ok(schedule);
-        }
-        let summarised = checkpoint(turn).and_then(|(end, _)| history::header(end - 1));
-        let log = log_tokens(&summarised);
-        let due = log + u64::from(host::config::<Settings>()?.untouched());
-        Ok(Schedule {
-            context: 0,
-            log,
-            due,
-        })
+        let replaced = reminders.pop_if(|last| last.before >= since);
+        let quoted = reminders.iter().flat_map(|it| it.messages.iter().copied());
+        let shown: Vec<_> = quoted.chain(self.request).collect();
+        let reminder = reminders::find(seq, &message(), self.clipped, &shown, *reminder_tokens);
+        let has_changed = replaced.is_some() || reminder.is_some();
+        reminders.extend(reminder);
+        has_changed
     }
 }
 
-/// The runtime's summary, any request that it keeps, and all that follows. This stands until a
-/// compaction takes that summary into the tree.
-fn after_checkpoint(mut steps: Vec<Step>, end: Seq) -> Plan {
-    steps.retain(|step| !matches!(step, Step::Keep(range) if range.start >= end));
-    steps.push(Step::keep(end..history::length()));
-    Plan::new(steps)
-}
-
-/// The message of the log that the model is to answer, given the log's last header.
-pub fn request(turn: &Turn, last: &Option<Header>) -> Option<Seq> {
-    last.as_ref()?.request.filter(|_| turn.prompt.is_none())
-}
-
-/// The tokens of the log, given its last header.
-pub fn log_tokens(last: &Option<Header>) -> u64 {
-    last.as_ref().map_or(0, Header::tokens_through)
-}
-
-/// The end and the text of the runtime's own summary.
-pub fn checkpoint(turn: &Turn) -> Option<(Seq, &str)> {
-    match turn.view.first()? {
-        Step::Note(Note { text, covers }) => Some((covers.filter(|c| c.end > 0)?.end, text)),
-        _ => None,
-    }
+/// The message of the log that the model is to answer.
+pub fn request(turn: &Turn) -> Option<Seq> {
+    history::last()?.request.filter(|_| turn.prompt.is_none())
 }

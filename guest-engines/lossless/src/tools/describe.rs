@@ -91,7 +91,7 @@ fn list(output: &mut String, heading: &str, nodes: &[Node]) -> Result<()> {
 }
 
 fn line(node: Node) -> String {
-    let text = super::flatten(&node.text());
+    let text = crate::text::flatten(&node.text());
     let gist: String = text.chars().take(GIST_CHARS).collect();
     let more = if gist.len() < text.len() { "…" } else { "" };
     format!(

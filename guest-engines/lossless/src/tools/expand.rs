@@ -4,8 +4,10 @@
 
 use std::fmt::Write;
 
-use creel_sdk::{Header, MessageKind, PartKind, Range, Result, Seq, Voice, history, host};
+use creel_sdk::{Form, Result, Seq, history, host};
 use serde::Deserialize;
+
+use crate::label;
 
 pub const TOOL: (&str, &str, &str) = (
     "recall_expand",
@@ -20,11 +22,13 @@ pub const TOOL: (&str, &str, &str) = (
 },"required":["from"],"additionalProperties":false}"#,
 );
 
-/// What the line before a message, and the line after a page, take at most.
-const HEADING_TOKENS: u32 = 30;
+/// What the byte counts in a heading, and the line after a page, take at most.
+const POSITION_TOKENS: u32 = 20;
 const FOOTER_TOKENS: u32 = 50;
+/// The least of a message that a page of its own holds, however long its heading.
+const LEAST_TOKENS: u32 = 20;
 /// Keeps a page of highly compressible text within the host's limit on a tool's output.
-const MOST_BYTES_PER_TOKEN: usize = 6;
+const MOST_BYTES_PER_TOKEN: u32 = 6;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -32,7 +36,7 @@ pub struct Arguments {
     from: Seq,
     to: Option<Seq>,
     raw: Option<bool>,
-    offset: Option<usize>,
+    offset: Option<u32>,
     max_tokens: Option<u32>,
 }
 
@@ -45,26 +49,29 @@ pub fn run(arguments: Arguments) -> Result<String> {
 
     for seq in range.start..range.end {
         let header = history::header(seq).ok_or("the log ended early")?;
-        let body = if raw { json(seq) } else { text(&header) };
-        let rest = body
-            .get(offset..)
+        let mut heading = label::message(&header);
+        let heading_tokens = host::count_tokens(&heading) + POSITION_TOKENS;
+        let least = if page.is_empty() { LEAST_TOKENS } else { 0 };
+        let most = free.saturating_sub(heading_tokens).max(least);
+        let form = if raw { Form::Json } else { Form::Text };
+        let rest = history::read_part(seq, form, offset, most * MOST_BYTES_PER_TOKEN)
+            .filter(|rest| rest.start == offset)
             .ok_or("`offset` is not one that a page gave")?;
-        let (piece, tokens) = head(rest, free.saturating_sub(HEADING_TOKENS));
-        let is_whole = piece.len() == rest.len() && free >= HEADING_TOKENS;
+        let (piece, bytes, tokens) = head(&rest.text, most, raw);
+        let is_whole = offset + bytes == rest.total && free >= heading_tokens;
 
         // A message is split only when it has a page to itself.
         if is_whole || page.is_empty() {
-            write!(page, "[message {seq}, {}", role(header.kind))?;
-            if piece.len() < body.len() {
+            if bytes < rest.total {
                 write!(
-                    page,
+                    heading,
                     ", bytes {offset}-{} of {}",
-                    offset + piece.len(),
-                    body.len()
+                    offset + bytes,
+                    rest.total
                 )?;
             }
-            writeln!(page, "]\n{piece}")?;
-            offset += piece.len();
+            writeln!(page, "[{heading}]\n{piece}")?;
+            offset += bytes;
         }
         if !is_whole {
             let to = range.end - 1;
@@ -75,58 +82,34 @@ pub fn run(arguments: Arguments) -> Result<String> {
             )?;
             break;
         }
-        (offset, free) = (0, free - tokens - HEADING_TOKENS);
+        (offset, free) = (0, free.saturating_sub(tokens + heading_tokens));
     }
     Ok(page)
 }
 
-/// A long start of a text that has at most `most` tokens, and what to charge for it.
-fn head(text: &str, most: u32) -> (&str, u32) {
-    let mut bytes = most as usize * MOST_BYTES_PER_TOKEN;
+/// A long start of a text that has at most `most` tokens, the bytes of the text that it stands for,
+/// and what to charge for it.
+fn head(mut text: &str, most: u32, is_json: bool) -> (String, u32, u32) {
     loop {
-        let head = &text[..text.floor_char_boundary(bytes)];
-        let tokens = host::count_tokens(head).max(head.len().div_ceil(MOST_BYTES_PER_TOKEN) as u32);
-        if tokens <= most {
-            return (head, tokens);
-        }
-        bytes = head.len() * (most as usize * 15 / 16) / tokens as usize;
-    }
-}
-
-fn role(kind: MessageKind) -> &'static str {
-    match kind {
-        MessageKind::User => "user",
-        MessageKind::Assistant => "assistant",
-        MessageKind::Results => "tool result",
-        MessageKind::Context => "context",
-        MessageKind::Pinned => "system",
-        MessageKind::Failed => "assistant, aborted",
-        MessageKind::Hidden => "never sent",
-    }
-}
-
-fn text(header: &Header) -> String {
-    let mut lines = Vec::new();
-    for passage in history::passages(Range::single(header.seq), None) {
-        let tag = match passage.voice {
-            Voice::Thinking => "[thinking] ",
-            Voice::Call => "[call] ",
-            Voice::Failure => "[error] ",
-            _ => "",
+        let head = if is_json {
+            escape_tags(text)
+        } else {
+            text.into()
         };
-        lines.push(format!("{tag}{}", passage.text));
+        let bytes = text.len() as u32;
+        let tokens = host::count_tokens(&head).max(bytes.div_ceil(MOST_BYTES_PER_TOKEN));
+        if tokens <= most {
+            return (head, bytes, tokens);
+        }
+        let fewer = u64::from(bytes) * u64::from(most * 15 / 16) / u64::from(tokens);
+        text = &text[..text.floor_char_boundary(fewer as usize)];
     }
-    if header.parts.iter().any(|part| part.kind == PartKind::Image) {
-        lines.push("[images are only in the raw message]".into());
-    }
-    lines.join("\n")
 }
 
-/// A message's JSON. The host would escape anything like its own tags, and so change the value.
-/// Spelling their brackets as `\u` escapes keeps the value, and gives the host nothing to change.
-fn json(seq: Seq) -> String {
+/// The host would escape anything like its own tags in JSON, and so change the value. Spelling their
+/// brackets as `\u` escapes keeps the value, and gives the host nothing to change.
+fn escape_tags(json: &str) -> String {
     const BRACKETS: [char; 6] = ['<', '＜', '﹤', '‹', '〈', '⟨'];
-    let json = history::read(seq).unwrap_or_default();
     let (mut escaped, mut copied) = (String::new(), 0);
     for (at, bracket) in json.char_indices().filter(|(_, c)| BRACKETS.contains(c)) {
         let after = at + bracket.len_utf8();
@@ -140,9 +123,5 @@ fn json(seq: Seq) -> String {
             copied = after;
         }
     }
-    if copied == 0 {
-        json
-    } else {
-        escaped + &json[copied..]
-    }
+    escaped + &json[copied..]
 }

@@ -6,18 +6,51 @@ mod describe;
 mod expand;
 mod search;
 
-use creel_sdk::{Range, Result, Seq, Tool, history};
+use creel_sdk::{Grant, Level, Range, Result, Seq, Tool, history, host, situation, state};
 use serde::de::DeserializeOwned;
 
-/// The system-prompt addition. It never varies, as it comes before everything in the cache.
-pub const GUIDE: &str = "Older messages in this conversation have been clipped or replaced by \
-summaries, each marked with its message numbers. The originals are all kept. When you need an exact \
-detail that you cannot see, do not guess or redo the work: recall_search finds messages, \
-recall_expand returns them in full, and recall_describe shows finer summaries.";
+const WARNED_KEY: &str = "warned";
+const WARNING: &str = "the agent cannot see the recall tools, so nothing can be brought back once it \
+is summarised. Nothing is clipped and all that fits is kept, which costs more. Give this engine the \
+`tools` grant, and let the agent's tool policy allow its tools (in OpenClaw, `creel_recall`).";
 
-/// What stands for messages whose summary is not written, or does not fit.
-pub const POINTER: &str =
-    "Not summarised here. recall_search and recall_expand read these messages.";
+/// Whether the model can call the tool that brings a message back.
+pub fn are_visible() -> bool {
+    situation::tool_name(expand::TOOL.0).is_some()
+}
+
+/// Tells the operator, once for each session, that the model cannot.
+pub fn warn_if_hidden() {
+    if !are_visible() && state::get_bytes(WARNED_KEY).is_none() {
+        host::log(Level::Warn, WARNING);
+        state::set_bytes(WARNED_KEY, &[1]);
+    }
+}
+
+/// The system-prompt addition. It varies only with the tools' names, as it comes first in the cache.
+pub fn guide() -> Option<String> {
+    if !are_visible() || !host::has(Grant::SystemPrompt) {
+        return None;
+    }
+    let call = |tool: &str| match situation::tool_name(tool) {
+        Some(name) if name.ends_with(tool) => Some(name),
+        dispatcher => Some(format!(r#"{} with tool "{tool}""#, dispatcher?)),
+    };
+    let uses = [
+        (search::TOOL.0, "finds messages"),
+        (expand::TOOL.0, "returns them in full"),
+        (describe::TOOL.0, "shows finer summaries"),
+    ];
+    let explain = |(tool, does)| Some(format!("{} {does}", call(tool)?));
+    let uses: Vec<_> = uses.into_iter().filter_map(explain).collect();
+    Some(format!(
+        "Older messages in this conversation have been clipped or replaced by summaries, each marked \
+         with its message numbers. Earlier reads and edits of the files in use are still shown, after \
+         the summaries. The originals are all kept. When you need an exact detail that you cannot \
+         see, do not guess or redo the work: {}.",
+        uses.join(", ")
+    ))
+}
 
 pub fn all() -> Vec<Tool> {
     let tool = |(name, description, parameters): (&str, &str, &str)| Tool {
@@ -65,9 +98,4 @@ fn messages(from: Seq, to: Option<Seq>) -> Result<Range> {
 
 fn label(range: Range) -> String {
     format!("{}-{}", range.start, range.end - 1)
-}
-
-/// A text on one line.
-fn flatten(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -2,16 +2,21 @@
 
 use std::fmt::Write;
 
-use creel_sdk::{Query, Result, history};
+use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime};
+use creel_sdk::{Query, Result, Scope, history};
 use serde::Deserialize;
+
+use crate::{label, text};
 
 pub const TOOL: (&str, &str, &str) = (
     "recall_search",
     "Search the whole conversation, including what is no longer in view: messages, reasoning, tool \
-     calls and their output. Returns message numbers with snippets, best first.",
+     calls and their output. Returns message numbers, authors and times with snippets, best first.",
     r#"{"type":"object","properties":{
 "query":{"type":"string","description":"A question or keywords. \"Quoted words\" are a phrase."},
 "regex":{"type":"boolean","description":"Treat the query as a regular expression. Newest first."},
+"since":{"type":"string","description":"Only messages from this day (2026-06-01) or time (2026-06-01T09:30) on. UTC."},
+"until":{"type":"string","description":"Only messages up to and including this day or time."},
 "limit":{"type":"integer","minimum":1,"maximum":50,"description":"Default 10."}
 },"required":["query"],"additionalProperties":false}"#,
 );
@@ -21,22 +26,32 @@ pub const TOOL: (&str, &str, &str) = (
 pub struct Arguments {
     query: String,
     regex: Option<bool>,
+    since: Option<String>,
+    until: Option<String>,
     limit: Option<u32>,
 }
 
 pub fn run(arguments: Arguments) -> Result<String> {
-    let matches = history::search(&Query {
+    let query = Query {
         text: arguments.query,
         regex: arguments.regex.unwrap_or(false),
         limit: arguments.limit.unwrap_or(10).clamp(1, 50),
-    })?;
+    };
+    let read = |time: Option<String>| time.as_deref().map(period).transpose();
+    let scope = Scope {
+        messages: (0..history::length()).into(),
+        from_ms: read(arguments.since)?.map(|period| period.start),
+        until_ms: read(arguments.until)?.map(|period| period.end),
+    };
+    let matches = history::search_within(&query, scope)?;
     let mut output = String::new();
     for hit in &matches.hits {
+        let header = history::header(hit.seq).ok_or("a hit is not in the log")?;
         writeln!(
             output,
-            "[message {}] {}",
-            hit.seq,
-            super::flatten(&hit.snippet)
+            "[{}] {}",
+            label::message(&header),
+            text::flatten(&hit.snippet)
         )?;
     }
     if matches.hits.is_empty() {
@@ -49,4 +64,22 @@ pub fn run(arguments: Arguments) -> Result<String> {
         )?;
     }
     Ok(output)
+}
+
+/// The milliseconds since 1970 that a day, a minute or a second spans.
+fn period(text: &str) -> Result<std::ops::Range<u64>> {
+    let bare = text
+        .trim()
+        .trim_end_matches(['Z', 'U', 'T', 'C', ' '])
+        .replacen(' ', "T", 1);
+    let day = || Some((bare.parse::<NaiveDate>().ok()?.into(), 86_400));
+    let minute = || Some((format!("{bare}:00").parse::<NaiveDateTime>().ok()?, 60));
+    let second = || Some((bare.parse().ok()?, 1));
+    let zoned = || Some((bare.parse::<DateTime<FixedOffset>>().ok()?.naive_utc(), 1));
+    let (start, seconds): (NaiveDateTime, u64) =
+        (day().or_else(minute).or_else(second).or_else(zoned)).ok_or_else(|| {
+            format!("{text:?} is not a day like 2026-06-01 or a time like 2026-06-01T09:30")
+        })?;
+    let start = start.and_utc().timestamp_millis().max(0) as u64;
+    Ok(start..start + seconds * 1_000)
 }
