@@ -111,6 +111,10 @@ impl Format {
             candidates.clone().find(|format| owns(format.codec()))
         };
         let role = message.text("role").to_ascii_lowercase();
+        // Of a message without a role, the type says more than any other field can.
+        if role.is_empty() {
+            return find(&|codec| codec.kind(message, "").is_some());
+        }
         find(&|codec| codec.owns_message(message, &role)).or_else(|| {
             message.array("content").into_iter().find_map(|json| {
                 let block = Object::lenient(json);

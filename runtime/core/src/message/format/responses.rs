@@ -68,9 +68,7 @@ impl Codec for Responses {
     fn owns_message(&self, message: &Object, _role: &str) -> bool {
         // Anthropic's replies have the type `message` too, but no status, and a list for content.
         let is_item = message.has_any(&["status", "phase"]) || message.string("content").is_some();
-        (message.is("type", "message") && is_item)
-            || message.is("type", "additional_tools")
-            || Item::of(message).is_some()
+        (message.is("type", "message") && is_item) || message.is("type", "additional_tools")
     }
 
     fn owns_block(&self, _block: &Object, block_type: &str) -> bool {

@@ -42,6 +42,10 @@ fn a_format_is_told_by_what_only_it_has() {
         ),
         (Some(Responses), with(json!({"type": "input_image"}))),
         (Some(Responses), json!({"type": "reasoning", "summary": []})),
+        (
+            Some(Responses),
+            json!({"type": "function_call", "reasoning": "hm"}),
+        ),
     ] {
         assert_eq!(Format::detect(&json.to_string()), format, "{json}");
     }

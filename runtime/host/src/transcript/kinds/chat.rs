@@ -63,9 +63,11 @@ impl Reader for Chat {
     fn push(&mut self, source: &Source, json: &str) -> Result<(), ReadError> {
         let message = source.message(json)?;
         self.items.push(Item::Message { message, key: None });
-        if self.format.is_none() {
+        let fields = Object::lenient(json);
+        // An item without a role is valid in its own format alone, whatever came before it.
+        if self.format.is_none() || fields.get("role").is_none() {
             self.format = Format::detect(json);
-            self.has_timestamps |= Object::lenient(json).get("timestamp").is_some();
+            self.has_timestamps |= fields.get("timestamp").is_some();
         }
         Ok(())
     }
