@@ -94,6 +94,19 @@ async fn a_session_recovers_from_a_ceiling_that_format_1_stored() {
     assert!(session.assemble(64_000).await.unwrap().tokens() > 5_000);
 }
 
+#[tokio::test]
+async fn a_key_that_format_1_listed_in_a_checkpoint_is_no_longer_sent() {
+    let (home, key) = (old_home(), "00fa4e00fa4e11223344556677889900");
+    let sql = "UPDATE checkpoints SET checkpoint = json_set(checkpoint, '$.summary', ?)";
+    let summary = format!("Boats.\n\nIdentifiers: shop/.env {key} ORD-12");
+    database(&home).execute(sql, [summary]).unwrap();
+    let runtime = home.builder(json!({})).build().await.unwrap();
+    let engine = runtime.engine("legacy").await.unwrap();
+    let session = runtime.session("checkpointed", &engine).unwrap();
+    let shown = json!(sent(&session.preview(100_000).await.unwrap())).to_string();
+    assert!(shown.contains("Identifiers: shop/.env ORD-12"), "{shown}");
+}
+
 #[test]
 fn a_migrated_store_has_the_tables_of_a_new_one() {
     let tables = |home: Home| {

@@ -3,22 +3,13 @@
 //! Invariant: every limit is armed before any guest code runs, start functions included.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use parking_lot::Mutex;
 use wasmtime::{Engine, ResourceLimiter, Store, UpdateDeadline};
 
-use super::deadline::Deadline;
+use super::account::Account;
 use super::limits::size;
-use super::output::Output;
-use super::wasi::Wasi;
-use super::{Call, Cause, Hook, Host, Policy};
-
-/// The host work that any import costs, whatever it does.
-const CALL_COST: u64 = 256;
-
-/// About a millisecond of host work. An import yields after so much, or goes to another thread.
-pub const SLICE: u64 = 256 << 10;
+use super::wasi_context::Wasi;
+use super::{Call, Cause, Hook, Host};
 
 pub struct CallState {
     pub host: Arc<dyn Host>,
@@ -34,53 +25,10 @@ pub struct CallState {
     table_elements: u64,
 }
 
-/// The part of a state that its timer and its output streams share.
-pub struct Account {
-    pub hook: Hook,
-    pub policy: Arc<Policy>,
-    pub deadline: Deadline,
-    pub output: Mutex<Output>,
-    host_work: AtomicU64,
-}
-
-impl Account {
-    /// Charges work that the host does for the guest.
-    pub fn charge(&self, work: u64) -> Result<(), Cause> {
-        let total = self.host_work().saturating_add(work);
-        self.host_work.store(total, Ordering::Relaxed);
-        Cause::within("hostWork", self.policy.limits.host_work, total)
-    }
-
-    /// Charges one call to an import that moves this many bytes.
-    pub fn charge_call(&self, bytes: usize) -> Result<(), Cause> {
-        self.charge(CALL_COST.saturating_add(bytes as u64))
-    }
-
-    /// Charges one step of a long job, and lets other tasks run after each slice.
-    pub async fn step(&self, work: u64) -> Result<(), Cause> {
-        let slices = self.host_work() / SLICE;
-        self.charge(work)?;
-        if self.host_work() / SLICE > slices {
-            tokio::task::yield_now().await;
-        }
-        Ok(())
-    }
-
-    pub fn host_work(&self) -> u64 {
-        self.host_work.load(Ordering::Relaxed)
-    }
-}
-
 impl CallState {
     pub fn store(engine: &Engine, hook: Hook, call: Call) -> Store<Self> {
         let Call { policy, host } = call;
-        let account = Account {
-            hook,
-            policy: policy.clone(),
-            deadline: Deadline::start(&policy),
-            output: Mutex::new(Output::new(hook, policy.clone())),
-            host_work: AtomicU64::new(0),
-        };
+        let account = Account::new(hook, policy.clone());
         let state = Self {
             host,
             account: Arc::new(account),

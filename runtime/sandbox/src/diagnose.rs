@@ -4,7 +4,7 @@ use wasmtime::component::ResourceTableError;
 use wasmtime::{Error, OutOfMemory, Trap, WasmBacktrace};
 
 use super::Cause;
-use super::call_state::Account;
+use super::account::Account;
 use super::output::shortened;
 
 const FRAMES: usize = 6;

@@ -3,6 +3,8 @@
 //! Invariant: a guest reaches nothing but the [`Host`] of its own call, and all that it can spend
 //! is bounded by [`Limits`]. Every call gets a fresh instance, so nothing survives in a guest.
 
+mod account;
+mod backend;
 mod bindings;
 mod cache;
 mod call_state;
@@ -19,10 +21,12 @@ mod info;
 mod limits;
 mod link;
 mod load;
+mod load_error;
 mod machine;
 mod output;
 mod pool;
 mod wasi;
+mod wasi_context;
 pub mod wit;
 
 pub use compiler::{COMPILE_COMMAND, serve_compile, use_compiler};
@@ -30,7 +34,8 @@ pub use failure::{Cause, Failure, Hook, Outcome, Usage};
 pub use guest::{EngineGuest, Guest, ProviderGuest};
 pub use host::{Call, Host, NoSession, Searched, Situation};
 pub use limits::{Limits, Policy};
-pub use load::{LoadError, Sandbox};
+pub use load::Sandbox;
+pub use load_error::LoadError;
 
 /// The version of the `creel:engine` package that this build implements.
 pub const WIT_VERSION: &str = "0.1.1";

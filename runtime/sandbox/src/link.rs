@@ -6,10 +6,10 @@ use wasmtime::component::{
     Component, ComponentExportIndex, Instance, InstancePre, Linker, ResourceType,
 };
 
+use super::backend::Backend;
 use super::bindings::ContextEngine;
 use super::bindings::provider::CompactionProvider;
 use super::call_state::CallState;
-use super::machine::Backend;
 use super::output::shortened;
 use super::{Cause, LoadError, WIT_VERSION};
 

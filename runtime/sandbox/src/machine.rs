@@ -1,4 +1,4 @@
-//! The wasmtime engine: its settings, its imports, and the clock that makes guests take turns.
+//! The wasmtime engine: its settings, and the clock that makes guests take turns.
 //!
 //! Invariant: a running guest gives its thread back every tick. Fuel cannot promise that, because
 //! an import or a copy between inner components costs a few units however long it takes.
@@ -10,14 +10,11 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Config, Engine};
 
-use super::bindings::ContextEngine;
-use super::call_state::CallState;
+use super::backend::Backend;
 use super::limits::size;
 use super::pool::Pool;
-use super::wasi;
 
 const TICK: Duration = Duration::from_millis(1);
 
@@ -31,23 +28,6 @@ pub struct Machine {
     pub stack_bytes: u64,
     running: Arc<AtomicUsize>,
     ticker: Thread,
-}
-
-/// Where instances are made. wasmtime fixes the way that they get their memory per engine.
-pub struct Backend {
-    pub engine: Engine,
-    pub linker: Linker<CallState>,
-}
-
-impl Backend {
-    pub fn new(config: &Config) -> wasmtime::Result<Self> {
-        let engine = Engine::new(config)?;
-        let mut linker = Linker::new(&engine);
-        linker.allow_shadowing(true);
-        wasi::link(&mut linker)?;
-        ContextEngine::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
-        Ok(Self { engine, linker })
-    }
 }
 
 impl Machine {

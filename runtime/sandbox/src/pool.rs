@@ -9,9 +9,9 @@ use wasmtime::component::Component;
 use wasmtime::{Config, Enabled, PoolingAllocationConfig};
 
 use super::Limits;
+use super::backend::Backend;
 use super::compiler::Native;
 use super::limits::size;
-use super::machine::Backend;
 
 /// How many calls it serves at once. Each slot reserves 4 GiB of address space.
 const SLOTS: u32 = 16;

@@ -3,6 +3,8 @@
 //! What comes out never counts more than was asked, marker included. It keeps the start and the
 //! end, splits no character, and names the message that holds the rest.
 
+use std::borrow::Cow;
+
 use super::shape::MARKER_TOKENS;
 use super::{MIN_CLIP, Part};
 use crate::tokens;
@@ -13,6 +15,23 @@ pub fn marker(seq: u32) -> String {
 
 pub fn image_marker(seq: u32) -> String {
     format!("[creel: attachment left out of message {seq}]")
+}
+
+impl Part {
+    /// The part as plain text, with a result or arguments cut to `clip` tokens. A call is its name, a space and its
+    /// arguments; an image is a marker.
+    pub fn clipped_text(&self, seq: u32, clip: Option<u32>) -> Cow<'_, str> {
+        let cut = clip.and_then(|tokens| part(self, seq, tokens));
+        match (self, cut) {
+            (Part::Call { name, .. } | Part::ServerCall { name, .. }, _) => {
+                let cut = clip.and_then(|tokens| text(self.text(), seq, tokens));
+                format!("{name} {}", cut.as_deref().unwrap_or(self.text())).into()
+            }
+            (_, Some(cut)) => cut.into(),
+            (Part::Image, None) => image_marker(seq).into(),
+            (_, None) => self.text().into(),
+        }
+    }
 }
 
 /// What a part's text becomes under a clip. None if it stays as it is, as a call always does.

@@ -1,10 +1,7 @@
 //! What a model reads in a message, the same for every format.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
 
-use super::clip;
 use crate::text::printable_line;
 
 /// The longest name of a speaker, in characters.
@@ -163,21 +160,6 @@ impl Part {
             | Part::Other(text) => text,
             Part::Call { arguments, .. } | Part::ServerCall { arguments, .. } => arguments,
             Part::Image => "",
-        }
-    }
-
-    /// The part as plain text, cut as a `clip` step cuts it. A call is its name, a space and its
-    /// arguments; an image is a marker.
-    pub fn clipped_text(&self, seq: u32, clip: Option<u32>) -> Cow<'_, str> {
-        let cut = clip.and_then(|tokens| clip::part(self, seq, tokens));
-        match (self, cut) {
-            (Part::Call { name, .. } | Part::ServerCall { name, .. }, _) => {
-                let cut = clip.and_then(|tokens| clip::text(self.text(), seq, tokens));
-                format!("{name} {}", cut.as_deref().unwrap_or(self.text())).into()
-            }
-            (_, Some(cut)) => cut.into(),
-            (Part::Image, None) => clip::image_marker(seq).into(),
-            (_, None) => self.text().into(),
         }
     }
 }

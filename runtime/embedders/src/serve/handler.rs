@@ -10,10 +10,11 @@ use serde_json::{Value, json};
 
 use super::layout;
 use super::openclaw::{self, TranscriptReader};
+use super::outcome::Outcome;
 use super::responses::Responses;
 use super::rpc::{Answer, Code, Error, answer};
 use super::service::Service;
-use super::wire::{self, Outcome, SessionCall};
+use super::wire::{self, SessionCall};
 
 /// Carries out one session's calls. The session is opened when a call first needs it.
 pub struct SessionHandler {

@@ -8,6 +8,7 @@ mod handler;
 mod layout;
 mod model;
 mod openclaw;
+mod outcome;
 mod output;
 mod peer;
 mod queues;

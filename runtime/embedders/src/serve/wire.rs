@@ -1,7 +1,7 @@
 //! The calls as they are spelled on the wire. Inner types may change; these may not.
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use super::rpc::{Code, Error};
 use creel::message::json::{Object, mend, quote};
 use creel::message::{Format, Message};
 use creel::sandbox::wit;
-use creel::{Compaction, Engine, Request};
+use creel::{Engine, Request};
 
 /// Raised when a client that works today would break.
 pub const PROTOCOL: u32 = 1;
@@ -165,15 +165,6 @@ pub struct SpawnMode(#[serde(with = "SpawnModeName")] pub wit::SpawnMode);
 #[derive(Deserialize)]
 pub struct EndReason(#[serde(with = "EndReasonName")] pub wit::EndReason);
 
-/// What came of `compact`.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase", tag = "outcome")]
-pub enum Outcome {
-    Done { before: u32, after: u32 },
-    NotCompacted { reason: String },
-    Delegated,
-}
-
 impl Call {
     pub fn parse(method: &str, params: &str) -> Result<Self, Error> {
         let by_name = |_| Code::InvalidParams.because("params must be an object");
@@ -226,16 +217,6 @@ impl Assemble {
         request.tools = self.tools.clone();
         request.recall_tool = self.recall_tool.clone();
         request
-    }
-}
-
-impl From<Compaction> for Outcome {
-    fn from(compaction: Compaction) -> Self {
-        match compaction {
-            Compaction::Done { before, after } => Self::Done { before, after },
-            Compaction::NotCompacted(reason) => Self::NotCompacted { reason },
-            Compaction::Delegated => Self::Delegated,
-        }
     }
 }
 

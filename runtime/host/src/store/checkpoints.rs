@@ -8,6 +8,7 @@ use super::{Result, Store, StoreError, Tx, first};
 /// A summary that stands for the start of a log.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct Checkpoint {
     /// What came before `first_kept`.
     pub summary: String,
@@ -17,6 +18,27 @@ pub struct Checkpoint {
     pub request: Option<u32>,
     /// Kept user messages that only repeat an earlier one, and are left out. Ascending.
     pub repeats: Vec<u32>,
+    /// Whether it dates from store format 1, whose summaries were written with no check for secrets.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unscreened: bool,
+}
+
+impl Checkpoint {
+    /// The checkpoint as it may be shown. An unscreened list of identifiers loses its long bare
+    /// words, because without the text around them a key cannot be told from a hash.
+    pub(crate) fn screened(mut self) -> Self {
+        const SHORTEST_KEY: usize = 20;
+        if let Some(start) = self
+            .summary
+            .rfind("Identifiers:")
+            .filter(|_| self.unscreened)
+        {
+            let list = self.summary.split_off(start);
+            let is_safe = |word: &&str| word.len() < SHORTEST_KEY || word.contains(['/', '.']);
+            self.summary += &Vec::from_iter(list.split(' ').filter(is_safe)).join(" ");
+        }
+        self
+    }
 }
 
 impl Store {

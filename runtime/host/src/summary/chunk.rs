@@ -16,6 +16,15 @@ pub(super) struct Cursor {
     byte: usize,
 }
 
+/// The summary of a source up to a point.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Progress {
+    /// The key of the job with only the source so far, so that a longer source can go on from here.
+    pub digest: [u8; 32],
+    pub cursor: Cursor,
+    pub summary: String,
+}
+
 pub(super) struct Chunk {
     pub passages: Vec<Passage>,
     /// The tokens of their text, without tags.

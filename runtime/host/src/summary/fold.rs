@@ -5,9 +5,7 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
-
-use super::chunk::{Cursor, TAG_TOKENS};
+use super::chunk::{Cursor, Progress, TAG_TOKENS};
 use super::key::Key;
 use super::quality::Size;
 use super::writer::Writer;
@@ -18,15 +16,6 @@ use crate::sandbox::wit::{Passage, Voice};
 use crate::tokens;
 
 const SMALLEST_CHUNK: u32 = 100;
-
-/// The summary of a source up to a point.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Progress {
-    /// The key of the job with only the source so far, so that a longer source can go on from here.
-    digest: [u8; 32],
-    cursor: Cursor,
-    summary: String,
-}
 
 /// How to ask again after an answer that could not be used.
 #[derive(Clone, Copy, PartialEq)]

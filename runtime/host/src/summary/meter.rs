@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::SummaryError;
-use super::fold::Progress;
+use super::chunk::Progress;
 use crate::sandbox::Limits;
 use creel_support::clock::now_ms;
 

@@ -3,8 +3,9 @@
 use wasmtime::Result;
 
 use super::{COUNT_COST, ITEM_COST, weight};
+use crate::account::SLICE;
 use crate::bindings::creel::engine::{history, types};
-use crate::call_state::{CallState, SLICE};
+use crate::call_state::CallState;
 use crate::convert::Convert;
 use crate::guest::check_plan;
 use crate::wit::{Call, Excerpt, Form, Header, Matches, Plan, Query, Range, Scope, Step};

@@ -10,8 +10,9 @@ use creel_core::tokens;
 use tokio::task::spawn_blocking;
 use wasmtime::Result;
 
+use crate::account::SLICE;
 use crate::bindings::creel::engine::{host, situation, state, types};
-use crate::call_state::{CallState, SLICE};
+use crate::call_state::CallState;
 use crate::wit::{Level, Passage, Range};
 use crate::{Cause, Policy};
 

@@ -7,7 +7,6 @@ mod console;
 mod globals;
 mod input;
 mod output;
-mod replay;
 mod shipping;
 mod sidecar;
 mod stored;
@@ -35,7 +34,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Assemble(assemble::Assemble),
-    Replay(replay::Replay),
+    Replay(views::Replay),
     #[command(flatten)]
     Views(views::Command),
     #[command(flatten)]

@@ -15,8 +15,8 @@ pub use reader::TranscriptReader;
 pub use report::report;
 
 use super::layout::{LayoutAnswer, is_edited};
+use super::outcome::Outcome;
 use super::rpc::{Answer, Code, Error, answer};
-use super::wire::Outcome;
 use align::{HostMessage, Role};
 use creel::default_reserve;
 use creel::model::Overflow;

@@ -133,6 +133,7 @@ impl BuiltIn<'_> {
         let (log, settings) = (&self.history.log, &self.situation.config().compaction);
         let first = log.headers(first_kept..first_kept + 1)?.pop();
         Ok(Checkpoint {
+            unscreened: false,
             summary,
             first_kept,
             request: match first.and_then(|first| first.request) {

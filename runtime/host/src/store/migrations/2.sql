@@ -22,6 +22,8 @@ DELETE FROM engines WHERE log NOT IN (SELECT id FROM logs);
 DELETE FROM state WHERE log NOT IN (SELECT id FROM logs);
 DELETE FROM undo WHERE log NOT IN (SELECT id FROM logs);
 
+UPDATE checkpoints SET checkpoint = json_set(checkpoint, '$.unscreened', json('true'));
+
 -- The digest of a reply's request was only in its header, and cannot be derived again.
 ALTER TABLE bodies ADD COLUMN written_under INTEGER NOT NULL DEFAULT 0;
 UPDATE bodies SET written_under = format_1_digest(header) FROM headers

@@ -5,6 +5,7 @@ use anyhow::Result;
 use creel::text::printable_line;
 use creel::{Config, Engine, Format, Message, Runtime};
 
+use super::check::Check;
 use super::openclaw;
 use crate::console::say;
 use crate::{Globals, Verdict};
@@ -15,13 +16,6 @@ use crate::{Globals, Verdict};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  creel doctor --config ~/.openclaw/openclaw.json")]
 pub struct Args {}
-
-/// One line of the report. A warning or a problem says what to do about it.
-pub enum Check {
-    Fine(String),
-    Warning(String),
-    Problem(String),
-}
 
 pub async fn run(globals: &Globals) -> Result<Verdict> {
     let mut checks = Vec::new();

@@ -1,5 +1,6 @@
 //! The commands for running creel beside another program.
 
+mod check;
 mod doctor;
 mod openclaw;
 mod serve;

@@ -8,7 +8,7 @@ use creel::Config;
 use creel::DISPATCHER;
 use serde_json::Value;
 
-use super::doctor::Check;
+use super::check::Check;
 
 /// The names under which a tool policy can mean the plugin's tool.
 const TOOL_NAMES: [&str; 4] = [DISPATCHER, "creel", "group:plugins", "*"];

@@ -6,10 +6,11 @@ use anyhow::Result;
 use creel_embedders::replay::Report;
 use creel_embedders::views::Scores;
 
+use super::replay;
 use super::{HtmlArg, Surround, WorkspaceArg};
 use crate::console::{print, say_json};
 use crate::input::{self, BudgetArg};
-use crate::{Globals, Verdict, replay};
+use crate::{Globals, Verdict};
 
 /// Replay a conversation with several engines, and set their figures side by side
 #[derive(clap::Args)]

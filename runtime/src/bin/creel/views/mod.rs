@@ -3,12 +3,14 @@
 mod compare;
 mod context;
 mod html;
+mod replay;
 mod status;
 mod workspace;
 
 use std::path::Path;
 
 pub use html::HtmlArg;
+pub use replay::Replay;
 pub use workspace::{Surround, WorkspaceArg};
 
 use crate::{Globals, Verdict};

@@ -8,10 +8,10 @@ use creel::{Context, Engine, Request, Runtime, Transcript};
 use creel_embedders::replay::Report;
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::{HtmlArg, Surround, WorkspaceArg};
 use crate::console::{print, say_json};
 use crate::input::{self, BudgetArg, EngineArg};
 use crate::output::Output;
-use crate::views::{HtmlArg, Surround, WorkspaceArg};
 use crate::{Globals, Verdict};
 
 /// Live a conversation again with an engine, and report what it sent and cost
