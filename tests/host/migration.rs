@@ -73,6 +73,10 @@ async fn a_store_of_format_1_opens_whole() {
     let digest = log("summarised").header(79).unwrap().written_under;
     assert_eq!(digest, 10_454_301_396_803_286_328);
 
+    let engine = runtime.stored_engine("summarised").await.unwrap();
+    let status = runtime.session("summarised", &engine).unwrap().status();
+    assert_eq!((status.compactions, status.spend.calls), (1, 1));
+
     // Headers and the index are what today's code derives, not what was stored.
     assert!(log("summarised").header(2).unwrap().shape.withheld);
     let last_result = log("many-calls").header(521).unwrap();
@@ -91,7 +95,9 @@ async fn a_session_recovers_from_a_ceiling_that_format_1_stored() {
     let engine = runtime.stored_engine("ceiling").await.unwrap();
     let mut session = runtime.session("ceiling", &engine).unwrap();
     session.append(openclaw(&conversation(10))).unwrap();
-    assert!(session.assemble(64_000).await.unwrap().tokens() > 5_000);
+    let context = session.assemble(64_000).await.unwrap();
+    assert!(context.tokens() > 5_000);
+    assert_eq!((context.budget, session.status().ceiling), (64_000, None));
 }
 
 #[tokio::test]
@@ -215,13 +221,16 @@ async fn a_rebuild_derives_what_appending_did_and_resumes_where_it_stopped() {
 fn what_is_derived_from_messages_changes_only_with_its_version() {
     const PINNED: (u32, &str) = (1, "aab0375d1a346a1a");
     let home = old_home();
-    home.write("varied", include_str!("../fixtures/varied-messages.jsonl"));
-    home.run(&["import", "varied", "--session", "varied"])
-        .exits(0);
+    let formats = ["openclaw", "openai", "anthropic", "responses"];
+    for name in formats {
+        let file = repo(&format!("tests/fixtures/derived/{name}.jsonl"));
+        home.run(&["import", file.to_str().unwrap(), "--session", name])
+            .exits(0);
+    }
     let db = database(&home);
     db.execute_batch("UPDATE logs SET version = 0, secret = zeroblob(16)")
         .unwrap();
-    for name in expected().keys().map(String::as_str).chain(["varied"]) {
+    for name in expected().keys().map(String::as_str).chain(formats) {
         home.run(&["export", name]).exits(0);
     }
     let version = db.query_row("SELECT max(version) FROM logs", [], |row| row.get(0));
