@@ -8,7 +8,7 @@ use rusqlite::params;
 use super::{Result, SessionId, Store, StoreError, Tx, all, first};
 
 /// The tables that hold what engines have made of a log.
-pub(super) const ENGINE_TABLES: [&str; 4] = ["plans", "engines", "state", "undo"];
+pub(super) const ENGINE_TABLES: [&str; 4] = ["accepted_plans", "engines", "state", "undo"];
 
 /// The part of a lineage that one log holds.
 #[derive(Clone, Debug, PartialEq)]

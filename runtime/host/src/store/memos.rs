@@ -15,7 +15,8 @@ impl Store {
 
     /// The last plan that was accepted for a log, as JSON.
     pub fn plan(&self, log: i64) -> Result<Option<String>> {
-        let row = self.read(|db| first(db, "SELECT plan FROM plans WHERE log = ?", [log]))?;
+        let row =
+            self.read(|db| first(db, "SELECT plan FROM accepted_plans WHERE log = ?", [log]))?;
         Ok(row.map(|(plan,)| plan))
     }
 }
@@ -35,7 +36,7 @@ impl Tx<'_> {
 
     /// Nothing is stored for a log that its session has left, or whose session has been erased.
     pub fn set_plan(&self, log: i64, plan: &str) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO plans SELECT logs.id, ?2 FROM logs
+        let sql = "INSERT OR REPLACE INTO accepted_plans SELECT logs.id, ?2 FROM logs
                    JOIN sessions ON sessions.id = session WHERE logs.id = ?1 AND log = ?1";
         self.run(sql, params![log, plan]).map(drop)
     }

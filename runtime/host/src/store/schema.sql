@@ -22,7 +22,7 @@ CREATE TABLE memos (
 CREATE TABLE forgetting (asked TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (asked, name));
 
 -- The last accepted plan, as JSON.
-CREATE TABLE plans (log INTEGER PRIMARY KEY, plan TEXT NOT NULL);
+CREATE TABLE accepted_plans (log INTEGER PRIMARY KEY, plan TEXT NOT NULL);
 
 -- Ids are never reused, so a row id names one message for ever.
 CREATE TABLE logs (

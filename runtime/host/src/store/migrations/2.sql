@@ -73,3 +73,7 @@ CREATE TABLE versions (
     body BLOB NOT NULL,
     PRIMARY KEY (log, seq)
 );
+
+-- A process of format 1 may still be running. Without this table it cannot create, branch or erase
+-- a session, just as it cannot append to one, so it leaves nothing half done.
+ALTER TABLE plans RENAME TO accepted_plans;
