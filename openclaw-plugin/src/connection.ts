@@ -36,7 +36,10 @@ export interface CallOptions {
 interface Pending extends PromiseWithResolvers<unknown> {
   read: CallOptions["read"];
   session: string | undefined;
-  /** The caller's async context, where OpenClaw keeps what this turn may read and which model it may use. */
+  /**
+   * The caller's async context, where OpenClaw keeps what this turn may read and which model it may
+   * use.
+   */
   scope: Scope;
 }
 

@@ -45,7 +45,10 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
     }
   }
 
-  /** Names a call's transcript. It also remembers the agent and its model, which `assemble` is not told. */
+  /**
+   * Names a call's transcript. It also remembers the agent and its model, which `assemble` is not
+   * told.
+   */
   function locate({ sessionId, sessionKey, ...rest }: SessionParams): Partial<Target> {
     agentId = rest.sessionTarget?.agentId ?? agentId;
     const { llm, provider } = rest.runtimeContext ?? {};

@@ -25,7 +25,10 @@ export interface EngineInfo {
   tools: { name: string; description: string; parameters: unknown }[];
 }
 
-/** A range of OpenClaw's own messages, or one of creel's. That has no `message` if we hold it already. */
+/**
+ * A range of OpenClaw's own messages, or one of creel's. That has no `message` if we hold it
+ * already.
+ */
 export type Item = [start: number, end: number] | { id: number; message?: Message };
 
 /** One answer to `openclaw.read`. */

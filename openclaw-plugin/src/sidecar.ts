@@ -44,7 +44,9 @@ export class Sidecar {
   readonly eraser: Eraser;
 
   readonly #options: SidecarOptions;
-  /** Ends the name of each session. Two OpenClaw profiles use the same keys, and may share a store. */
+  /**
+   * Ends the name of each session. Two OpenClaw profiles use the same keys, and may share a store.
+   */
   readonly #suffix: string;
   readonly #caches = new Map<string, SessionCache>();
   #connection: Connection | undefined;
@@ -113,7 +115,9 @@ export class Sidecar {
     await this.#withStore((connection) => connection.call("forget", { session }));
   }
 
-  /** Works on the store, even when the chosen engine cannot be loaded. Undefined if there is none. */
+  /**
+   * Works on the store, even when the chosen engine cannot be loaded. Undefined if there is none.
+   */
   async #withStore<T>(work: (connection: Connection) => Promise<T>): Promise<T | undefined> {
     if (this.#options.inMemory && (!this.#connection?.alive || this.#starting)) return undefined;
     const running = await this.connect().catch(() => undefined);

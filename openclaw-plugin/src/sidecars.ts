@@ -17,6 +17,7 @@ interface Shared {
 /** OpenClaw evaluates this module several times in one process, and runs tools in another copy. */
 const SHARED = Symbol.for("creel.sidecars");
 const shared = ((globalThis as { [SHARED]?: Shared })[SHARED] ??= {});
+const service = (): Scope | undefined => shared.service;
 
 export class Sidecars {
   readonly stored: Sidecar;
@@ -53,7 +54,6 @@ export class Sidecars {
   }
 
   private constructor(api: Api, config: HostConfig) {
-    const service = (): Scope | undefined => shared.service;
     this.stored = new Sidecar({ api, config, service, inMemory: false });
     this.#inMemory = new Sidecar({ api, config, service, inMemory: true });
     this.#settings = JSON.stringify(forwardedConfig(config));

@@ -5,8 +5,10 @@ import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { Connection } from "../src/connection.ts";
+import { Eraser } from "../src/eraser.ts";
 import { deadlineMs, forwardedConfig, hasHistoryLimit } from "../src/settings.ts";
 import { enterHome } from "./support/home.js";
+import { GIST } from "./support/model.js";
 
 const creel = process.env.CREEL_BIN;
 const home = enterHome();
@@ -55,7 +57,7 @@ test("a sidecar that waits for a slow model is not taken for frozen", async (t) 
   }
   const connection = connect(t, { binary, complete, log: () => relayed?.() });
   await connection.call("initialize", { clientModel: true });
-  const messages = [{ role: "user", content: "Boats wait for grain. ".repeat(200) }];
+  const messages = [{ role: "user", content: `${GIST} `.repeat(50) }];
   const call = connection.call("summarize", { messages });
   await asked.promise;
   for (let pulse = 0; pulse < 12; pulse++) {
@@ -63,8 +65,8 @@ test("a sidecar that waits for a slow model is not taken for frozen", async (t) 
     assert.ok(connection.alive);
     await new Promise((resolve) => (relayed = resolve));
   }
-  reply.resolve({ text: "Boats wait for grain." });
-  assert.deepEqual(await call, { summary: "Boats wait for grain." });
+  reply.resolve({ text: GIST });
+  assert.deepEqual(await call, { summary: GIST });
 });
 
 test("the deadline outlasts the compaction timeout that creel goes by", () => {
@@ -88,6 +90,30 @@ test("aborting a call aborts its model call, and the sidecar lives on", async (t
   await assert.rejects(connection.call("summarize", { messages }, caller), /enough/);
   assert.deepEqual(await connection.call("forget", { session: "none" }), { forgotten: [] });
   assert.match(await modelAborted.promise, /one.line/s);
+});
+
+test("a deletion that finds the sidecar down is carried out later, or before the key is used", async (t) => {
+  t.mock.timers.enable({ apis: ["setTimeout"] });
+  const [forgotten, swept] = [[], Promise.withResolvers()];
+  let isDown = true;
+  const eraser = new Eraser({
+    list: async () => [{ name: "kept", updatedMs: 1 }],
+    isDeleted: () => false,
+    warn() {},
+    async forget(key) {
+      if (isDown) throw new Error("creel ended");
+      if (key) forgotten.push(key);
+      else swept.resolve();
+    },
+  });
+  await Promise.all([eraser.erase("left"), eraser.erase("reused")]);
+  await assert.rejects(eraser.beforeUse("reused"), /creel ended/);
+  isDown = false;
+  await eraser.beforeUse("reused");
+  assert.deepEqual(forgotten, ["reused"]);
+  t.mock.timers.tick(60_000);
+  await swept.promise;
+  assert.deepEqual(forgotten, ["reused", "left"]);
 });
 
 test("only named settings are forwarded", () => {

@@ -6,6 +6,8 @@ import { test } from "node:test";
 import { Chat, notes, questions, upTo, words } from "../support/chat.js";
 import { overflow, WINDOW } from "../support/model.js";
 
+const write = (path) => ({ call: "write", args: { path, content: `${path} ${words(2800)}` } });
+
 export function compaction(world, engine) {
   const { model } = world;
 
@@ -35,7 +37,6 @@ export function compaction(world, engine) {
 
   test(`${engine}: a long call is shown as it was made, or as a line of text`, async () => {
     const chat = new Chat(world, `writer-${engine}`);
-    const write = (path) => ({ call: "write", args: { path, content: `${path} ${words(2800)}` } });
     for (const turn of upTo(12)) {
       await chat.say("", { steps: [write(`draft-${turn}.txt`), chat.read(10)] });
     }

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { isDeepStrictEqual } from "node:util";
 
-import { Chat, notes, questions, words } from "../support/chat.js";
+import { Chat, notes, questions, reminders, words } from "../support/chat.js";
 import { WINDOW } from "../support/model.js";
 
 /** Makes OpenClaw's tail hold under four turns. */
@@ -32,11 +32,13 @@ export function longHistory(world) {
         assert.ok(request.tokens < previous.tokens + 500);
         assert.notDeepEqual(marks(request), marks(previous));
       }
-      assert.match(chat.last.system, /recall_search finds messages/);
+      assert.match(chat.last.system, /creel_recall with tool "recall_search" finds/);
       if (transport === "Anthropic") assertThinkingIsBound(chat.requests);
 
       assert.match(notes(chat.last).join(), /Summary \d+\./);
-      assert.doesNotMatch(chat.last.text, /kumquat/);
+      assert.ok(!questions(chat.last).includes(1));
+      assert.match(notes(chat.last).join(), /The cellar code is kumquat/);
+      assert.ok(chat.requests.some((request) => reminders(request).length > 0));
       assert.match(await chat.recall("recall_search", { query: "cellar code" }), /kumquat/);
       assert.match(await chat.recall("recall_expand", { from: 0 }), /The cellar code is kumquat\./);
     });

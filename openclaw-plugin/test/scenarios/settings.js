@@ -5,9 +5,10 @@ import { test } from "node:test";
 
 import { Chat, notes, questions } from "../support/chat.js";
 
+const hasRecall = (chat) => chat.last.tools.some(({ name }) => name === "creel_recall");
+
 export function settings(world) {
   const { gateway, model } = world;
-  const hasRecall = (chat) => chat.last.tools.some(({ name }) => name === "creel_recall");
 
   /** Changes the tool policy for one test, and talks until a request shows the change. */
   async function useTools(t, chat, tools, hasChanged) {

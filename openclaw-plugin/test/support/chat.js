@@ -8,15 +8,21 @@ const WORDS = "the river turns north past a mill where boats wait for grain unti
   " ",
 );
 const NOTE = /<(creel-note|summary)\b.*?<\/\1>/gs;
+const REMINDER = "Old messages that may bear on";
 
 /** About `count` tokens of plain words. */
 export function words(count) {
   return Array.from({ length: count }, (_, at) => WORDS[(at * 5) % WORDS.length]).join(" ");
 }
 
-/** The summaries in a request, whether creel or OpenClaw wrapped them. */
+/** The notes of a request that compactions left, whether creel or OpenClaw wrapped them. */
 export function notes(request) {
-  return request.text.match(NOTE) ?? [];
+  return (request.text.match(NOTE) ?? []).filter((note) => !note.includes(REMINDER));
+}
+
+/** The notes in which lossless recalled old messages for a new one, unasked. */
+export function reminders(request) {
+  return (request.text.match(NOTE) ?? []).filter((note) => note.includes(REMINDER));
 }
 
 /** The numbers of the questions that a request has word for word. */
