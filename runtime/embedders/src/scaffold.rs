@@ -13,7 +13,7 @@ use creel::install::Name;
 const PLACEHOLDER: &str = "my-guest";
 
 /// Files as their paths in a project, and their text.
-type Files = &'static [(&'static str, &'static str)];
+pub type Files = &'static [(&'static str, &'static str)];
 
 /// Embeds files from a folder of the repository, bound for a folder of the project.
 macro_rules! embed {
@@ -22,7 +22,8 @@ macro_rules! embed {
     };
 }
 
-const WIT: Files =
+/// The contract.
+pub const WIT: Files =
     embed!("wit/" => "wit/": "engine.wit", "imports.wit", "provider.wit", "types.wit");
 
 // Two folders deep, because the SDK reads `../../wit`.
