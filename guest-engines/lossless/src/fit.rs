@@ -34,7 +34,7 @@ pub fn fit(tree: &Tree, old: &View, tail: Tail, turn: &Turn, sizes: &Sizes) -> R
         old,
         request: view::request(turn),
         sizes,
-        words: Words::up_to(history::length())?,
+        words: Words::update()?,
         brief: Brief::load()?.note(),
     };
     let newest = groups::newest_first(tail.range, sizes.clip).next();

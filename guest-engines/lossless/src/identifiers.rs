@@ -16,7 +16,8 @@ const KEY: &str = "mentions";
 const FIRST_RELEASE_KEYS: [&str; 2] = ["identifiers", "view/identifiers"];
 const HEADING: &str = "Paths, URLs and ids from earlier messages:\n";
 const MOST_REMEMBERED: usize = 1_000;
-/// How far back one compaction reads, in tokens and in messages.
+/// How far back one compaction reads, in tokens, bytes and messages.
+const MOST_BYTES_READ: usize = 1_500_000;
 const MOST_TOKENS_READ: u32 = 300_000;
 const MOST_MESSAGES_READ: u32 = 4_000;
 /// How much is read from each end of a huge message.
@@ -83,14 +84,19 @@ impl Ledger {
     fn catch_up(&mut self) {
         let (end, mut left) = (history::length(), MOST_TOKENS_READ);
         let start = self.read.max(end.saturating_sub(MOST_MESSAGES_READ));
-        let mut passages = Vec::new();
+        let (mut passages, mut bytes) = (Vec::new(), 0);
         for header in history::headers((start..end).into()).iter().rev() {
             if let Some(rest) = left
                 .checked_sub(header.tokens)
                 .filter(|_| header.tokens > 0)
             {
                 left = rest;
-                passages.extend(text::passages(header, u32::MAX, END_BYTES));
+                let read = text::passages(header, u32::MAX, END_BYTES);
+                bytes += read.iter().map(|it| it.text.len()).sum::<usize>();
+                passages.extend(read);
+            }
+            if bytes > MOST_BYTES_READ {
+                break;
             }
         }
         // A credential that one message names may stand bare in another, and look like an id.

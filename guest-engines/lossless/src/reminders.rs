@@ -8,7 +8,7 @@ use creel_sdk::{MessageKind, PartKind, Query, Scope, Seq, history};
 use serde::{Deserialize, Serialize};
 
 use crate::label::{Quote, QuoteList};
-use crate::text;
+use crate::{text, tools};
 
 const HEADING: &str = "Old messages that may bear on the user's next one. They are background, and \
 were answered at the time:";
@@ -18,6 +18,8 @@ const HITS_FOR_QUESTION: u32 = 25;
 const HITS_WITH_QUESTION: u32 = 8;
 const HITS_OTHERWISE: u32 = 3;
 const LONGEST_QUESTION: usize = 240;
+/// A tool result among this many best matches for a question is named, though not quoted.
+const POINTED_TO: usize = 2;
 /// A reminder takes at most this much for each match that is looked at.
 const TOKENS_PER_HIT: u32 = 80;
 /// A shorter message, such as `go on`, names nothing to look for.
@@ -60,12 +62,23 @@ pub fn find(before: Seq, message: &str, end: Seq, shown: &[Seq], tokens: u32) ->
         until_ms: None,
     };
     let mut list = QuoteList::new(HEADING);
-    for hit in history::search_within(&query, scope).ok()?.hits {
+    let hits = history::search_within(&query, scope).ok()?.hits;
+    for (rank, hit) in hits.into_iter().enumerate() {
         let header = history::header(hit.seq)?;
+        if shown.contains(&hit.seq) {
+            continue;
+        }
         // A note is read in the user's role, which a tool's output must never gain.
+        let is_pointed_to = limit == HITS_FOR_QUESTION && rank < POINTED_TO && tools::are_visible();
+        if header.kind == MessageKind::Results && is_pointed_to {
+            list.add(
+                Quote::new(&header, "(not shown; expand it if needed)"),
+                tokens,
+            );
+        }
         let has = |kind| header.parts.iter().any(|part| part.kind == kind);
         let is_talk = matches!(header.kind, MessageKind::User | MessageKind::Assistant);
-        if !is_talk || has(PartKind::Call) || shown.contains(&hit.seq) {
+        if !is_talk || has(PartKind::Call) {
             continue;
         }
         let words = match text::text_tokens(&header) {

@@ -15,10 +15,14 @@ use crate::sizes::{CLIP, Sizes};
 use access::Action;
 use survey::{Piece, Survey};
 
-/// How far back the survey goes beyond the fresh tail, in tokens and in groups.
-const MOST_TOKENS_READ: u64 = 120_000;
+/// Heat keeps no text that lies more tokens than this before the fresh tail. The survey goes twice as
+/// far, for what stays regardless of heat.
+const REACH: u64 = 70_000;
+/// The survey also ends after this many groups, or files.
 const MOST_GROUPS_READ: usize = 600;
-/// A larger group could not be kept anyway.
+const MOST_FILES: usize = 1_000;
+/// A larger group, in messages or in tokens, could not be kept anyway.
+const LONGEST_GROUP: u32 = 200;
 const LARGEST_GROUP: u32 = 200_000;
 /// The start of a turn, where instructions are read, is surveyed however far back it lies.
 const OPENING_MESSAGES: u32 = 24;
@@ -26,7 +30,7 @@ const OPENING_MESSAGES: u32 = 24;
 /// The most that the working set takes, unless its essential part is larger.
 const MOST_TOKENS: u32 = 32_000;
 /// The newest file text always stays, until it comes to this much with that in the fresh tail.
-const NEWEST_TOKENS: u32 = 10_000;
+const NEWEST_TOKENS: u32 = 8_000;
 const MOST_INSTRUCTION_TOKENS: u32 = 16_000;
 /// A piece stays if its file's heat, over its thousands of tokens to this power, reaches `WORTH`.
 const SIZE_PENALTY: f32 = 0.7;
@@ -105,7 +109,7 @@ impl WorkingSet {
             let need = match piece.file {
                 file if instructions.contains(&file) => Need::Instructions,
                 file if Some(file) == current => Need::Current,
-                _ if worth >= WORTH || is_recent => Need::Likely(worth),
+                _ if is_recent || worth >= WORTH && piece.age < reach(sizes) => Need::Likely(worth),
                 _ => continue,
             };
             ranked.push((need, piece));
@@ -117,6 +121,7 @@ impl WorkingSet {
     }
 
     /// The pieces before `fresh` that add at most `tokens` to a view that shows all from `clipped`.
+    /// The essential ones may take a little more, at the cost of an earlier compaction.
     pub fn fit(&self, clipped: Seq, fresh: Seq, tokens: u32, sizes: &Sizes) -> Kept {
         let (mut kept, mut taken, mut cut_short) = (Kept::default(), 0, BTreeSet::new());
         for (need, piece) in &self.0 {
@@ -135,7 +140,7 @@ impl WorkingSet {
             }
             let is_essential = *need >= Need::Current;
             let most = if is_essential {
-                tokens
+                tokens + sizes.least_step() / 2
             } else {
                 tokens.min(MOST_TOKENS)
             };
@@ -168,24 +173,28 @@ impl Kept {
     }
 }
 
+fn reach(sizes: &Sizes) -> u64 {
+    REACH + u64::from(sizes.fresh())
+}
+
 fn survey(task: &Task, kept: &[Range], sizes: &Sizes) -> Survey {
     let (end, log) = (history::length(), groups::log_tokens());
     let age = |at| history::header(at).map_or(0, |it| log - it.tokens_before);
-    let reach = MOST_TOKENS_READ + u64::from(sizes.fresh());
     let recent = groups::newest_first((0..end).into(), CLIP).take(MOST_GROUPS_READ);
-    let recent = recent.take_while(|group| age(group.range.end) < reach);
+    let recent = recent.take_while(|group| age(group.range.end) < reach(sizes) * 2);
     let opening = (task.start..end.min(task.start + OPENING_MESSAGES)).into();
     // The opening may end in the middle of a group.
     let opening = groups::newest_first(opening, CLIP).skip(1);
     let small = recent
         .chain(opening)
-        .filter(|group| group.whole <= LARGEST_GROUP);
+        .filter(|group| group.whole <= LARGEST_GROUP && group.range.len() <= LONGEST_GROUP);
     let ranges = small.map(|group| group.range).chain(kept.iter().copied());
     let by_end: BTreeMap<_, _> = ranges.map(|range| (range.end, range)).collect();
 
     let (mut survey, mut next) = (Survey::default(), end);
     for range in by_end.into_values().rev() {
-        if range.end <= next {
+        let is_wanted = survey.files.len() < MOST_FILES || kept.contains(&range);
+        if is_wanted && range.end <= next {
             survey.add(range, age(range.end));
             next = range.start;
         }

@@ -9,6 +9,8 @@ use super::access::{Access, Action};
 
 /// How much of one call's arguments or output is looked at.
 const MOST_BYTES: u32 = 400_000;
+/// How many calls of one reply are looked at.
+const MOST_CALLS: usize = 64;
 /// A call is superseded once later ones show or replace all but this share of its lines.
 const LEAST_NEW: f32 = 0.33;
 /// The tokens of conversation after which a change, or a read, says half as much about what is next.
@@ -44,6 +46,8 @@ pub struct Piece {
     pub group: Range,
     pub call: Seq,
     pub result: Seq,
+    /// The tokens of the conversation since.
+    pub age: u64,
     pub tokens: u32,
     /// With those of its file's newer pieces, without which it would show outdated text.
     pub tokens_with_newer: u32,
@@ -54,7 +58,11 @@ pub struct Piece {
 impl Survey {
     /// Takes in a group that is older than those so far, and lies `age` tokens back.
     pub fn add(&mut self, group: Range, age: u64) {
-        for call in history::calls(group, MOST_BYTES).into_iter().rev() {
+        for call in history::calls(group, MOST_BYTES)
+            .into_iter()
+            .rev()
+            .take(MOST_CALLS)
+        {
             let (seq, result) = (call.seq, call.outcome.as_ref().map(|result| result.seq));
             let (Some(result), Some(access)) = (result, Access::of(call)) else {
                 continue;
@@ -75,6 +83,7 @@ impl Survey {
                         group,
                         call: seq,
                         result,
+                        age,
                         tokens,
                         tokens_with_newer: file.tokens,
                         awaits_change: self.last_changed.is_none() && !is_change,

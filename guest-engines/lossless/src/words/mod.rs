@@ -19,8 +19,8 @@ const KEY: &str = "words";
 const HEADING: &str = "What the user said earlier. Rules and facts still hold, unless a later one \
 overrides them. Requests were answered at the time:";
 const MOST_REMEMBERED: usize = 300;
-/// How many of the user's messages one compaction reads. The rest wait for the next.
-const MOST_READ: usize = 1_500;
+/// How many of the user's sentences one compaction reads. The rest wait for the next.
+const MOST_READ: usize = 4_000;
 /// The start of a long import, where rules are usually laid down, is read before the rest.
 const FIRST_MESSAGES: Seq = 500;
 /// How much is read from each end of a message.
@@ -45,8 +45,11 @@ struct Statement {
 }
 
 impl Words {
-    /// Reads the user's messages before `end`, and stores what is worth keeping of them.
-    pub fn up_to(end: Seq) -> Result<Self> {
+    /// Reads the user's new messages, and stores what is worth keeping of them.
+    pub fn update() -> Result<Self> {
+        // A message is judged partly by its reply, so one that has none yet waits.
+        let is_unanswered = history::last().is_some_and(|last| last.request == Some(last.seq));
+        let end = history::length() - u32::from(is_unanswered);
         let mut words: Self = state::get(KEY)?.unwrap_or_default();
         let middle = end.min(FIRST_MESSAGES).max(words.end);
         words
@@ -59,9 +62,8 @@ impl Words {
         {
             let request = newest_request(range);
             if let Some(request) = request.and_then(history::header) {
-                words.read(&request);
+                left = left.saturating_sub(words.read(&request).max(1));
                 words.unread.push((range.start..request.seq).into());
-                left -= 1;
             }
             if words.statements.len() > 2 * MOST_REMEMBERED {
                 words.rank();
@@ -90,13 +92,15 @@ impl Words {
         list.into_text()
     }
 
-    fn read(&mut self, request: &Header) {
+    /// Returns how many sentences it read.
+    fn read(&mut self, request: &Header) -> usize {
         let said = text::speech(request, END_BYTES);
+        let parts = worth::parts(&said);
         let circumstances = Circumstances {
             seq: request.seq,
             was_acknowledged: history::header(request.seq + 1).is_some_and(acknowledges),
         };
-        for (place, words, worth) in worth::statements(&said, circumstances) {
+        for (place, words, worth) in worth::statements(&parts, circumstances) {
             let mut quote = Quote::new(request, &words);
             quote.place = place;
             let mut known = self.statements.iter_mut();
@@ -111,6 +115,7 @@ impl Words {
                 None => self.statements.push(Statement { worth, quote }),
             }
         }
+        parts.len()
     }
 
     fn rank(&mut self) {
