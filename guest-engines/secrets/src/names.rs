@@ -172,9 +172,10 @@ fn classify(name: &str, is_parameter: bool) -> Option<Names> {
         Some(Names::Password)
     } else if matches!(name, "PASS" | "PWD") || is_one_of(last, ABOUT) {
         None
-    } else if ends_like(last, TOKENS) || is_one_of(last, SHORT_TOKENS) {
-        Some(Names::Token)
-    } else if last.eq_ignore_ascii_case("key") && is_one_of(last_word(earlier).1, SECRET_KEYS) {
+    } else if ends_like(last, TOKENS)
+        || is_one_of(last, SHORT_TOKENS)
+        || last.eq_ignore_ascii_case("key") && is_one_of(last_word(earlier).1, SECRET_KEYS)
+    {
         Some(Names::Token)
     } else if is_parameter && is_one_of(last, PARAMETERS) {
         Some(Names::Perhaps)

@@ -165,10 +165,10 @@ fn command(text: &str) -> Option<(Action, Vec<String>)> {
                 _ if SEARCHERS.contains(&&*program) => (Action::Search, step),
                 _ => return None,
             };
-            let words = operands
+            let mut words = operands
                 .split_whitespace()
                 .map(|word| word.trim_matches(['"', '\'', ';']));
-            let path = words.filter(|word| is_file(word)).next_back()?;
+            let path = words.rfind(|word| is_file(word))?;
             Some((action, vec![path.to_owned()]))
         })
 }
