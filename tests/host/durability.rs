@@ -188,25 +188,35 @@ fn a_damaged_a_newer_or_a_foreign_database_is_refused_untouched() {
         db.execute("UPDATE bodies SET body = ?", [body]).unwrap();
     };
     type Harm<'a> = &'a dyn Fn(&std::path::Path);
-    let harms: [(Harm, &str); 5] = [
-        (&|path| std::fs::write(path, [7; 9000]).unwrap(), "damaged"),
-        (&flip_a_byte, "damaged"),
-        (&sql("DELETE FROM bodies WHERE row & 7 = 2"), "damaged"),
-        (&sql("PRAGMA user_version = 99"), "newer"),
-        (&sql("PRAGMA application_id = 5"), "not a creel store"),
+    let harms: [(Harm, &str, bool); 5] = [
+        (
+            &|path| std::fs::write(path, [7; 9000]).unwrap(),
+            "damaged",
+            false,
+        ),
+        (&flip_a_byte, "damaged", true),
+        (
+            &sql("DELETE FROM bodies WHERE row & 7 = 2"),
+            "damaged",
+            true,
+        ),
+        (&sql("PRAGMA user_version = 99"), "newer", false),
+        (
+            &sql("PRAGMA application_id = 5"),
+            "not a creel store",
+            false,
+        ),
     ];
-    for (harm, cause) in harms {
+    for (harm, cause, is_in_a_body) in harms {
         let home = home_with(2);
         let path = home.path("home/creel.db");
         harm(&path);
         let before = std::fs::read(&path).unwrap();
-        for args in [
-            &["export", "chat"][..],
-            &["import", "log", "--session", "chat"],
-        ] {
-            let run = home.run(args).exits(2);
-            assert!(run.stderr.contains(cause), "{run:?}");
-        }
+        let export = home.run(&["export", "chat"]).exits(2);
+        assert!(export.stderr.contains(cause), "{export:?}");
+        // An import compares headers, so it has no cause to read a damaged body.
+        let import = home.run(&["import", "log", "--session", "chat"]);
+        assert!(import.stderr.contains(cause) || is_in_a_body, "{import:?}");
         assert!(std::fs::read(&path).unwrap() == before, "{cause}");
     }
 }

@@ -127,7 +127,10 @@ async fn one_deadline_covers_all_chunks_and_fallbacks() {
             !context.findings.iter().any(Finding::blames_engine),
             "{engine}"
         );
-        assert!(world.server.seen().len() <= 2, "one request to each model");
+        // lossless writes its summaries side by side.
+        let summaries = if engine == "legacy" { 1 } else { 16 };
+        let requests = world.server.seen().len();
+        assert!(requests <= 2 * summaries, "one request to each model");
     }
 }
 

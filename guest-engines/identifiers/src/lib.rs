@@ -199,3 +199,17 @@ fn is_id(word: &str) -> bool {
         && word.ends_with(|c: char| !c.is_ascii_lowercase());
     (hexadecimal && word.len() >= 7) || scrambled || numbered
 }
+
+/// A summary without the long bare words of the list of identifiers that ends it.
+///
+/// This is for summaries that were stored with no check for secrets. Without the text that stood
+/// around such a word, a key cannot be told from a hash.
+pub fn without_possible_keys(mut summary: String) -> String {
+    const SHORTEST_KEY: usize = 20;
+    if let Some(start) = summary.rfind("Identifiers:") {
+        let list = summary.split_off(start);
+        let is_safe = |word: &&str| word.len() < SHORTEST_KEY || word.contains(['/', '.']);
+        summary += &Vec::from_iter(list.split(' ').filter(is_safe)).join(" ");
+    }
+    summary
+}

@@ -25,9 +25,10 @@ pub struct Node {
 
 impl Node {
     pub fn text(self) -> String {
-        let text = state::get_text(&self.key());
-        text.or_else(|| state::get_text(&self.first_release_key()))
-            .unwrap_or_default()
+        state::get_text(&self.key()).unwrap_or_else(|| {
+            let unscreened = state::get_text(&self.first_release_key());
+            creel_identifiers::without_possible_keys(unscreened.unwrap_or_default())
+        })
     }
 
     pub fn holds(self, range: Range) -> bool {

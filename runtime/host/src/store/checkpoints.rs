@@ -24,18 +24,10 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// The checkpoint as it may be shown. An unscreened list of identifiers loses its long bare
-    /// words, because without the text around them a key cannot be told from a hash.
+    /// The checkpoint as it may be shown.
     pub(crate) fn screened(mut self) -> Self {
-        const SHORTEST_KEY: usize = 20;
-        if let Some(start) = self
-            .summary
-            .rfind("Identifiers:")
-            .filter(|_| self.unscreened)
-        {
-            let list = self.summary.split_off(start);
-            let is_safe = |word: &&str| word.len() < SHORTEST_KEY || word.contains(['/', '.']);
-            self.summary += &Vec::from_iter(list.split(' ').filter(is_safe)).join(" ");
+        if self.unscreened {
+            self.summary = creel_identifiers::without_possible_keys(self.summary);
         }
         self
     }
