@@ -110,3 +110,24 @@ async fn a_huge_request_is_shortened_only_for_a_model_that_can_recall_the_rest()
     let again = session.last_request().unwrap().unwrap();
     assert_eq!(again.layout, context.layout);
 }
+
+#[tokio::test]
+async fn a_huge_message_is_summarised_from_its_ends() {
+    let home = Home::new();
+    let mut session = home.session("legacy", json!({})).await;
+    let huge = format!("START {} END", words(1, 900).repeat(1_100));
+    session.append(openclaw(&[user(&huge)])).unwrap();
+    let source = session.log().summary_source(0..1, 500, 5 << 20).await;
+    let text = &source.unwrap().unwrap()[0].text;
+    assert!(text.starts_with("START ") && text.ends_with(" END") && text.len() < huge.len());
+}
+
+#[tokio::test]
+async fn a_recorded_summary_that_opens_like_a_refusal_is_still_there_after_a_restart() {
+    let (home, summary) = (Home::new(), "Cannot reproduce the crash on Linux.");
+    let mut session = home.session("legacy", json!({})).await;
+    session.append(openclaw(&conversation(2))).unwrap();
+    session.record_checkpoint(summary, 4).unwrap();
+    let reopened = home.session("legacy", json!({})).await;
+    assert_eq!(reopened.checkpoint().unwrap().summary, summary);
+}

@@ -5,6 +5,7 @@ use super::group::Group;
 use super::layout::Entry;
 use super::profile::Profile;
 use super::row::Row;
+use super::wrapper::FEWER_ATTACHMENTS;
 use crate::message::PartKind;
 
 /// A clip so generous that it only leaves out attachments.
@@ -14,23 +15,18 @@ const TOKEN_BYTES: u64 = 8;
 /// About what the JSON around a message's parts takes.
 const MESSAGE_BYTES: u64 = 64;
 
-/// What a row adds to a request.
+/// What some rows add to a request.
 #[derive(Clone, Copy, Default)]
-struct Load {
-    images: u64,
-    bytes: u64,
+pub(super) struct Load {
+    pub images: u64,
+    pub bytes: u64,
 }
 
-pub(super) fn images_and_bytes(groups: &[Group]) -> (u64, u64) {
-    let Load { images, bytes } = total(groups);
-    (images, bytes)
-}
-
-/// Leaves out the oldest attachments until the rest are within the limits.
-pub(super) fn limit(groups: &mut [Group], profile: Profile) -> Option<Finding> {
+/// Leaves out the oldest attachments until the rest are within the limits. Returns what is sent.
+pub(super) fn limit(groups: &mut [Group], profile: Profile, findings: &mut Vec<Finding>) -> Load {
     let (all, max_images) = (total(groups), u64::from(profile.max_images));
     if all.images <= max_images && all.bytes <= profile.max_bytes {
-        return None;
+        return all;
     }
     let needed = Load {
         images: all.images.saturating_sub(max_images),
@@ -47,28 +43,54 @@ pub(super) fn limit(groups: &mut [Group], profile: Profile) -> Option<Finding> {
     let newest = groups.iter().rposition(|group| group.header().is_some());
     let (mut gone, mut first) = (Load::default(), None);
     for (at, group) in groups.iter_mut().enumerate() {
-        let wanted = if Some(at) == newest || group.is_fixed() {
-            needed
-        } else {
-            batch
-        };
+        let is_new = Some(at) == newest || group.is_fixed();
+        let wanted = if is_new { needed } else { batch };
+        let mut is_partial = false;
         for row in &mut group.rows {
             let before = load(row);
-            if before.images == 0 || (gone.images >= wanted.images && gone.bytes >= wanted.bytes) {
+            let excess = Load {
+                images: wanted.images.saturating_sub(gone.images),
+                bytes: wanted.bytes.saturating_sub(gone.bytes),
+            };
+            if before.images == 0 || (excess.images, excess.bytes) == (0, 0) {
                 continue;
             }
-            row.clip(ATTACHMENTS_ONLY);
+            match is_new && remove_first(row, excess) {
+                true => is_partial = true,
+                false => row.clip(ATTACHMENTS_ONLY),
+            }
             let after = load(row);
             gone.images += before.images - after.images;
             gone.bytes += before.bytes.saturating_sub(after.bytes);
             first = first.or(row.header.as_ref().map(|header| header.seq));
+        }
+        if is_partial {
+            group.rows.push(Row::notice(FEWER_ATTACHMENTS));
         }
     }
     let detail = format!(
         "{} attachments and {} bytes, for limits of {max_images} and {}",
         all.images, all.bytes, profile.max_bytes
     );
-    first.map(|seq| Finding::new(Rule::OverLimit, seq, Fault::Host).because(detail))
+    findings
+        .extend(first.map(|seq| Finding::new(Rule::OverLimit, seq, Fault::Host).because(detail)));
+    total(groups)
+}
+
+/// Leaves out as many of a message's first attachments as come to `excess`, so that the model still
+/// sees the others. False if that would leave none.
+fn remove_first(row: &mut Row, mut excess: Load) -> bool {
+    let mut attachments = row.parts().filter(|(_, part)| part.kind == PartKind::Image);
+    let first_kept = attachments.find(|(_, part)| {
+        let is_enough = (excess.images, excess.bytes) == (0, 0);
+        excess.images = excess.images.saturating_sub(part.images.into());
+        excess.bytes = excess.bytes.saturating_sub(part.bytes.into());
+        is_enough
+    });
+    let first_kept = first_kept.map(|(place, _)| place);
+    drop(attachments);
+    row.remove(|_, place, part| part.kind == PartKind::Image && Some(place) < first_kept);
+    first_kept.is_some()
 }
 
 fn total(groups: &[Group]) -> Load {

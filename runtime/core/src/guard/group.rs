@@ -4,7 +4,7 @@ use super::layout::{Author, Entry};
 use super::row::Row;
 use super::wrapper::NOTICE;
 use crate::header::Header;
-use crate::message::{Counted, Kind, PartKind, PartShape};
+use crate::message::{Kind, PartKind, PartShape};
 
 #[derive(Clone)]
 pub(super) struct Group {
@@ -34,14 +34,7 @@ impl Group {
 
     /// The host's word that it has left messages out.
     pub fn notice() -> Self {
-        let text = Counted {
-            text: NOTICE.text.into(),
-            tokens: NOTICE.tokens,
-        };
-        Self::of(
-            GroupKind::Note(Author::Host),
-            Row::note(&text, None, Author::Host),
-        )
+        Self::of(GroupKind::Note(Author::Host), Row::notice(NOTICE))
     }
 
     pub fn tokens(&self) -> u64 {

@@ -162,7 +162,7 @@ fn finish(
     in_log: u32,
 ) -> Checked {
     spanning::drop_unpaired(&mut groups, in_log);
-    findings.extend(attachments::limit(&mut groups, rules.profile));
+    let load = attachments::limit(&mut groups, rules.profile, &mut findings);
     let thinking = rules.profile.thinking;
     let digest = thinking::drop_stale(
         &mut groups,
@@ -171,10 +171,9 @@ fn finish(
         thinking,
         &mut findings,
     );
-    let load = attachments::images_and_bytes(&groups);
     let entries = roles::arrange(groups, rules, in_log);
     Checked {
-        layout: Layout::new(entries, addition, load),
+        layout: Layout::new(entries, addition, (load.images, load.bytes)),
         findings,
         size: Size::default(),
         digest,

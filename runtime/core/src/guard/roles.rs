@@ -145,7 +145,8 @@ impl Arranger {
 
     /// Makes way for what comes after the context: the model's reply, or the pending prompt.
     fn finish(mut self) -> Vec<Entry> {
-        if self.departed {
+        let must_alternate = self.rules.profile.roles == Roles::Alternate;
+        if self.departed || (must_alternate && !self.rules.answering) {
             self.prepare_for(if self.rules.answering {
                 Side::Reply
             } else {

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::layout::{Author, Entry};
+use super::wrapper::Fixed;
 use crate::header::Header;
 use crate::message::{Counted, Edit, Kind, MESSAGE_OVERHEAD, PartKind, PartShape};
 
@@ -41,6 +42,11 @@ impl Row {
             author,
             tokens: text.tokens + MESSAGE_OVERHEAD,
         })
+    }
+
+    pub fn notice(Fixed { text, tokens }: Fixed) -> Self {
+        let text = text.into();
+        Self::note(&Counted { text, tokens }, None, Author::Host)
     }
 
     pub fn tokens(&self) -> u64 {

@@ -33,6 +33,10 @@ pub const NOTICE: Fixed = Fixed {
     text: "<creel-notice>Older messages were left out to fit the context window.</creel-notice>",
     tokens: 22,
 };
+pub const FEWER_ATTACHMENTS: Fixed = Fixed {
+    text: "<creel-notice>The first attachments above were left out, as there were too many.</creel-notice>",
+    tokens: 24,
+};
 pub const USER_FILLER: Fixed = Fixed {
     text: "<creel-notice>The conversation continues.</creel-notice>",
     tokens: 14,
@@ -134,7 +138,7 @@ fn a_notes_wrapper_costs_under_the_fifty_tokens_that_engines_are_promised() {
 
 #[test]
 fn fixed_words_cost_what_the_guard_charges_for_them() {
-    let fixed = [NOTICE, USER_FILLER, REPLY_FILLER];
+    let fixed = [NOTICE, FEWER_ATTACHMENTS, USER_FILLER, REPLY_FILLER];
     assert_eq!(
         fixed.map(|it| tokens::count(it.text)),
         fixed.map(|it| it.tokens)

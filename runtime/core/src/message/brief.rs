@@ -63,5 +63,6 @@ fn short_arguments(members: &[(impl AsRef<str>, impl AsRef<str>)]) -> String {
             room -= cost;
         }
     }
-    line
+    // One argument may name the secret that the next one holds.
+    secrets::mask(&line).into_owned()
 }

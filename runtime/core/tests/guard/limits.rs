@@ -29,6 +29,18 @@ fn the_oldest_images_go_in_batches_and_all_text_stays() {
 }
 
 #[test]
+fn one_image_too_many_in_a_request_costs_only_that_one() {
+    let mut rules = claude(1_000_000);
+    rules.profile.max_images = 8;
+    let photo = photos(1, 8)[2]["content"][0].clone();
+    let sent = anthropic(&[user(vec![photo; 9])]).fit(rules);
+    assert_eq!(
+        (sent.count("image/png"), sent.count("were left out")),
+        (8, 1)
+    );
+}
+
+#[test]
 fn a_request_stays_within_the_limit_on_bytes() {
     let mut rules = claude(1_000_000);
     rules.profile.max_bytes = 100_000;

@@ -42,6 +42,11 @@ fn a_context_leaves_the_next_turn_to_whoever_has_it() {
     };
     assert_eq!(log.check(&[note("All of it.")], prompted).roles(), "ua");
     assert_eq!(log.check(&[keep(0..4)], prompted).roles(), "uaua");
+    let strict = Requirements {
+        answering: false,
+        ..rules(OpenAi, "gemini-3-pro", 1_000)
+    };
+    assert_eq!(Log::of(OpenAi, &[user("Hello?")]).fit(strict).roles(), "ua");
     assert_eq!(
         log.check(&[keep(0..4), note("Last.")], answering).roles(),
         "uauau"

@@ -3,8 +3,11 @@
 //! An edit quotes the lines that it replaces. It is blind if a tenth or more of those that occurred
 //! earlier in the log are not in its request, since the model would have had to guess them.
 
+use std::collections::HashMap;
+
 use creel::message::{Content, Kind, Message, Part};
 use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
 
 /// A shorter line, such as `}`, is found anywhere.
 const SHORTEST_LINE: usize = 20;
@@ -13,6 +16,9 @@ const SHORTEST_LINE: usize = 20;
 #[derive(Default)]
 pub struct BlindEdits {
     earlier: Vec<String>,
+    /// The text of the last request that was read, by a hash of each message. The next one
+    /// mostly repeats it.
+    shown: HashMap<u64, String>,
     /// How many edits have quoted an earlier line.
     pub edits: u32,
     /// How many of those were blind.
@@ -22,7 +28,7 @@ pub struct BlindEdits {
 impl BlindEdits {
     /// Scores a request by the reply that it got. Call it before the reply is [seen](Self::see).
     pub fn score(&mut self, request: &[Message], reply: &Content) {
-        let mut shown: Option<Vec<String>> = None;
+        let mut is_read = false;
         for part in &reply.parts {
             let Part::Call { arguments, .. } = part else {
                 continue;
@@ -31,9 +37,11 @@ impl BlindEdits {
             let quoted = strings.iter().flat_map(|(key, text)| quoted(key, text));
             let (mut found, mut missing) = (0, 0);
             for line in quoted.filter(|line| line.chars().count() >= SHORTEST_LINE) {
-                let read = || request.iter().map(|m| plain_text(&m.content())).collect();
+                if !std::mem::replace(&mut is_read, true) {
+                    self.read(request);
+                }
                 let has_it = |text: &String| text.contains(line);
-                if shown.get_or_insert_with(read).iter().rev().any(has_it) {
+                if self.shown.values().any(has_it) {
                     found += 1;
                 } else if self.earlier.iter().rev().any(has_it) {
                     missing += 1;
@@ -41,6 +49,18 @@ impl BlindEdits {
             }
             self.edits += u32::from(found + missing > 0);
             self.blind += u32::from(missing > 0 && missing * 10 >= found + missing);
+        }
+    }
+
+    fn read(&mut self, request: &[Message]) {
+        let mut last = std::mem::take(&mut self.shown);
+        for message in request {
+            let hash = xxh3_64(message.json().as_bytes());
+            let text = || {
+                last.remove(&hash)
+                    .unwrap_or_else(|| plain_text(&message.content()))
+            };
+            self.shown.entry(hash).or_insert_with(text);
         }
     }
 

@@ -19,8 +19,20 @@ impl Protocol for Anthropic {
             }
         }
         // Only a live conversation sends its prefix again, so only there does caching pay.
-        if stream && let Some(last) = messages.last_mut().and_then(|(_, all)| all.last_mut()) {
-            last["cache_control"] = json!({"type": "ephemeral"});
+        if stream {
+            let mark = |block: &mut Value| block["cache_control"] = json!({"type": "ephemeral"});
+            // The opening notes often outlast a change in the messages after them.
+            let is_note = |block: &&mut Value| {
+                block["text"]
+                    .as_str()
+                    .is_some_and(|it| it.starts_with("<creel-note "))
+            };
+            let opening = messages.iter_mut().take(1).flat_map(|(_, blocks)| blocks);
+            opening.filter(is_note).rev().take(1).for_each(mark);
+            let newest = messages
+                .last_mut()
+                .and_then(|(_, blocks)| blocks.last_mut());
+            newest.into_iter().for_each(mark);
         }
         let message = |(role, content)| json!({"role": role, "content": content});
         let messages: Value = messages.into_iter().map(message).collect();

@@ -176,7 +176,7 @@ impl History {
             (rows, plan) = (store.memos(head.id)?, store.plan(head.log)?);
             // Format 1 could store a model's refusal as a summary. The history is still there.
             checkpoint = (store.checkpoint(head.log)?)
-                .filter(|it| !crate::summary::is_refusal(&it.summary))
+                .filter(|it| !(it.unscreened && crate::summary::is_refusal(&it.summary)))
                 .map(Checkpoint::screened);
             // The log is read last, so that nothing else can point past its end.
             log = self.log.reopen(head.log)?;
