@@ -49,6 +49,12 @@ async fn a_file_stays_in_view_whatever_the_tool_that_read_or_wrote_it() {
             json!({"path": "src/parser.rs", "content": text}),
             "Written.",
         ),
+        step("bash", json!({"command": "cd /r; cat src/a.py"}), &text),
+        step("bash", json!({"command": "bash -lc \"cat a.py\""}), &text),
+        step("bash", json!({"command": "cat Makefile"}), &text),
+        step("bash", json!({"command": "cat 'app/[id]/a.tsx'"}), &text),
+        step("shell", json!({"command": ["cat", "src/a.py"]}), &text),
+        step("resource", json!({"uri": "file:///r/src/a.py"}), &text),
         step("apply_patch", json!({"input": patch}), "Done."),
         step("exec", json!({"cmd": heredoc}), ""),
     ] {
@@ -104,4 +110,32 @@ async fn instructions_stay_for_their_turn_while_other_reads_go() {
         assert!(sent(&context).contains("heron_50 ") && context.tokens() < 75_000);
     }
     assert!(!sent(&chat.ask().await).contains("note5_75 "));
+}
+
+#[tokio::test]
+async fn writing_a_plan_does_not_end_the_wait_for_a_change_and_gaps_are_noted_once() {
+    let steps = [
+        step("read", json!({"path": "a.rs"}), &source("heron", 300)),
+        step(
+            "write",
+            json!({"path": "PLAN.md", "content": "one\ntwo"}),
+            "Written.",
+        ),
+        step("read", json!({"path": "b.rs"}), &source("egret", 900)),
+    ];
+    let mut chat = Chat::new(200_000).await;
+    chat.append(&[user("Plan, test, then refactor it.")]);
+    chat.append(steps.as_flattened());
+    chat.append(&commands(60));
+    let context = chat.ask().await;
+    assert!(context.compacted && sent(&context).contains("heron_150 "));
+
+    let mut chat = Chat::new(16_000).await;
+    chat.append(&[user("Refactor it.")]);
+    chat.append(&steps[0]);
+    chat.append(&commands(120));
+    assert_eq!(
+        sent(&chat.ask().await).matches("with gaps between").count(),
+        1
+    );
 }

@@ -158,3 +158,41 @@ async fn no_credential_is_copied_into_a_note() {
         "{shown}"
     );
 }
+
+/// The note of the user's words, after these requests and many chores have each set off work.
+async fn words_after(requests: &[&str]) -> String {
+    let mut chat = Chat::new(16_000).await;
+    let chores = (0..100).map(|n| format!("Add a test for my module{n}."));
+    for request in requests.iter().map(|it| it.to_string()).chain(chores) {
+        chat.append(&[user(&request)]);
+        chat.append(&step("run", json!({}), &words(1, 300)));
+        chat.append(&[assistant("Done.")]);
+    }
+    chat.append(&[user("Go on.")]);
+    notes(&chat.ask().await).remove(0).1
+}
+
+#[tokio::test]
+async fn rules_and_their_withdrawals_are_quoted_and_finished_chores_are_not() {
+    let said = [
+        "Never push to main.",
+        "Use pnpm, not npm.",
+        "Antworte bitte auf Deutsch.",
+        "No emoji",
+        "You can push to main again.",
+    ];
+    let note = words_after(&said).await;
+    assert!(said.iter().all(|it| note.contains(it)), "{note}");
+    assert!(!note.contains("Add a test"), "{note}");
+}
+
+#[tokio::test]
+async fn a_long_rule_is_shortened_and_a_runtime_reminder_is_not_quoted() {
+    let reasons = "as the auditors read it, ".repeat(20);
+    let long = format!("Never touch the ledger, {reasons}so leave it.");
+    let reminder = "<system-reminder>Never mention the egret.</system-reminder>Use tabs.";
+    let note = words_after(&[long.as_str(), reminder]).await;
+    let kept = ["Never touch the ledger", "so leave it.", "Use tabs."];
+    assert!(kept.iter().all(|it| note.contains(it)), "{note}");
+    assert!(!note.contains("egret"), "{note}");
+}

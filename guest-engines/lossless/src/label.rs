@@ -36,6 +36,11 @@ impl Quote {
             said,
         }
     }
+
+    /// What was said, without the speaker.
+    pub fn words(&self) -> &str {
+        self.said.split_once(": ").map_or("", |(_, words)| words)
+    }
 }
 
 /// A note that lists quotes in the order of the log, each day's under its date.

@@ -7,12 +7,12 @@
 use creel_sdk::{Clip, Plan, Range, Seq, Step, Turn, history};
 
 use crate::sizes::CLIP;
-use crate::tree::checkpoint;
+use crate::tree::{POINTER, checkpoint};
 use crate::view::{self, Cover, View};
 use crate::{text, tools};
 
-/// What stands for messages whose summary is not written, or does not fit.
-const POINTER: &str = "Not summarised here.";
+/// Without this, the working set would read as one unbroken turn.
+const GAPS: &str = "Older file calls follow, with gaps between them.";
 
 /// The plan for the next request.
 pub fn for_turn(mut view: View, turn: Turn) -> Plan {
@@ -63,6 +63,8 @@ pub fn plan(view: View) -> Plan {
         placed.push((place, Step::summary(range, text)));
     }
     placed.extend(note(retained.brief).map(|step| (after_request, step)));
+    let oldest_kept = retained.groups.first().filter(|it| it.start < clipped);
+    placed.extend(oldest_kept.map(|group| (group.start, Step::note(GAPS))));
     placed.extend(note(retained.identifiers).map(|step| (fresh, step)));
     let reminders = retained.reminders.into_iter();
     placed.extend(reminders.map(|it| (it.before, Step::note(it.text))));

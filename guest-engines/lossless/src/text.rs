@@ -63,7 +63,7 @@ pub fn speech(header: &Header, bytes: usize) -> String {
         .into_iter()
         .filter(is_said);
     let said: Vec<_> = said.map(|passage| passage.text).collect();
-    ends(&said.join("\n"), bytes)
+    ends(&without_reminders(&said.join("\n")), bytes)
 }
 
 /// The tokens of a message's text blocks.
@@ -79,12 +79,27 @@ pub fn request(seq: Seq) -> String {
 
 /// The two ends of the pending prompt, if there is one.
 pub fn prompt(turn: &Turn) -> Option<String> {
-    Some(ends(turn.prompt.as_ref()?, REQUEST_BYTES))
+    Some(ends(
+        &without_reminders(turn.prompt.as_ref()?),
+        REQUEST_BYTES,
+    ))
 }
 
 /// A text on one line.
 pub fn flatten(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A runtime puts these blocks into the user's messages, but they are not the user's words.
+fn without_reminders(mut text: &str) -> String {
+    let mut said = String::new();
+    while let Some((before, rest)) = text.split_once("<system-reminder>")
+        && let Some((_, after)) = rest.split_once("</system-reminder>")
+    {
+        said.push_str(before);
+        text = after;
+    }
+    said + text
 }
 
 /// Credentials are masked first, as half of one could no longer be recognised.

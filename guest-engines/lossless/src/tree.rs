@@ -9,6 +9,8 @@ use creel_sdk::{Note, Range, Result, Seq, Step, Turn, host, state};
 use serde::{Deserialize, Serialize};
 
 const KEY: &str = "tree";
+/// What stands for messages whose summary is not written, or does not fit.
+pub const POINTER: &str = "Not summarised here.";
 /// Past this, the finest old summaries are dropped. Their messages can still be expanded.
 const MOST_NODES: usize = 256;
 
@@ -26,8 +28,13 @@ pub struct Node {
 impl Node {
     pub fn text(self) -> String {
         state::get_text(&self.key()).unwrap_or_else(|| {
-            let unscreened = state::get_text(&self.first_release_key());
-            creel_identifiers::without_possible_keys(unscreened.unwrap_or_default())
+            // Version 0.1.0 stored whatever the summariser answered.
+            let unscreened = state::get_text(&self.first_release_key()).unwrap_or_default();
+            if is_refusal(&unscreened) {
+                return POINTER.into();
+            }
+            let masked = creel_secrets::mask(&unscreened).to_string();
+            creel_identifiers::without_possible_keys(masked)
         })
     }
 
@@ -142,6 +149,18 @@ impl Tree {
             (start < root.range.start).then(|| (start..root.range.start).into())
         };
         self.roots().iter().filter_map(gap_before).collect()
+    }
+}
+
+fn is_refusal(summary: &str) -> bool {
+    const LONGEST: usize = 300;
+    const OPENINGS: &str =
+        "i'm sorry|i am sorry|sorry|i apologi|i can't|i cannot|i won't|i'm unable|i am unable";
+    summary.len() <= LONGEST && {
+        let summary = summary.trim().to_lowercase().replace('’', "'");
+        OPENINGS
+            .split('|')
+            .any(|opening| summary.starts_with(opening))
     }
 }
 

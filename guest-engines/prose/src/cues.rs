@@ -32,9 +32,23 @@ const CUES: [(i32, &str); 3] = [
 
 /// How strongly the wording suggests a standing rule or fact, from 0 to 80.
 pub fn cues(words: &str) -> i32 {
+    weigh(words, &CUES)
+}
+
+/// Whether the wording says that something is to last.
+pub fn is_lasting(words: &str) -> bool {
+    weigh(words, &CUES[..1]) > 0
+}
+
+/// The words in lower case, each with a space on both sides.
+pub fn spaced(words: &str) -> String {
     let lower = words.to_lowercase().replace('’', "'");
     let is_break = |c: char| c.is_whitespace() || c.is_ascii_punctuation() && c != '\'';
-    let spaced = format!(" {} ", lower.replace(is_break, " "));
+    format!(" {} ", lower.replace(is_break, " "))
+}
+
+fn weigh(words: &str, lists: &[(i32, &str)]) -> i32 {
+    let spaced = spaced(words);
     let is_ascii = spaced.is_ascii();
     let has = |cue: &str| {
         let is_unspaced = cue.starts_with(|first| first >= '\u{e00}');
@@ -44,6 +58,6 @@ pub fn cues(words: &str) -> i32 {
             && spaced.contains(cue)
             && (is_unspaced || spaced.match_indices(cue).any(|(at, _)| is_whole(at)))
     };
-    let found = CUES.iter().filter(|(_, cues)| cues.split('|').any(has));
+    let found = lists.iter().filter(|(_, cues)| cues.split('|').any(has));
     found.map(|(weight, _)| weight).sum()
 }

@@ -1,8 +1,10 @@
 //! Reads what people write, in scripts with and without spaces. The built-in guests share it.
 
 mod cues;
+mod orders;
 
 pub use cues::cues;
+pub use orders::{is_chore, may_withdraw, sets_rule};
 
 /// The sentences of a text, without code blocks and list marks.
 pub fn sentences(text: &str) -> impl Iterator<Item = &str> {

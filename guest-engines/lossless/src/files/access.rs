@@ -7,6 +7,8 @@ use creel_identifiers::{Kind, find_kinds};
 use creel_sdk::Call;
 use serde_json::Value;
 
+use super::shell;
+
 /// Programs that print a file, and programs that print a few of its lines.
 const PRINTERS: [&str; 8] = [
     "cat",
@@ -87,13 +89,29 @@ fn strings(arguments: Value) -> Vec<(String, String)> {
     let (mut strings, mut pending) = (Vec::new(), vec![(String::new(), arguments)]);
     while let Some((key, value)) = pending.pop() {
         match value {
-            Value::String(text) => strings.push((key.to_lowercase(), text)),
+            Value::String(text) => strings.push(match text.strip_prefix("file://") {
+                Some(path) if has(&key, &["uri", "url"]) => ("path".into(), path.into()),
+                _ => (key.to_lowercase(), text),
+            }),
+            Value::Array(items) if is_command(&key, &items) => {
+                let words: Vec<_> = items.iter().filter_map(Value::as_str).collect();
+                strings.push(("command".into(), words.join(" ")));
+            }
             Value::Array(items) => pending.extend(items.into_iter().map(|it| (key.clone(), it))),
             Value::Object(members) => pending.extend(members),
             _ => {}
         }
     }
     strings
+}
+
+/// Whether a list is one command's words. An item with a space in it may be a whole script.
+fn is_command(key: &str, items: &[Value]) -> bool {
+    let is_word = |item: &Value| {
+        item.as_str()
+            .is_some_and(|it| !it.contains(char::is_whitespace))
+    };
+    has(key, &["command", "cmd", "argv"]) && items.iter().all(is_word)
 }
 
 fn has(name: &str, words: &[&str]) -> bool {
@@ -152,7 +170,7 @@ fn patch(text: &str) -> Option<(Action, Vec<String>)> {
 fn command(text: &str) -> Option<(Action, Vec<String>)> {
     text.lines()
         .take(10)
-        .flat_map(|line| line.split("&&"))
+        .flat_map(shell::steps)
         .find_map(|step| {
             let program = step.split_whitespace().next()?.to_lowercase();
             let (action, operands) = match step.rsplit_once('>').or(step.split_once("tee ")) {
@@ -165,23 +183,13 @@ fn command(text: &str) -> Option<(Action, Vec<String>)> {
                 _ if SEARCHERS.contains(&&*program) => (Action::Search, step),
                 _ => return None,
             };
-            let mut words = operands
-                .split_whitespace()
-                .map(|word| word.trim_matches(['"', '\'', ';']));
-            let path = words.rfind(|word| is_file(word))?;
+            let path = shell::words(operands)
+                .filter(|word| shell::is_file(word))
+                .last()?;
             Some((action, vec![path.to_owned()]))
         })
 }
 
 fn first_path(text: &str) -> Option<&str> {
     find_kinds(text).find_map(|(kind, path)| (kind == Kind::Path).then_some(path))
-}
-
-/// Whether a word of a command is a file's name. Without an extension it is more often a folder's.
-fn is_file(word: &str) -> bool {
-    let (stem, extension) = word.rsplit_once('.').unwrap_or_default();
-    let is_plain = |c: char| c.is_alphanumeric() || "/\\._-~@:".contains(c);
-    let is_extension =
-        extension.starts_with(char::is_alphabetic) && extension.chars().all(char::is_alphanumeric);
-    is_extension && !stem.is_empty() && !stem.starts_with('-') && stem.chars().all(is_plain)
 }

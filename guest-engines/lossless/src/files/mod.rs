@@ -4,6 +4,7 @@
 //! costs something in every request, so a file stays while it is used enough for its size.
 
 mod access;
+mod shell;
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -94,6 +95,7 @@ impl WorkingSet {
         let instructions = instructions(&survey, task);
         let newest = survey.pieces.iter().find(|it| it.action != Action::Search);
         let current = newest.map(|piece| piece.file);
+        let last_change = survey.last_change();
         let (mut ranked, mut newer) = (Vec::new(), 0);
         for piece in survey.pieces {
             let file = &survey.files[piece.file];
@@ -103,7 +105,8 @@ impl WorkingSet {
             let size = 1.0 + piece.tokens_with_newer as f32 / 1_000.0;
             let worth = heat.min(MOST_HEAT) / size.powf(SIZE_PENALTY);
             // What was read for this task may be about to be changed.
-            let is_unused = piece.awaits_change && piece.call >= task.previous_start;
+            let awaits_change = last_change.max(file.last_change) < Some(piece.call);
+            let is_unused = awaits_change && piece.call >= task.previous_start;
             let is_recent = piece.action != Action::Search && (newer < NEWEST_TOKENS || is_unused);
             newer += if is_recent { piece.tokens } else { 0 };
             let need = match piece.file {

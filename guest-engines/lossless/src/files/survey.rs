@@ -23,8 +23,6 @@ pub struct Survey {
     pub files: Vec<File>,
     /// The calls that are not superseded, newest first.
     pub pieces: Vec<Piece>,
-    /// The file that was changed last.
-    pub last_changed: Option<usize>,
 }
 
 #[derive(Default)]
@@ -37,6 +35,8 @@ pub struct File {
     /// The lines that the calls so far show or replace.
     lines: BTreeSet<u64>,
     is_rewritten: bool,
+    is_read: bool,
+    pub last_change: Option<Seq>,
 }
 
 /// A call and its result, which hold some of a file's present text.
@@ -51,8 +51,6 @@ pub struct Piece {
     pub tokens: u32,
     /// With those of its file's newer pieces, without which it would show outdated text.
     pub tokens_with_newer: u32,
-    /// Whether no file has been changed since.
-    pub awaits_change: bool,
 }
 
 impl Survey {
@@ -86,15 +84,25 @@ impl Survey {
                         age,
                         tokens,
                         tokens_with_newer: file.tokens,
-                        awaits_change: self.last_changed.is_none() && !is_change,
                     });
                     file.lines.extend(&lines);
                 }
                 file.lines.extend(self::lines(&access.replaced));
                 file.is_rewritten |= access.action == Action::Write;
-                self.last_changed = self.last_changed.or(is_change.then_some(place));
+                file.is_read |= access.action == Action::Read;
+                file.last_change = file.last_change.or(is_change.then_some(seq));
             }
         }
+    }
+
+    /// The last call that changed an existing file. A new one, such as a plan, does not count, as
+    /// the work for which files were read may still be to come.
+    pub fn last_change(&self) -> Option<Seq> {
+        let existing = self
+            .files
+            .iter()
+            .filter(|it| it.is_read || !it.is_rewritten);
+        existing.filter_map(|file| file.last_change).max()
     }
 
     /// A file is named by an absolute path in one call, and by a relative one in the next.

@@ -4,6 +4,7 @@
 //! quoted, with no model involved: all of it while there is room, and then what is likeliest to be
 //! a standing rule or fact.
 
+mod amendments;
 mod worth;
 
 use std::cmp::Reverse;
@@ -13,7 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::label::{Quote, QuoteList};
 use crate::text;
-use worth::{Circumstances, STANDING};
+use amendments::Subjects;
+use worth::{Circumstances, FINISHED, STANDING};
 
 const KEY: &str = "words";
 const HEADING: &str = "What the user said earlier. Rules and facts still hold, unless a later one \
@@ -41,6 +43,9 @@ pub struct Words {
 #[derive(Serialize, Deserialize)]
 struct Statement {
     worth: i32,
+    /// Its worth, or that of a rule which it may amend, if that is more.
+    #[serde(skip)]
+    rank: i32,
     quote: Quote,
 }
 
@@ -78,10 +83,10 @@ impl Words {
     /// which is in view.
     pub fn note(&self, end: Seq, request: Option<Seq>, tokens: u32) -> String {
         let mut list = QuoteList::new(HEADING);
-        for Statement { quote, worth } in &self.statements {
-            if quote.seq < end && Some(quote.seq) != request {
+        for Statement { quote, rank, .. } in &self.statements {
+            if *rank > FINISHED && quote.seq < end && Some(quote.seq) != request {
                 // What is probably a passing request gets only the first part of the room.
-                let most = if *worth >= STANDING {
+                let most = if *rank >= STANDING {
                     tokens
                 } else {
                     tokens / 3
@@ -112,14 +117,31 @@ impl Words {
                         known.quote = quote;
                     }
                 }
-                None => self.statements.push(Statement { worth, quote }),
+                None => self.statements.push(Statement {
+                    worth,
+                    rank: worth,
+                    quote,
+                }),
             }
         }
         parts.len()
     }
 
     fn rank(&mut self) {
-        (self.statements).sort_by_key(|it| (Reverse(it.worth), Reverse(it.quote.seq)));
+        let statements = &mut self.statements;
+        statements.sort_by_key(|it| (it.quote.seq, it.quote.place));
+        let texts: Vec<_> = statements.iter().map(|it| it.quote.words()).collect();
+        let subjects = Subjects::new(&texts);
+        statements.iter_mut().for_each(|it| it.rank = it.worth);
+        for rule in 0..statements.len() {
+            let worth = statements[rule].worth;
+            if worth >= STANDING {
+                for later in subjects.amendments(rule) {
+                    statements[later].rank = statements[later].rank.max(worth);
+                }
+            }
+        }
+        statements.sort_by_key(|it| (Reverse(it.rank), Reverse(it.quote.seq)));
         self.statements.truncate(MOST_REMEMBERED);
     }
 }
