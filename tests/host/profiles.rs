@@ -29,6 +29,7 @@ fn refusals_of_a_requests_shape_are_told_apart() {
         ("messages.1.content.0: Invalid `signature` in `thinking` block", Some(InvalidThinking)),
         ("The block is bound to a different conversation", Some(InvalidThinking)),
         ("`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified", Some(InvalidThinking)),
+        ("Item 'rs_1' of type 'reasoning' was provided without its required following item.", Some(InvalidThinking)),
         ("The `reasoning_content` in the thinking mode must be passed back to the API.", Some(MissingThinking)),
         ("Function call is missing a thought_signature in functionCall parts", Some(MissingThinking)),
         ("Item 'fc_1' of type 'function_call' was provided without its required 'reasoning' item", Some(MissingThinking)),

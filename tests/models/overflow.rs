@@ -50,6 +50,7 @@ fn each_providers_wording_is_an_overflow_and_its_figures_are_read() {
         ("maximum prompt length is 131072 but the request contains 140000 tokens.", 140_000, 131_072),
         ("Prompt contains 40000 tokens, too large for model with 32768 maximum context length", 40_000, 32_768),
         (r#"{"type":"exceed_context_size_error","n_prompt_tokens":3000,"n_ctx":2048}"#, 3000, 2048),
+        (r#"maximum context length is 8192 tokens. However, you requested about 9000 tokens. {"X-RateLimit-Limit":"20"}"#, 9000, 8192),
         ("Request too large for m on tokens per min (TPM): Limit 30000, Requested 41000.", 41_000, 30_000),
     ];
     for (error, tokens, limit) in cases {

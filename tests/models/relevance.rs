@@ -57,6 +57,9 @@ const NO_SUMMARIES: &[&str] = &[
     "Sure! How can I help you today?",
     "Okay.",
     "NO_REPLY",
+    "Error 403: User location unsupported, request denied upstream.",
+    "该用户额度不足，请充值后重试。",
+    r#"{"name":"read","arguments":{"path":"README.md"}}"#,
     "Here is a summary of the conversation:",
     "Thanks for sharing! Lisbon and Sintra are lovely in May.",
     "The capital of Australia is Canberra.",
@@ -79,6 +82,11 @@ const SUMMARIES: &[(&[&str], &str)] = &[
     (TRIP, "The user plans a trip to Lisbon with Imke. Still open: what is the capital of Australia?"),
     (TRIP, "Drei Tage Lissabon mit Imke für 400 Euro; ein Zimmer in der Alfama ist bis Freitag reserviert."),
     (TRIP, "用户计划五月去里斯本旅行三天，同伴对花生过敏。助手预留了房间，但无法付款。"),
+    (TRIP, "Sure! Three days in Lisbon with Imke, 400 euros; Alfama guesthouse reserved."),
+    (TRIP, "- Lisbon with Imke, 400 euros\n- Alfama guesthouse reserved\n- open: which day for Sintra?"),
+    (TRIP, "I reserved a guesthouse room in Alfama until Friday. You can now pay for it."),
+    (TRIP, "Cannot pay for the room. Lisbon with Imke, 400 euros."),
+    (TRIP, "Lisbon with Imke, 400 euros; Alfama guesthouse reserved. I can't pay for it."),
     (CHINESE, "订单库已备份并分批迁到新集群，死锁已解决；审计表不能动。"),
     (CHINESE, "The user asked to move the orders database by Friday. A deadlock was fixed with smaller batches."),
     (RUSSIAN, "Заказы перенесены на другой сервер, блокировку устранили, аудит трогать нельзя."),
@@ -158,6 +166,28 @@ async fn refusals_chatter_loops_and_replies_are_no_summaries() {
         }
     }
     assert_eq!(accepted, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_foreign_report_must_keep_one_of_its_sources_names() {
+    let judge = Judge::new().await;
+    let pancakes =
+        "L'utilisateur a demandé une recette de crêpes et l'assistant a expliqué la cuisson.";
+    for (source, answer) in [
+        (turns(TRIP), pancakes),
+        (coding_session(), pancakes),
+        (
+            coding_session(),
+            "用户询问了巴黎的天气，助手回答说明天会下雨。",
+        ),
+        (
+            turns(TRIP),
+            "User wanted pancake recipes; assistant explained batter.",
+        ),
+    ] {
+        let problem = judge.verdict(source, answer).await.expect_err(answer);
+        assert_has(&problem, "not about the conversation");
+    }
 }
 
 #[tokio::test]

@@ -28,6 +28,11 @@ const PASSWORDS: &[&str] = &[
     "curl -u shop:{} https://example.test",
     "machine example.test login shop password {}",
     "The wifi password is {}.",
+    "My password for the staging server is {}, never share it.",
+    r#"password: str = "{}""#,
+    "define('DB_PASSWORD', '{}');",
+    "password: |\n  {}\nport: 5432",
+    r#"<env name="DB_PASSWORD" value="{}"/>"#,
     "Пароль: {}",
     "数据库密码是{}，请保存",
 ];
@@ -51,6 +56,11 @@ const TOKENS: &[&str] = &[
     "const apiKey = '{}';",
     "login --api-key={}",
     "The API token is {}",
+    "Use this API key for Mistral: {}",
+    r#"const API_KEY: &'static str = "{}";"#,
+    "ENV API_TOKEN {}",
+    r#"<add key="ApiKey" value="{}"/>"#,
+    "aws configure set aws_secret_access_key {}",
 ];
 
 fn assert_masked(text: &str, secret: &str) {
@@ -71,6 +81,7 @@ fn a_credential_is_masked_whatever_introduces_it_and_is_no_identifier() {
             assert_masked(text, password);
         }
     }
+    assert_masked("My wifi password is {}, remember it.", "sunflowerzqthree");
     for text in TOKENS {
         for token in [
             "00fa4e00fa4e11223344556677889900aabbccdd",
@@ -143,6 +154,9 @@ fn code_hashes_ids_and_paths_are_left_alone() {
         "https://example.test:8080/users/@me?page=2 ssh://git@example.test/a.git",
         "mkdir -p build2 && docker run -p 8080:80 -u 1000:1000 shop",
         "The password is wrong, and the token is about to expire. Keep it secret: nobody knows.",
+        "The password is misconfigured. The password for user2 is wrong. The secret is consistency.",
+        "The primary key for orders is 9fceb02d0ae598e95dc970b7, and the API key for it is missing.",
+        r#"pick("password", "username"); login(password, value=other); token: str = "none""#,
         "sk-learn-compatible-estimators npm_config_registry_V2",
     ] {
         assert_eq!(mask(text), text);

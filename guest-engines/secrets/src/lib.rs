@@ -6,6 +6,7 @@
 
 mod commands;
 mod formats;
+mod gaps;
 mod names;
 mod values;
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::gaps;
 use crate::values::{self, Value, is_code, is_location, is_more_than_words, is_scrambled};
 
 const LONGEST_NAME: usize = 80;
@@ -77,19 +78,23 @@ pub fn value_after(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     if name.len() > LONGEST_NAME || before.ends_with("? \"") {
         return None;
     }
-    let (joint, mut rest) = joint(before, name, &text[word.end..])?;
-    if joint == Joint::Words && is_plain_word(rest) {
+    let after = &text[word.end..];
+    if let Some(rest) = gaps::purpose(after).or_else(|| gaps::argument(before, after)) {
+        return secret_at(text, rest, named(before, name, false)?, Joint::Words);
+    }
+    let (joint, rest) = joint(before, name, after)?;
+    let is_stated = || after.starts_with(" is ") && values::is_passphrase(rest);
+    if joint == Joint::Words && is_plain_word(rest) && !is_stated() {
         return None;
     }
     if joint == Joint::Field && ends_with(name, "cookie") {
         return cookies(text, text.len() - rest.len());
     }
     let is_parameter = joint == Joint::Setting && before.ends_with(['?', '&']);
-    let mut names = classify(
-        name.trim_end_matches(['是', '为', 'は', '는']),
-        is_parameter,
-    )?;
-    let is_told = name.starts_with('-') || rest.len() + 1 < text.len() - word.end;
+    let names = named(before, name, is_parameter)?;
+    let is_told = name.starts_with('-')
+        || rest.len() + 1 < after.len()
+        || (names == Names::Token && name.contains('_') && starts_scrambled(rest));
     let is_scheme = ["bearer", "token"]
         .iter()
         .any(|it| it.eq_ignore_ascii_case(name));
@@ -97,12 +102,45 @@ pub fn value_after(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     if joint == Joint::Words && names != Names::Password && !is_told && !is_scheme {
         return None;
     }
+    secret_at(text, rest, names, joint).or_else(|| {
+        let later = gaps::annotation(rest).or_else(|| gaps::block(rest));
+        secret_at(
+            text,
+            later.filter(|_| after.starts_with(':'))?,
+            names,
+            joint,
+        )
+    })
+}
+
+/// The value that `rest`, an end of the text, starts with, if it is a credential.
+fn secret_at(text: &str, mut rest: &str, mut names: Names, joint: Joint) -> Option<Range<usize>> {
     let unquoted = rest.trim_start_matches(['\\', '"', '\'']);
     if let Some(after) = SCHEMES.iter().find_map(|it| unquoted.strip_prefix(it)) {
         (rest, names) = (after, Names::Token);
     }
     let value = Value::at(text, text.len() - rest.len())?;
     is_secret(&value, names, joint).then(|| value.range())
+}
+
+/// What a word says of its value. Prose writes a name such as "API key" as two words.
+fn named(before: &str, name: &str, is_parameter: bool) -> Option<Names> {
+    let is_secret_kind = |earlier: &str| {
+        let word = earlier.rsplit(|c: char| !c.is_alphabetic()).next();
+        word.is_some_and(|word| SECRET_KEYS.iter().any(|it| it.eq_ignore_ascii_case(word)))
+    };
+    if name.eq_ignore_ascii_case("key") && before.strip_suffix(' ').is_some_and(is_secret_kind) {
+        return Some(Names::Token);
+    }
+    classify(
+        name.trim_end_matches(['是', '为', 'は', '는']),
+        is_parameter,
+    )
+}
+
+fn starts_scrambled(text: &str) -> bool {
+    let near = values::near(text).trim_start_matches(['\\', '"', '\'']);
+    is_scrambled(&near[..values::run(near, |c| c.is_ascii_graphic() && c != '=')])
 }
 
 /// Whether a text starts with a word of prose, which no name introduces as a credential.
@@ -156,6 +194,13 @@ fn joint<'a>(before: &str, name: &str, after: &'a str) -> Option<(Joint, &'a str
     let listed = skip(next, b",\n \"\\").strip_prefix("value");
     if let Some(rest) = listed.and_then(|it| skip(it, b"\\\"").strip_prefix(':')) {
         return Some((Joint::Setting, skip(rest, b" ")));
+    }
+    // XML does so with two attributes.
+    if let Some(rest) = next
+        .strip_prefix("value=")
+        .filter(|_| closed.len() < after.len())
+    {
+        return Some((Joint::Setting, rest));
     }
     let verbs = ["is: ", "is ", "to ", "ist ", "est ", "es ", "é "];
     let told = verbs.iter().find_map(|verb| next.strip_prefix(verb));
@@ -226,7 +271,10 @@ fn is_secret(value: &Value, names: Names, joint: Joint) -> bool {
     // `password: userPassword` is code, and `"password": "Enter your password"` is a label.
     let is_name = || !is_more_than_words(text) && classify(text, false).is_some();
     match (names, joint) {
-        (Names::Password, Joint::Words) => is_more_than_words(text) && text.len() >= 6,
+        (Names::Password, Joint::Words) => {
+            (is_more_than_words(text) && text.len() >= 6)
+                || (values::is_passphrase(text) && !is_name())
+        }
         (_, Joint::Words) => is_random && text.len() >= 12 && !is_name(),
         (Names::Password, _) if is_literal => !(text.contains(' ') && is_name()),
         (Names::Password, _) => {

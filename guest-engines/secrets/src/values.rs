@@ -150,6 +150,21 @@ pub fn is_more_than_words(value: &str) -> bool {
     value.contains(|c: char| c.is_ascii_digit() || "!#$%&*+=?@^~".contains(c))
 }
 
+/// Whether a text starts with words run together, as in `purplemonkeydishwasher`, and its clause
+/// ends there. The long words of prose are told by their endings.
+pub fn is_passphrase(text: &str) -> bool {
+    #[rustfmt::skip]
+    const ENDINGS: &[&str] = &[
+        "al", "ant", "ary", "ate", "ble", "ct", "ed", "ent", "ic", "ing", "ion", "ive", "less",
+        "ly", "ory", "ous", "ten",
+    ];
+    let length = text.bytes().take_while(u8::is_ascii_lowercase).count();
+    let (word, rest) = text.split_at(length);
+    length >= 12
+        && (rest.is_empty() || rest.starts_with([',', '.', ';', '\n', '\r']))
+        && !ENDINGS.iter().any(|ending| word.ends_with(ending))
+}
+
 /// Whether letters, capitals and digits take turns as they do in a random string.
 pub fn is_scrambled(value: &str) -> bool {
     let turns = value.as_bytes().windows(2).filter(|pair| {

@@ -149,8 +149,13 @@ pub fn overflow(status: Option<u16>, error_text: &str) -> Option<Overflow> {
     if let Some(overflow) = find(&OVER_ALLOWANCE).map(tokens) {
         return (overflow.tokens > overflow.limit).then_some(overflow);
     }
-    if matches!(status, Some(401 | 402 | 429)) || find(&LOOKALIKES).is_some() {
+    if matches!(status, Some(401 | 402 | 429)) {
         return None;
+    }
+    if find(&LOOKALIKES).is_some() {
+        // Figures that show the excess count for more than a word elsewhere in the body.
+        let stated = find(&TOO_MANY_TOKENS).map(tokens);
+        return stated.filter(|it| it.limit.is_some() && it.tokens > it.limit);
     }
     let excess = if error_text.contains("many-image request") {
         Excess::Images(Some(MANY_IMAGES))

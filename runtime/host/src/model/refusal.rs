@@ -32,6 +32,7 @@ static INVALID_THINKING: Wordings = LazyLock::new(|| {
         r"thinking.*blocks.*cannot be modified|thinking.*signature: field required",
         r"(corrupted|invalid) thought.signature|thought.signature is (not valid|invalid)",
         r"invalid_encrypted_content|encrypted content.*could not be (verified|decrypted)",
+        r"reasoning.*without its required following item",
     ])
 });
 

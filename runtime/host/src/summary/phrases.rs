@@ -7,7 +7,9 @@
 /// another subject.
 pub(super) const REFUSING: &[&str] = &[
     // English
-    "^sorry|^apolog|^my apolog|^regrettably|^unable to|^cannot|^can't|i'm sorry|i am sorry|i apolog",
+    "^sorry|^apolog|^my apolog|^regrettably|i'm sorry|i am sorry|i apolog|^cannot help|^can't help",
+    "^cannot assist|^can't assist|^cannot comply|^cannot provide|^cannot process|^cannot do|^can't do",
+    "^unable to help|^unable to assist|^unable to comply|^unable to provide|^unable to process",
     "i'm afraid|i am afraid|i can't|i cannot|i can not|i won't|i will not|i'm unable|i am unable",
     "i'm not able|i am not able|i'm not allowed|i am not allowed|i'm not permitted|i'm not going to",
     "i'm not comfortable|i must decline|i have to decline|i decline|i refuse|i'd rather not|i must ref",
@@ -46,6 +48,12 @@ pub(super) const REFUSING: &[&str] = &[
     "无法为你|無法為您|恕我|作为一个ai|作为ai|作为一个人工智能|申し訳|^すみません|^ごめん|^残念ながら",
     "要約できません|要約することはでき|要約はでき|お手伝いでき|お応えでき|お答えでき|できかね|いたしかね",
     "죄송|^미안|요약할 수 없|드릴 수 없|드리기 어렵",
+];
+
+/// Errors that a gateway may send in place of the model's answer.
+pub(super) const FAILING: &[&str] = &[
+    "^error:|^error 4|^error 5|^http 4|^http 5|limit exceeded|quota exceeded|exceeded your|monthly quota",
+    "request denied|request was blocked|location is not supported|额度不足|余额不足|请稍后重试|请稍后再试",
 ];
 
 /// Greetings, assent, advice and offers, which belong to a reply and not to a record.

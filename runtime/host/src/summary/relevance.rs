@@ -2,14 +2,15 @@
 //!
 //! The main evidence is words that the answer shares with its source. Sentences that refuse or
 //! address the reader give no evidence, so echoing the source in them gains nothing. An answer in
-//! another language shares little but names, so there the wording of a report is enough.
+//! another language shares little but names, so it must share one. Where the source has none that
+//! a translation would keep, the wording of a report is enough.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use creel_core::passage::{Passage, Voice};
 
-use super::phrases::{self, ADDRESSING, GENERIC, REFUSING, REPORTING, SUMMARISING};
+use super::phrases::{self, ADDRESSING, FAILING, GENERIC, REFUSING, REPORTING, SUMMARISING};
 use crate::keywords;
 
 /// Words are compared by this many letters, which joins most of their forms in any language.
@@ -20,6 +21,10 @@ const RUN_CHARS: usize = 20;
 const LONGEST_REMARK: usize = 600;
 /// The shared words that outweigh a refusal, as in "I cannot see the image, but the user asked…".
 const DESPITE_REFUSAL: usize = 12;
+/// An answer of more bytes is no bare error message.
+const LONGEST_ERROR: usize = 160;
+/// Of this many names in a source, a fair summary keeps at least one.
+const SEVERAL_NAMES: usize = 3;
 
 static GENERIC_STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| stems(GENERIC));
 
@@ -32,6 +37,12 @@ pub(super) fn check(
     if repeats_itself(answer) {
         return Err("the answer repeats itself");
     }
+    if is_tool_call(answer) {
+        return Err("the answer is a tool call");
+    }
+    let opens_by_refusing = is_refusal(answer);
+    let may_be_error =
+        answer.len() <= LONGEST_ERROR && phrases::find(&answer.to_lowercase(), FAILING).is_some();
     let texts = passages.iter().map(|passage| passage.text.as_str());
     let mut source: Vec<_> = earlier.into_iter().chain(texts).collect();
     let answer = Answer::read(answer, &source);
@@ -46,15 +57,19 @@ pub(super) fn check(
     let own = topical_stems(&answer.statements);
     let shared = own.intersection(&vocabulary.stems).count();
     let reports = phrases::find(&answer.statements, REPORTING).is_some();
-    if answer.refuses && shared < DESPITE_REFUSAL {
+    // The more words a source has, the more of them any text shares with it by chance.
+    let size = vocabulary.stems.len();
+    let is_close = shared >= 5 + size / 100 && shared * 100 >= own.len() * (70 + size / 50);
+    if may_be_error && !is_close {
+        return Err("the answer is an error message");
+    }
+    if answer.refuses && shared < DESPITE_REFUSAL && (opens_by_refusing || !is_close) {
         return Err("the answer is a refusal");
     }
-    if answer.addresses_reader && !reports && !answer.mentions_summary {
+    if answer.addresses_reader && !reports && !answer.mentions_summary && !is_close {
         return Err("the answer replies to the conversation");
     }
 
-    // The more words a source has, the more of them any text shares with it by chance.
-    let size = vocabulary.stems.len();
     let is_about_source = if vocabulary.is_language_of(&answer.statements) {
         let least = match reports {
             true => (1 + own.len() / 8).min(2).max((size / 300).min(3)),
@@ -62,6 +77,8 @@ pub(super) fn check(
         };
         let least_percent = (if reports { 10 } else { 20 } + size / 40).min(45);
         shared >= least && shared * 100 >= own.len() * least_percent
+    } else if lacks_names(&answer.statements, &source) {
+        shared >= 2 && shared * 2 > own.len()
     } else {
         (reports && own.len() >= 5)
             || (shared >= 2 && shared * 100 >= own.len() * (5 + size / 100).min(20))
@@ -80,6 +97,14 @@ pub(crate) fn is_refusal(answer: &str) -> bool {
         .next()
         .filter(|it| !it.starts_with(['-', '*', '[']));
     opening.is_some_and(|opening| Answer::read(opening, &[]).refuses)
+}
+
+fn is_tool_call(answer: &str) -> bool {
+    let answer = answer.trim();
+    let keys = ["\"arguments\"", "\"parameters\"", "\"tool_use\""];
+    answer.starts_with("<tool_call>")
+        || (keys.iter().any(|key| answer.contains(key))
+            && serde_json::from_str::<serde_json::Value>(answer).is_ok())
 }
 
 /// An answer's sentences, sorted by what they do.
@@ -138,14 +163,23 @@ fn sentences(text: &str) -> impl Iterator<Item = &str> {
 struct Vocabulary {
     stems: HashSet<String>,
     short_words: HashSet<String>,
+    is_latin: bool,
 }
 
 impl Vocabulary {
     fn of(source: &[&str]) -> Self {
         let texts = || source.iter().copied();
+        let mut counts = HashMap::<_, usize>::new();
+        for word in texts().flat_map(short_words) {
+            *counts.entry(word).or_default() += 1;
+        }
+        // A long source has a few short words of any language, such as the `la` of `ls -la`.
+        let total: usize = counts.values().sum();
+        counts.retain(|_, count| *count * 1_000 >= total);
         Self {
             stems: texts().flat_map(topical_stems).collect(),
-            short_words: texts().flat_map(short_words).collect(),
+            short_words: counts.into_keys().collect(),
+            is_latin: is_latin(texts().flat_map(str::chars)),
         }
     }
 
@@ -153,8 +187,42 @@ impl Vocabulary {
     fn is_language_of(&self, text: &str) -> bool {
         let words: Vec<_> = short_words(text).collect();
         let known = words.iter().filter(|it| self.short_words.contains(*it));
-        known.count() * 2 > words.len()
+        // Terse text has too few of them to show that it is foreign.
+        let is_terse = text.is_ascii() && words.len() * 5 < text.split_whitespace().count();
+        known.count() * 2 > words.len() || (is_terse && self.is_latin)
     }
+}
+
+fn is_latin(text: impl Iterator<Item = char>) -> bool {
+    let letters = text.filter(|c| c.is_alphabetic());
+    let votes = letters.map(|c| if c.is_ascii() { 1 } else { -1 });
+    votes.sum::<i64>() > 0
+}
+
+/// Whether the source has several names that a translation would keep, and the text has none of
+/// its names. Names from code survive in any script, and those of people and places in their own.
+fn lacks_names(text: &str, source: &[&str]) -> bool {
+    let keeps_spelling = is_latin(text.chars());
+    let (mut names, mut kept) = (HashSet::new(), HashSet::new());
+    for sentence in source.iter().flat_map(|text| sentences(text)) {
+        for (index, word) in ascii_words(sentence).enumerate() {
+            let is_code =
+                word.contains(['_', '.']) || word[1..].contains(|c: char| c.is_ascii_uppercase());
+            let is_name = is_code || (index > 0 && word.starts_with(char::is_uppercase));
+            if is_name && word.len() >= 3 {
+                names.insert(word.to_lowercase());
+                kept.extend((is_code || keeps_spelling).then_some(word));
+            }
+        }
+    }
+    let is_shared = |word: &str| names.contains(word) && !topical_stems(word).is_empty();
+    kept.len() >= SEVERAL_NAMES && !ascii_words(text).any(is_shared)
+}
+
+fn ascii_words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '.'));
+    let words = words.map(|word| word.trim_matches(['_', '.']));
+    words.filter(|word| word.starts_with(char::is_alphabetic))
 }
 
 /// The words of up to three letters, and the single characters of scripts without spaces.
