@@ -200,12 +200,12 @@ fn is_id(word: &str) -> bool {
     (hexadecimal && word.len() >= 7) || scrambled || numbered
 }
 
-/// A summary without the long bare words of the list of identifiers that ends it.
+/// A summary without the bare words of the list of identifiers that ends it.
 ///
 /// This is for summaries that were stored with no check for secrets. Without the text that stood
 /// around such a word, a key cannot be told from a hash.
 pub fn without_possible_keys(mut summary: String) -> String {
-    const SHORTEST_KEY: usize = 20;
+    const SHORTEST_KEY: usize = 8;
     if let Some(start) = summary.rfind("Identifiers:") {
         let list = summary.split_off(start);
         let is_safe = |word: &&str| word.len() < SHORTEST_KEY || word.contains(['/', '.']);
