@@ -159,8 +159,11 @@ describe("with the legacy engine", () => {
 describe("with other guests", () => guests(world));
 
 describe("all along", () => {
-  test("creel let a turn through unplanned only while its sidecar was down", () => {
+  test("creel let a turn through unplanned only while its sidecar was down, or for a review", () => {
     const lines = gateway.log.match(/.*OpenClaw('s history is used| compacts instead).*/g) ?? [];
+    // The one skill review is given a history that its own transcript does not hold.
+    const review = lines.findIndex((line) => line.includes("the transcript does not show"));
+    if (review >= 0) lines.splice(review, 1);
     const isExpected = /called "absent"|EPIPE|creel ended|yielded|abort/i;
     assert.deepEqual(
       lines.filter((line) => !isExpected.test(line)),

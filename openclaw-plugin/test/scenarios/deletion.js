@@ -34,7 +34,7 @@ export function deletion(world) {
   test("a deleted chat is erased, with what came before its /new and its skill review", async () => {
     const chat = await chatAbout("deleted", "pawpaw");
     await chat.command("/new");
-    gateway.configure((config) => config.tools.allow.push("skill_workshop"));
+    await gateway.reconfigure((config) => config.tools.allow.push("skill_workshop"));
     await gateway.until("the agent has skill_workshop", async () => {
       await chat.say();
       return chat.last.text.concat(chat.last.system).includes("skill_workshop");
@@ -47,7 +47,7 @@ export function deletion(world) {
       return { text: "NO_REPLY" };
     };
     await gateway.until("the chat is reviewed", () => storedInReview);
-    gateway.configure((config) => config.tools.allow.pop());
+    await gateway.reconfigure((config) => config.tools.allow.pop());
     assert.doesNotMatch(storedInReview, /internal-session-effects/);
 
     const traces = tracesOf(chat, "pawpaw", "loquat", `${chat.key}@`);

@@ -8,15 +8,17 @@ import { SECRET } from "../support/gateway.js";
 
 export function guests(world) {
   test("an engine that cannot be loaded costs no reply, and /creel says why", async () => {
+    const stored = new Chat(world, "stored");
+    await stored.talk(2, 10);
     await world.useEngine("absent", {}, 'no engine or provider is called "absent"');
     const chat = new Chat(world, "absent");
     await chat.talk(2, 10);
     assert.deepEqual(questions(chat.last), [1, 2]);
 
     // A deleted conversation must go from the store even now.
-    const isStored = async () => (await world.gateway.creel("sessions")).includes("main:probe@");
+    const isStored = async () => (await world.gateway.creel("sessions")).includes(`${stored.key}@`);
     assert.ok(await isStored());
-    await world.gateway.call("sessions.delete", { key: "agent:main:probe" });
+    await world.gateway.call("sessions.delete", { key: stored.key });
     await world.gateway.until("creel has erased it", async () => !(await isStored()));
   });
 

@@ -13,9 +13,9 @@ export function settings(world) {
   /** Changes the tool policy for one test, and talks until a request shows the change. */
   async function useTools(t, chat, tools, hasChanged) {
     let before;
-    gateway.configure((config) => ([before, config.tools] = [config.tools, tools]));
+    await gateway.reconfigure((config) => ([before, config.tools] = [config.tools, tools]));
     t.after(async () => {
-      gateway.configure((config) => (config.tools = before));
+      await gateway.reconfigure((config) => (config.tools = before));
       await gateway.until("the policy is as it was", () => chat.say().then(() => !hasChanged()));
     });
     await gateway.until("the policy is in force", () => chat.say().then(hasChanged));
@@ -54,11 +54,11 @@ export function settings(world) {
 
   test("a bare compaction.model is a model of the session's provider", async (t) => {
     const use = (small) =>
-      gateway.configure((config) => {
+      gateway.reconfigure((config) => {
         config.agents.defaults.compaction.model = small;
         config.plugins.entries.creel.llm = small && { allowModelOverride: true };
       });
-    use("small");
+    await use("small");
     t.after(() => use(undefined));
     let round = 0;
     await gateway.until("that model writes a summary", async () => {

@@ -45,6 +45,13 @@ export class Gateway {
     writeFileSync(this.#env.OPENCLAW_CONFIG_PATH, JSON.stringify(config));
   }
 
+  /** Changes the settings under the running gateway. A turn that overlapped the reload would fail. */
+  async reconfigure(change) {
+    const from = this.log.length;
+    this.configure(change);
+    await this.until("the settings are reloaded", () => this.log.includes("reload applied", from));
+  }
+
   async run(program, ...args) {
     const options = {
       env: this.#env,

@@ -23,18 +23,12 @@ pub(super) struct GuestWriter {
 }
 
 impl GuestWriter {
-    pub fn provider((guest, policy): (ProviderGuest, Arc<Policy>)) -> Self {
+    pub fn new((guest, policy): (ProviderGuest, Arc<Policy>)) -> Self {
         Self {
             guest,
+            // No installed component or file can take a built-in's name.
+            only_quotes: &*policy.name == "extractive",
             policy,
-            only_quotes: false,
-        }
-    }
-
-    pub fn extractive(guest: (ProviderGuest, Arc<Policy>)) -> Self {
-        Self {
-            only_quotes: true,
-            ..Self::provider(guest)
         }
     }
 

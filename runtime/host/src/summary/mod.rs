@@ -81,8 +81,8 @@ impl Summarizer {
             writers: Arc::new(Writers::new(config, callback)),
             settings: Arc::new(Settings {
                 config: config.clone(),
-                provider: provider.map(GuestWriter::provider),
-                extractive: GuestWriter::extractive(extractive),
+                provider: provider.map(GuestWriter::new),
+                extractive: GuestWriter::new(extractive),
             }),
         }
     }
