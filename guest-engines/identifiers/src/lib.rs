@@ -206,8 +206,9 @@ fn is_id(word: &str) -> bool {
 /// around such a word, a key cannot be told from a hash.
 pub fn without_possible_keys(mut summary: String) -> String {
     const SHORTEST_KEY: usize = 8;
-    if let Some(start) = summary.rfind("Identifiers:") {
-        let list = summary.split_off(start);
+    const HEADING: &str = "Identifiers:";
+    if let Some(start) = summary.rfind(HEADING) {
+        let list = summary.split_off(start + HEADING.len());
         let is_safe = |word: &&str| word.len() < SHORTEST_KEY || word.contains(['/', '.']);
         summary += &Vec::from_iter(list.split(' ').filter(is_safe)).join(" ");
     }
