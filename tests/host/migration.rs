@@ -100,17 +100,28 @@ async fn a_session_recovers_from_a_ceiling_that_format_1_stored() {
     assert_eq!((context.budget, session.status().ceiling), (64_000, None));
 }
 
-#[tokio::test]
-async fn a_key_that_format_1_listed_in_a_checkpoint_is_no_longer_sent() {
-    let (home, key) = (old_home(), "00fa4e00fa4e11223344556677889900");
+/// The context of a session whose checkpoint format 1 stored with this summary.
+async fn context_after_old_summary(summary: &str) -> String {
+    let home = old_home();
     let sql = "UPDATE checkpoints SET checkpoint = json_set(checkpoint, '$.summary', ?)";
-    let summary = format!("Boats.\n\nIdentifiers: shop/.env {key} ORD-12");
     database(&home).execute(sql, [summary]).unwrap();
     let runtime = home.builder(json!({})).build().await.unwrap();
     let engine = runtime.engine("legacy").await.unwrap();
     let session = runtime.session("checkpointed", &engine).unwrap();
-    let shown = json!(sent(&session.preview(100_000).await.unwrap())).to_string();
+    json!(sent(&session.preview(100_000).await.unwrap())).to_string()
+}
+
+#[tokio::test]
+async fn a_key_that_format_1_listed_in_a_checkpoint_is_no_longer_sent() {
+    let summary = "Boats.\n\nIdentifiers: shop/.env 00fa4e00fa4e1122 ORD-12";
+    let shown = context_after_old_summary(summary).await;
     assert!(shown.contains("Identifiers: shop/.env ORD-12"), "{shown}");
+}
+
+#[tokio::test]
+async fn a_refusal_that_format_1_stored_does_not_stand_for_the_history() {
+    let shown = context_after_old_summary("I'm sorry, but I can't help with that.").await;
+    assert!(!shown.contains("<creel-note"), "{shown}");
 }
 
 #[test]

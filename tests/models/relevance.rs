@@ -247,13 +247,3 @@ async fn what_format_1_cached_is_served_only_if_it_is_a_summary() {
         assert_eq!(world.server.seen().len(), calls, "{cached}");
     }
 }
-
-#[tokio::test]
-async fn a_stored_refusal_does_not_stand_for_the_history() {
-    let world = World::healthy();
-    let mut session = world.session("legacy", &conversation(3)).await;
-    session.record_checkpoint(NO_SUMMARIES[0], 8).unwrap();
-    drop(session);
-    let context = world.session("legacy", &[]).await.assemble(8_000).await;
-    assert_has(&text(&context.unwrap()), "Request 0:");
-}
