@@ -62,10 +62,10 @@ export function settings(world) {
     t.after(() => use(undefined));
     let round = 0;
     await gateway.until("that model writes a summary", async () => {
-      assert.ok(++round <= 4);
+      assert.ok(++round <= 2, `only asked ${model.summaries.map((request) => request.model)}`);
       const chat = new Chat(world, `bare-${round}`);
       await chat.useAnthropic();
-      await chat.talk(3, 2000);
+      await chat.talk(6, 2000);
       await chat.command("/compact");
       return model.summaries.some((request) => request.model === "small");
     });
