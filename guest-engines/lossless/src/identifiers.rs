@@ -17,8 +17,8 @@ const FIRST_RELEASE_KEYS: [&str; 2] = ["identifiers", "view/identifiers"];
 const HEADING: &str = "Paths, URLs and ids from earlier messages:\n";
 const MOST_REMEMBERED: usize = 1_000;
 /// How far back one compaction reads, in tokens, bytes and messages.
-const MOST_BYTES_READ: usize = 1_500_000;
-const MOST_TOKENS_READ: u32 = 300_000;
+const MOST_BYTES_READ: usize = 400_000;
+const MOST_TOKENS_READ: u32 = 100_000;
 const MOST_MESSAGES_READ: u32 = 4_000;
 /// How much is read from each end of a huge message.
 const END_BYTES: usize = 100_000;

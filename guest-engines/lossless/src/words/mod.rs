@@ -21,8 +21,9 @@ const KEY: &str = "words";
 const HEADING: &str = "What the user said earlier. Rules and facts still hold, unless a later one \
 overrides them. Requests were answered at the time:";
 const MOST_REMEMBERED: usize = 300;
-/// How many of the user's sentences one compaction reads. The rest wait for the next.
-const MOST_READ: usize = 4_000;
+/// How many of the user's sentences one compaction reads, which keeps it well within its fuel. The
+/// rest wait for the next.
+const MOST_READ: usize = 1_000;
 /// The start of a long import, where rules are usually laid down, is read before the rest.
 const FIRST_MESSAGES: Seq = 500;
 /// How much is read from each end of a message.
@@ -69,9 +70,6 @@ impl Words {
             if let Some(request) = request.and_then(history::header) {
                 left = left.saturating_sub(words.read(&request).max(1));
                 words.unread.push((range.start..request.seq).into());
-            }
-            if words.statements.len() > 2 * MOST_REMEMBERED {
-                words.rank();
             }
         }
         words.rank();
