@@ -11,6 +11,7 @@ pub mod install;
 mod keywords;
 mod log;
 pub mod model;
+mod names;
 mod request;
 mod runtime;
 pub mod search;
@@ -37,6 +38,7 @@ pub use config::Config;
 pub use context::Context;
 pub use error::{Error, Result};
 pub use log::{Keyed, Log};
+pub use names::split_profile;
 pub use request::{Compacting, Request};
 pub use runtime::{
     Builder, Compaction, Component, Engine, Event, Guests, Runtime, StoredSession, home,
