@@ -6,6 +6,8 @@
 
 mod noise;
 
+use std::ops::Range;
+
 use creel_secrets::MARK;
 use noise::is_noise;
 
@@ -44,8 +46,17 @@ pub fn find(text: &str) -> impl Iterator<Item = &str> {
 
 /// As [`find`], with the kind of each, and with the doubtful ones.
 pub fn find_kinds(text: &str) -> impl Iterator<Item = (Kind, &str)> {
-    let mut rest = text;
-    let mut secrets = creel_secrets::find(text).into_iter().peekable();
+    find_outside(text, creel_secrets::find(text))
+}
+
+/// As [`find_kinds`], but faster, as it does not look for credentials. It is for a text that is
+/// masked already, or whose identifiers are only compared and never copied.
+pub fn find_unscreened(text: &str) -> impl Iterator<Item = (Kind, &str)> {
+    find_outside(text, Vec::new())
+}
+
+fn find_outside(text: &str, secrets: Vec<Range<usize>>) -> impl Iterator<Item = (Kind, &str)> {
+    let (mut rest, mut secrets) = (text, secrets.into_iter().peekable());
     std::iter::from_fn(move || {
         loop {
             let word = next_word(&mut rest)?;

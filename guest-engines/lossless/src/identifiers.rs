@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use creel_identifiers::{Kind, find_kinds};
+use creel_identifiers::{Kind, find_unscreened};
 use creel_sdk::{Passage, Plan, Range, Result, Seq, Step, Voice, history, host, state};
 use creel_secrets::Known;
 use serde::{Deserialize, Serialize};
@@ -50,7 +50,7 @@ pub fn list(plan: &Plan, tokens: u32) -> Result<String> {
 
     let shown = shown_text(plan);
     let mut seen = BTreeSet::new();
-    for (_, identifier) in shown.iter().flat_map(|text| find_kinds(text)) {
+    for (_, identifier) in shown.iter().flat_map(|text| find_unscreened(text)) {
         seen.extend(pieces(identifier));
     }
     let (mut listed, mut free) = (
@@ -101,11 +101,9 @@ impl Ledger {
         }
         // A credential that one message names may stand bare in another, and look like an id.
         let mut secrets = Known::default();
-        passages
-            .iter()
-            .for_each(|passage| secrets.learn(&passage.text));
-        for passage in &passages {
-            self.note(passage, &secrets.mask(&passage.text));
+        let texts: Vec<_> = passages.iter().map(|it| it.text.as_str()).collect();
+        for (passage, masked) in passages.iter().zip(secrets.mask_all(&texts)) {
+            self.note(passage, &masked);
         }
         self.mentions
             .retain(|identifier, _| secrets.mask(identifier) == *identifier);
@@ -113,7 +111,7 @@ impl Ledger {
     }
 
     fn note(&mut self, passage: &Passage, text: &str) {
-        let found: BTreeMap<_, _> = find_kinds(text).map(|(kind, id)| (id, kind)).collect();
+        let found: BTreeMap<_, _> = find_unscreened(text).map(|(kind, id)| (id, kind)).collect();
         // What was used is likely to be used again. Of a long listing, little ever is.
         let weight = match passage.voice {
             Voice::Call | Voice::User => 4.0,

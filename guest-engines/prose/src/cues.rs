@@ -1,5 +1,8 @@
 //! Words that suggest a standing rule or a fact about the user.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 /// Each list has its weight and its cues, `|` apart. A cue matches whole words, unless it is in a
 /// script that is written without spaces.
 const CUES: [(i32, &str); 3] = [
@@ -32,12 +35,15 @@ const CUES: [(i32, &str); 3] = [
 
 /// How strongly the wording suggests a standing rule or fact, from 0 to 80.
 pub fn cues(words: &str) -> i32 {
-    weigh(words, &CUES)
+    let weights = CUES.iter().zip(lists_with_a_cue(words));
+    weights
+        .filter_map(|(&(weight, _), has)| has.then_some(weight))
+        .sum()
 }
 
 /// Whether the wording says that something is to last.
 pub fn is_lasting(words: &str) -> bool {
-    weigh(words, &CUES[..1]) > 0
+    lists_with_a_cue(words)[0]
 }
 
 /// The words in lower case, each with a space on both sides.
@@ -47,17 +53,36 @@ pub fn spaced(words: &str) -> String {
     format!(" {} ", lower.replace(is_break, " "))
 }
 
-fn weigh(words: &str, lists: &[(i32, &str)]) -> i32 {
-    let spaced = spaced(words);
-    let is_ascii = spaced.is_ascii();
-    let has = |cue: &str| {
-        let is_unspaced = cue.starts_with(|first| first >= '\u{e00}');
-        let is_whole =
-            |at: usize| spaced[..at].ends_with(' ') && spaced[at + cue.len()..].starts_with(' ');
-        (!is_ascii || cue.is_ascii())
-            && spaced.contains(cue)
-            && (is_unspaced || spaced.match_indices(cue).any(|(at, _)| is_whole(at)))
-    };
-    let found = lists.iter().filter(|(_, cues)| cues.split('|').any(has));
-    found.map(|(weight, _)| weight).sum()
+/// Each cue with its list, by its first word. Those that may stand inside a word are under `""`.
+static BY_FIRST_WORD: LazyLock<BTreeMap<&str, Vec<(&str, usize)>>> = LazyLock::new(|| {
+    let mut index = BTreeMap::<_, Vec<_>>::new();
+    for (list, (_, cues)) in CUES.iter().enumerate() {
+        for cue in cues.split('|') {
+            let is_unspaced = cue.starts_with(|first| first >= '\u{e00}');
+            let first = cue.split(' ').next().filter(|_| !is_unspaced);
+            index
+                .entry(first.unwrap_or(""))
+                .or_default()
+                .push((cue, list));
+        }
+    }
+    index
+});
+
+fn lists_with_a_cue(words: &str) -> [bool; CUES.len()] {
+    let (spaced, mut found) = (spaced(words), [false; CUES.len()]);
+    let starting_with = |word| BY_FIRST_WORD.get(word).into_iter().flatten();
+    for (space, _) in spaced.match_indices(' ') {
+        let rest = &spaced[space + 1..];
+        let word = rest.split(' ').next().filter(|word| !word.is_empty());
+        for &(cue, list) in word.into_iter().flat_map(starting_with) {
+            found[list] |= rest.strip_prefix(cue).is_some_and(|it| it.starts_with(' '));
+        }
+    }
+    if !spaced.is_ascii() {
+        for &(cue, list) in starting_with("") {
+            found[list] |= spaced.contains(cue);
+        }
+    }
+    found
 }

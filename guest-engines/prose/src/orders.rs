@@ -30,9 +30,10 @@ pub fn is_chore(text: &str) -> bool {
 /// Whether the text has a word with which people take a rule back.
 pub fn may_withdraw(text: &str) -> bool {
     let text = spaced(text);
+    let is_whole = |cue: &str| text.contains(&format!(" {cue} "));
     CHANGES
         .split('|')
-        .any(|cue| text.contains(&format!(" {cue} ")))
+        .any(|cue| text.contains(cue) && is_whole(cue))
 }
 
 fn opens_with(sentence: &str, openings: &str) -> bool {

@@ -48,6 +48,17 @@ impl Known {
         replace(text, &self.find(text))
     }
 
+    /// Masks several texts, each with the credentials of them all. It reads each text once where
+    /// [`learn`](Self::learn) and then [`mask`](Self::mask) would read it twice.
+    pub fn mask_all<'a>(&mut self, texts: &[&'a str]) -> Vec<Cow<'a, str>> {
+        let found: Vec<_> = texts.iter().map(|text| recognise(text)).collect();
+        for (text, found) in texts.iter().zip(&found) {
+            self.add(text, found);
+        }
+        let masked = |(text, found): (&&'a str, _)| replace(text, &self.with_repeats(text, found));
+        texts.iter().zip(found).map(masked).collect()
+    }
+
     fn find(&mut self, text: &str) -> Vec<Range<usize>> {
         let found = recognise(text);
         self.add(text, &found);
