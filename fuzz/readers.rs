@@ -45,6 +45,7 @@ fn check_message(message: &Message, seq: u32) {
             parts: Some(vec![2, 1]),
             clips_text: true,
             replace: None,
+            results: vec![(1, Counted::new("new"))],
         },
         Edit {
             replace: Some(Counted::new("new")),
@@ -54,7 +55,7 @@ fn check_message(message: &Message, seq: u32) {
             replace: Some(Counted::new("new")),
             parts: Some(vec![1]),
             clip: Some(40),
-            clips_text: false,
+            ..whole.clone()
         },
         whole.clone(),
     ];

@@ -6,6 +6,7 @@ mod guests;
 mod host;
 mod lossless;
 mod models;
+mod powers;
 mod sandbox;
 mod serve;
 mod shipping;

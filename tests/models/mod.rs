@@ -16,6 +16,6 @@ mod pruning;
 mod relevance;
 mod reported;
 mod secrets;
-mod server;
+pub mod server;
 mod summaries;
 mod world;

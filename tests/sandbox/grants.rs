@@ -1,4 +1,4 @@
-//! An allowed and a refused case for each grant that the sandbox checks, and for read-only hooks.
+//! An allowed and a refused case for each grant that the sandbox checks, and for the hooks that ask no model.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -15,7 +15,7 @@ fn without(grant: Grant, script: &str) -> Policy {
     policy
 }
 
-/// Counts the writes and the model requests that reach it.
+/// Counts the model requests that reach it.
 #[derive(Default)]
 struct Counter(AtomicU32);
 
@@ -29,10 +29,6 @@ impl Counter {
 type Answer<'a> = BoxFuture<'a, Result<Result<String, ModelError>, Cause>>;
 
 impl Host for Counter {
-    fn state_set(&self, _key: String, _value: Option<Vec<u8>>) -> Result<(), Cause> {
-        self.count()
-    }
-
     fn prepare(&self, _request: SummaryRequest) -> Result<(), Cause> {
         self.count()
     }
@@ -119,15 +115,20 @@ async fn a_tool_needs_its_grant() {
 }
 
 #[tokio::test]
-async fn assemble_and_tools_can_neither_write_nor_reach_a_model() {
-    for action in ["store=1", "forget", "summarize", "complete=1", "prepare=1"] {
-        let run = async |hook| reach(policy(&format!("{hook}:{action}"), Limits::default())).await;
-        assert_eq!(run("after-turn").await, (String::new(), 1), "{action}");
-        for hook in ["assemble", "call-tool"] {
-            let (complaint, reached) = run(hook).await;
+async fn assemble_cannot_reach_a_model_and_a_tool_can_only_with_the_power() {
+    for action in ["summarize", "complete=1", "prepare=1"] {
+        let run = async |hook, tool_model| {
+            let mut policy = policy(&format!("{hook}:{action}"), Limits::default());
+            policy.powers.tool_model = tool_model;
+            reach(policy).await
+        };
+        assert_eq!(run("after-turn", false).await, (String::new(), 1));
+        assert_eq!(run("call-tool", true).await, (String::new(), 1));
+        for (hook, tool_model) in [("assemble", true), ("call-tool", false)] {
+            let (complaint, reached) = run(hook, tool_model).await;
             assert_eq!(reached, 0, "{hook}:{action}");
             assert_eq!(
-                complaint.contains("only reads"),
+                complaint.contains("cannot ask a model"),
                 action != "prepare=1",
                 "{complaint}"
             );

@@ -73,25 +73,20 @@ async fn there_is_no_environment_and_no_folder() {
 }
 
 #[tokio::test]
-async fn network_imports_link_and_using_one_stops_the_call() {
-    for (interface, resource, name) in [
-        ("sockets/instance-network", "network", "instance-network"),
-        ("http/types", "fields", "[constructor]fields"),
-    ] {
-        let import = Import {
-            interface,
-            types: &format!(r#"(export "{resource}" (type $r (sub resource)))"#),
-            name,
-            signature: "(result (own $r))",
-            core: "(result i32)",
-        };
-        import.run("", Limits::default()).await.result.unwrap();
-        let used = import.run("(drop (call $f))", Limits::default()).await;
-        assert_eq!(
-            used.result.unwrap_err().to_string(),
-            "`summarize` was refused: it tried to use the network, and guests have none"
-        );
-    }
+async fn sockets_link_and_using_one_stops_the_call() {
+    let import = Import {
+        interface: "sockets/instance-network",
+        types: r#"(export "network" (type $r (sub resource)))"#,
+        name: "instance-network",
+        signature: "(result (own $r))",
+        core: "(result i32)",
+    };
+    import.run("", Limits::default()).await.result.unwrap();
+    let used = import.run("(drop (call $f))", Limits::default()).await;
+    assert_eq!(
+        used.result.unwrap_err().to_string(),
+        "`summarize` was refused: it tried to use the network in a way that no guest may"
+    );
 }
 
 fn number<'a>(interface: &'a str, name: &'a str) -> Import<'a> {

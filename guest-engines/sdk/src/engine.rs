@@ -24,7 +24,7 @@ pub trait Engine {
         Ok(())
     }
 
-    /// Plans the context for the next model call. It only reads.
+    /// Plans the context for the next model call. One request may call it more than once.
     fn assemble(turn: Turn) -> Result<Plan> {
         Ok(Plan::new(turn.view))
     }
@@ -54,8 +54,8 @@ pub trait Engine {
         Ok(())
     }
 
-    /// Runs one of the engine's tools on JSON arguments. It only reads. The model is shown an
-    /// error as a failed result.
+    /// Runs one of the engine's tools on JSON arguments. The model is shown an error as a failed
+    /// result.
     fn call_tool(name: &str, arguments: &str) -> Result<String> {
         Err(format!("there is no tool named {name}").into())
     }

@@ -21,16 +21,18 @@ pub mod history {
 /// The model call that the engine is planning for.
 pub mod situation {
     pub use crate::bindings::engine::creel::engine::situation::{
-        cache_age_ms, model, threshold, time_ms, tool_name, tools,
+        agent_id, cache_age_ms, model, session_id, threshold, time_ms, tool_name, tools,
     };
 }
 
 /// Values that outlast a call, private to this engine and this session.
 ///
-/// Writes are stored only if the hook succeeds, and stop `assemble` and `call_tool`, which only
-/// read. Values are encoded with postcard, which is compact and holds no field names: when a type
-/// changes its shape, give it a new key.
+/// Writes are stored only if the hook succeeds. `get` and `set` encode values with postcard, which
+/// is compact and holds no field names: when a type changes its shape, give it a new key. With
+/// `get_json` and `set_json` a type can gain optional fields.
 pub mod state {
+    use std::fmt::Display;
+
     use serde::{Serialize, de::DeserializeOwned};
 
     use crate::Result;
@@ -40,10 +42,12 @@ pub mod state {
 
     /// The value under a key. Fails if what is stored there is not a `T`.
     pub fn get<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {
-        let value = get_bytes(key).map(|bytes| postcard::from_bytes(&bytes));
-        Ok(value
-            .transpose()
-            .map_err(|error| format!("cannot read the state under {key}: {error}"))?)
+        read(key, |bytes| postcard::from_bytes(bytes))
+    }
+
+    /// The JSON value under a key. Fails if what is stored there is not a `T`.
+    pub fn get_json<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {
+        read(key, |bytes| serde_json::from_slice(bytes))
     }
 
     /// The text under a key, as `set_bytes` stored it. None if there is none, or it is not UTF-8.
@@ -53,8 +57,22 @@ pub mod state {
 
     /// Stores a value.
     pub fn set<T: Serialize + ?Sized>(key: &str, value: &T) -> Result<()> {
-        let bytes = postcard::to_allocvec(value)
-            .map_err(|error| format!("cannot store the state under {key}: {error}"))?;
+        write(key, postcard::to_allocvec(value))
+    }
+
+    /// Stores a value as JSON.
+    pub fn set_json<T: Serialize + ?Sized>(key: &str, value: &T) -> Result<()> {
+        write(key, serde_json::to_vec(value))
+    }
+
+    fn read<T, E: Display>(key: &str, decode: impl Fn(&[u8]) -> Result<T, E>) -> Result<Option<T>> {
+        let value = get_bytes(key).map(|bytes| decode(&bytes)).transpose();
+        Ok(value.map_err(|error| format!("cannot read the state under {key}: {error}"))?)
+    }
+
+    fn write(key: &str, bytes: Result<Vec<u8>, impl Display>) -> Result<()> {
+        let bytes =
+            bytes.map_err(|error| format!("cannot store the state under {key}: {error}"))?;
         set_bytes(key, &bytes);
         Ok(())
     }
@@ -72,12 +90,34 @@ pub mod model {
     pub use crate::bindings::engine::creel::engine::model::complete;
 }
 
+/// Requests to the origins of the `http` power. A client for `wasi:http` works too.
+pub mod http {
+    use serde::{Serialize, de::DeserializeOwned};
+
+    use crate::Result;
+    pub use crate::bindings::engine::creel::engine::http::{Request, Response, send};
+
+    /// Posts a JSON value, and reads the JSON answer. Fails on a status outside 200 to 299.
+    pub fn post_json<T: DeserializeOwned>(url: &str, value: &impl Serialize) -> Result<T> {
+        let Response { status, body, .. } = send(&Request {
+            method: "POST".into(),
+            url: url.into(),
+            headers: vec![("content-type".into(), "application/json".into())],
+            body: serde_json::to_vec(value)?,
+        })?;
+        match status {
+            200..300 => Ok(serde_json::from_slice(&body)?),
+            _ => Err(format!("{url} answered with status {status}").into()),
+        }
+    }
+}
+
 /// Services that every guest has, in every hook.
 pub mod host {
     use serde::de::DeserializeOwned;
 
     pub use crate::bindings::engine::creel::engine::host::{
-        config as config_json, count_tokens, granted, log,
+        config as config_json, count_tokens, granted, log, origins, powers, want,
     };
     use crate::{Grant, Result};
 

@@ -44,7 +44,7 @@ pub use bindings::provider::exports::creel::engine::provider::{
     IdentifierPolicy, ProviderInfo, SummarizeRequest,
 };
 pub use engine::Engine;
-pub use imports::{history, host, model, situation, state, summaries};
+pub use imports::{history, host, http, model, situation, state, summaries};
 pub use provider::Provider;
 
 /// Why a hook failed. Any error or string converts to it, and the host is given its text.

@@ -1,5 +1,6 @@
 //! Short ways to build and read the contract's records.
 
+use crate::bindings::engine::creel::engine::history::replace_result;
 use crate::{Clip, EngineInfo, Header, Note, Plan, ProviderInfo, Range, Replacement, Seq, Step};
 
 impl EngineInfo {
@@ -38,6 +39,30 @@ impl Plan {
             wants_compaction: false,
         }
     }
+
+    /// Puts other steps in place of the messages of `range` that it keeps untouched. `change` is
+    /// given each unbroken run of them.
+    pub fn edit<Steps: IntoIterator<Item = Step>>(
+        mut self,
+        range: impl Into<Range>,
+        mut change: impl FnMut(Range) -> Steps,
+    ) -> Self {
+        let range = range.into();
+        let keep = |part: std::ops::Range<Seq>| (!part.is_empty()).then(|| Step::keep(part));
+        for step in std::mem::take(&mut self.steps) {
+            if let Step::Keep(kept) = step
+                && let run = Range::from(kept.start.max(range.start)..kept.end.min(range.end))
+                && !run.is_empty()
+            {
+                self.steps.extend(keep(kept.start..run.start));
+                self.steps.extend(change(run));
+                self.steps.extend(keep(run.end..kept.end));
+            } else {
+                self.steps.push(step);
+            }
+        }
+        self
+    }
 }
 
 impl Step {
@@ -56,6 +81,11 @@ impl Step {
     pub fn replace(seq: Seq, text: impl Into<String>) -> Self {
         let text = text.into();
         Self::Replace(Replacement { seq, text })
+    }
+
+    /// Other text in place of a message's `nth` tool result, from 0. Its other results stay.
+    pub fn replace_result(seq: Seq, nth: u16, text: &str) -> Self {
+        replace_result(seq, nth, text)
     }
 
     /// The engine's own text, which stands for no messages.

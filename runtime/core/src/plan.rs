@@ -53,6 +53,24 @@ pub struct Replacement {
     pub text: String,
 }
 
+/// The contract's records cannot gain a field, so the number of a result travels at the start of
+/// the text, between this and a colon.
+const RESULT_MARK: &str = "\0result ";
+
+impl Replacement {
+    /// Other text in place of one tool result alone: the message's `nth`, from 0.
+    pub fn of_result(seq: u32, nth: u16, text: &str) -> Self {
+        let text = format!("{RESULT_MARK}{nth}:{text}");
+        Self { seq, text }
+    }
+
+    /// The number and the text that [`of_result`](Self::of_result) was given, if that made it.
+    pub fn result(&self) -> Option<(u16, &str)> {
+        let (nth, text) = self.text.strip_prefix(RESULT_MARK)?.split_once(':')?;
+        Some((nth.parse().ok()?, text))
+    }
+}
+
 /// Text written by the engine.
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub struct Note {

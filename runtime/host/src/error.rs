@@ -53,6 +53,12 @@ pub enum Error {
         /// Why not.
         source: std::io::Error,
     },
+    /// A guest's folder holds creel's own.
+    #[error(
+        "no engine may read {}: creel's home is inside it, with every conversation",
+        .0.display()
+    )]
+    FolderHoldsHome(PathBuf),
     /// A component could not be loaded.
     #[error("cannot load {name}")]
     Load {

@@ -12,6 +12,7 @@ mod keywords;
 mod log;
 pub mod model;
 mod names;
+mod network;
 mod request;
 mod runtime;
 pub mod search;

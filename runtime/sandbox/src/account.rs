@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 
 use super::deadline::Deadline;
+use super::network::Traffic;
 use super::output::Output;
 use super::{Cause, Hook, Policy};
 
@@ -21,6 +22,7 @@ pub struct Account {
     pub policy: Arc<Policy>,
     pub deadline: Deadline,
     pub output: Mutex<Output>,
+    pub traffic: Traffic,
     host_work: AtomicU64,
 }
 
@@ -31,6 +33,7 @@ impl Account {
             policy: policy.clone(),
             deadline: Deadline::start(&policy),
             output: Mutex::new(Output::new(hook, policy.clone())),
+            traffic: Traffic::default(),
             host_work: AtomicU64::new(0),
         }
     }
@@ -55,6 +58,11 @@ impl Account {
             tokio::task::yield_now().await;
         }
         Ok(())
+    }
+
+    /// Tells the operator of trouble that does not stop the call.
+    pub fn warn(&self, text: &str) {
+        self.output.lock().warn(text);
     }
 
     pub fn host_work(&self) -> u64 {

@@ -2,6 +2,7 @@
 //!
 //! Invariant: every limit is armed before any guest code runs, start functions included.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use wasmtime::{Engine, ResourceLimiter, Store, UpdateDeadline};
@@ -9,7 +10,7 @@ use wasmtime::{Engine, ResourceLimiter, Store, UpdateDeadline};
 use super::account::Account;
 use super::limits::size;
 use super::wasi_context::Wasi;
-use super::{Call, Cause, Hook, Host};
+use super::{Call, Cause, Hook, Host, Power};
 
 pub struct CallState {
     pub host: Arc<dyn Host>,
@@ -21,6 +22,9 @@ pub struct CallState {
     pub prepared: (u64, u64),
     /// Why the model last failed to answer.
     pub model_trouble: Option<String>,
+    /// The powers that the guest has said it can use, each with its purpose.
+    pub wanted: BTreeMap<Power, String>,
+    pub folder_bytes: u64,
     pub memory_bytes: u64,
     table_elements: u64,
 }
@@ -36,6 +40,8 @@ impl CallState {
             random: fastrand::Rng::with_seed(0),
             prepared: (0, 0),
             model_trouble: None,
+            wanted: BTreeMap::new(),
+            folder_bytes: 0,
             memory_bytes: 0,
             table_elements: 0,
         };

@@ -1,5 +1,6 @@
 //! A compiled and linked component, and the one way to call into it.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use tokio::sync::SemaphorePermit;
@@ -11,7 +12,7 @@ use super::diagnose::diagnose;
 use super::link::{Linked, World};
 use super::machine::Machine;
 use super::output::shortened;
-use super::{Call, Cause, Failure, Hook, Limits, Outcome, Policy, Usage};
+use super::{Call, Cause, Failure, Hook, Limits, Outcome, Policy, Power, Usage};
 
 pub struct Code {
     pub machine: &'static Machine,
@@ -21,6 +22,8 @@ pub struct Code {
     pub world: World,
     pub wit_version: String,
     pub digest: String,
+    /// The powers that it said in `info` that it can use, each with its purpose.
+    pub wanted: BTreeMap<Power, String>,
     pub pooled_calls: AtomicU64,
 }
 

@@ -45,11 +45,6 @@ impl Hook {
             Self::Summarize => "summarize",
         }
     }
-
-    /// Whether it may neither write state nor ask a model.
-    pub fn only_reads(self) -> bool {
-        matches!(self, Self::Info | Self::Assemble | Self::CallTool)
-    }
 }
 
 impl fmt::Display for Hook {

@@ -2,6 +2,7 @@
 //!
 //! Invariant: an answer that leaves here is within the size limits and the grants.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -15,7 +16,7 @@ use super::wit::{
     CompactOutcome, CompactRequest, EndReason, EngineInfo, Grant, Plan, ProviderInfo, Range,
     SpawnMode, Step, SummarizeRequest, Turn,
 };
-use super::{Call, Cause, Failure, Hook, Outcome, Policy, Usage};
+use super::{Call, Cause, Failure, Hook, Outcome, Policy, Power, Usage};
 
 /// A component of either world.
 #[derive(Clone)]
@@ -64,6 +65,11 @@ impl Guest {
             Self::Engine(engine) => &engine.info.grants,
             Self::Provider(provider) => &provider.info.grants,
         }
+    }
+
+    /// The powers that it says it can use, each with its purpose in its own words.
+    pub fn wanted_powers(&self) -> &BTreeMap<Power, String> {
+        &self.code().wanted
     }
 
     fn code(&self) -> &Code {

@@ -21,7 +21,7 @@ pub struct Call {
 
 /// One session, as one call sees it.
 ///
-/// The sandbox checks grants, read-only hooks, sizes and host work before it asks. An `Err` stops
+/// The sandbox checks grants, powers, sizes and host work before it asks. An `Err` stops
 /// the call. The defaults act as an empty session with no model.
 #[allow(unused_variables, reason = "the names document the methods")]
 pub trait Host: Send + Sync {
@@ -84,6 +84,16 @@ pub trait Host: Send + Sync {
     /// The model call that is being planned.
     fn situation(&self) -> &dyn Situation {
         &NoSession
+    }
+
+    /// An opaque id for the conversation.
+    fn session_id(&self) -> Result<String, Cause> {
+        Ok(String::new())
+    }
+
+    /// An opaque id for the agent whose conversation it is.
+    fn agent_id(&self) -> Result<String, Cause> {
+        Ok(String::new())
     }
 
     /// The tokens of a plan before any fitting, or why it would be refused.
@@ -149,6 +159,11 @@ pub trait Situation {
 
     fn time_ms(&self) -> u64 {
         0
+    }
+
+    /// What the guest's wall clock shows now, if it runs.
+    fn now_ms(&self) -> u64 {
+        creel_support::clock::now_ms()
     }
 
     fn cache_age_ms(&self) -> Option<u64> {

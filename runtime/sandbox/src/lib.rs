@@ -1,7 +1,8 @@
 //! Runs untrusted components. This is the only crate that names wasmtime.
 //!
-//! Invariant: a guest reaches nothing but the [`Host`] of its own call, and all that it can spend
-//! is bounded by [`Limits`]. Every call gets a fresh instance, so nothing survives in a guest.
+//! Invariant: a guest reaches nothing but the [`Host`] of its own call and what its [`Powers`]
+//! name, and all that it can spend is bounded by [`Limits`]. Every call gets a fresh instance, so
+//! nothing survives in a guest.
 
 mod account;
 mod backend;
@@ -23,10 +24,16 @@ mod link;
 mod load;
 mod load_error;
 mod machine;
+mod network;
+mod origin;
 mod output;
 mod pool;
+mod powers;
 mod wasi;
+mod wasi_clock;
 mod wasi_context;
+mod wasi_folder;
+mod wasi_http;
 pub mod wit;
 
 pub use compiler::{COMPILE_COMMAND, serve_compile, use_compiler};
@@ -36,6 +43,9 @@ pub use host::{Call, Host, NoSession, Searched, Situation};
 pub use limits::{Limits, Policy};
 pub use load::Sandbox;
 pub use load_error::LoadError;
+pub use network::{ChargeBytes, Network};
+pub use origin::Origin;
+pub use powers::{Power, Powers};
 
 /// The version of the `creel:engine` package that this build implements.
 pub const WIT_VERSION: &str = "0.1.1";

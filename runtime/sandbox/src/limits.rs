@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::wit::Grant;
+use super::{Network, Powers};
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
@@ -48,6 +49,14 @@ pub struct Limits {
     pub state_bytes: u64,
     /// Log lines, stdout and stderr together. The rest is dropped, and the call goes on.
     pub log_bytes: u64,
+    /// HTTP requests.
+    pub http_requests: u64,
+    /// What those requests and their answers hold together.
+    pub http_bytes: u64,
+    /// The time for one HTTP request and its whole answer.
+    pub http_timeout_ms: u64,
+    /// The sizes of the files that it opens in its folder.
+    pub folder_bytes: u64,
     /// Calls to a real model.
     pub model_calls: u64,
     /// Tokens to and from a real model.
@@ -83,6 +92,10 @@ impl Default for Limits {
             tool_output_bytes: MIB,
             state_bytes: 64 * MIB,
             log_bytes: 64 * KIB,
+            http_requests: 100,
+            http_bytes: 32 * MIB,
+            http_timeout_ms: 20_000,
+            folder_bytes: 64 * MIB,
             model_calls: 200,
             model_tokens: 4_000_000,
             model_calls_per_hour: 500,
@@ -103,6 +116,10 @@ pub struct Policy {
     pub limits: Limits,
     /// The grants that it both asked for and was given.
     pub grants: Vec<Grant>,
+    /// The powers that it was given.
+    pub powers: Powers,
+    /// What carries its HTTP requests. Without one, all are refused.
+    pub network: Option<Arc<dyn Network>>,
     /// Its settings, as a JSON object.
     pub config: Arc<str>,
     /// How long one call may wait on models in all: the compaction's deadline.
@@ -110,12 +127,14 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// The default limits, with no grants and no settings.
+    /// The default limits, with no grants, powers or settings.
     pub fn new(name: &str) -> Self {
         Self {
             name: name.into(),
             limits: Limits::default(),
             grants: Vec::new(),
+            powers: Powers::default(),
+            network: None,
             config: "{}".into(),
             model_wait: Duration::from_secs(180),
         }

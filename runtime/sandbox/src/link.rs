@@ -15,14 +15,16 @@ use super::{Cause, LoadError, WIT_VERSION};
 
 const PACKAGE: &str = "creel:engine/";
 
-/// Language runtimes import these whether or not the guest uses them.
+/// Language runtimes import these whether or not the guest uses them. [`OFFERED`] has exceptions.
 const NETWORK: [&str; 2] = ["wasi:sockets/", "wasi:http/"];
 
-const OFFERED: [&str; 6] = [
+const OFFERED: [&str; 8] = [
     PACKAGE,
     "wasi:cli/",
     "wasi:clocks/",
     "wasi:filesystem/",
+    "wasi:http/outgoing-handler@0.2.",
+    "wasi:http/types@0.2.",
     "wasi:io/",
     "wasi:random/",
 ];
@@ -137,10 +139,8 @@ fn cut_off(
     for (item, export) in interface.exports(&engine) {
         match export.ty {
             ComponentItem::ComponentFunc(_) => stub.func_new(item, |_, _, _, _| {
-                Err(
-                    Cause::Refused("it tried to use the network, and guests have none".into())
-                        .into(),
-                )
+                let why = "it tried to use the network in a way that no guest may";
+                Err(Cause::Refused(why.into()).into())
             })?,
             ComponentItem::Resource(resource) if !resources.contains(&resource) => {
                 resources.push(resource);

@@ -3,13 +3,14 @@
 //! Invariant: the bytes that are hashed are the bytes that are compiled, and an untrusted
 //! component is never compiled in this process.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
-use wasmtime::component::Component;
+use wasmtime::component::{Component, Lift};
 
 use super::cache::Cache;
 use super::call_state::CallState;
@@ -19,7 +20,7 @@ use super::link::{World, find_world, link};
 use super::machine::{Machine, fingerprint};
 use super::wit::{EngineInfo, ProviderInfo};
 use super::{
-    Call, Cause, EngineGuest, Guest, Hook, Limits, LoadError, NoSession, Policy, ProviderGuest,
+    Call, EngineGuest, Failure, Guest, Hook, Limits, LoadError, NoSession, Policy, ProviderGuest,
     compiler,
 };
 use creel_support::blocking::blocking;
@@ -88,6 +89,7 @@ impl Sandbox {
             world,
             wit_version,
             digest,
+            wanted: BTreeMap::new(),
             pooled_calls: 0.into(),
         };
         read_info(code, limits).await
@@ -134,7 +136,7 @@ impl Sandbox {
 }
 
 /// Asks a guest what it is.
-async fn read_info(code: Code, limits: &Limits) -> Result<Guest, LoadError> {
+async fn read_info(mut code: Code, limits: &Limits) -> Result<Guest, LoadError> {
     let policy = Policy {
         limits: limits.clone(),
         ..Policy::new("the component")
@@ -143,21 +145,30 @@ async fn read_info(code: Code, limits: &Limits) -> Result<Guest, LoadError> {
         policy: Arc::new(policy),
         host: Arc::new(NoSession),
     };
-    let code = Arc::new(code);
     Ok(match code.world {
         World::Engine => {
-            let raw = code.call(Hook::Info, call, (), as_given).await.result?;
+            let raw = ask(&mut code, call).await?;
             let info = EngineInfo::check(raw).map_err(LoadError::Info)?;
-            Guest::Engine(EngineGuest { info, code })
+            Guest::Engine(EngineGuest {
+                info,
+                code: Arc::new(code),
+            })
         }
         World::Provider => {
-            let raw = code.call(Hook::Info, call, (), as_given).await.result?;
+            let raw = ask(&mut code, call).await?;
             let info = ProviderInfo::check(raw).map_err(LoadError::Info)?;
-            Guest::Provider(ProviderGuest { info, code })
+            Guest::Provider(ProviderGuest {
+                info,
+                code: Arc::new(code),
+            })
         }
     })
 }
 
-fn as_given<T>(answer: T, _state: &CallState) -> Result<T, Cause> {
-    Ok(answer)
+/// Calls `info`, and notes the powers that the guest wants meanwhile.
+async fn ask<T: Lift + Send + Sync + 'static>(code: &mut Code, call: Call) -> Result<T, Failure> {
+    let judge = |info, state: &CallState| Ok((info, state.wanted.clone()));
+    let (info, wanted) = code.call(Hook::Info, call, (), judge).await.result?;
+    code.wanted = wanted;
+    Ok(info)
 }

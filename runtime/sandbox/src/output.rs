@@ -69,15 +69,32 @@ impl Output {
         Some(self.last_error.take().unwrap_or_else(stderr)).filter(|text| !text.is_empty())
     }
 
-    fn emit(&mut self, level: Level, text: &str) {
+    /// Logs the host's own words about the call. A guest can provoke them, so they count too.
+    pub fn warn(&mut self, text: &str) {
+        if self.has_room_for(text) {
+            let (name, hook) = (&self.policy.name, self.hook);
+            tracing::warn!("{name}: in `{hook}`, {}", printable_line(text));
+        }
+    }
+
+    fn has_room_for(&mut self, text: &str) -> bool {
         let (name, hook, limit) = (&self.policy.name, self.hook, self.policy.limits.log_bytes);
         if self.written > limit {
-            return;
+            return false;
         }
         self.written += LINE_BYTES + text.len() as u64;
-        if let Err(cause) = Cause::within("logBytes", limit, self.written) {
-            return tracing::warn!("{name}: `{hook}` {cause}; the rest of its output is dropped");
+        let within = Cause::within("logBytes", limit, self.written);
+        if let Err(cause) = &within {
+            tracing::warn!("{name}: `{hook}` {cause}; the rest of its output is dropped");
         }
+        within.is_ok()
+    }
+
+    fn emit(&mut self, level: Level, text: &str) {
+        if !self.has_room_for(text) {
+            return;
+        }
+        let (name, hook) = (&self.policy.name, self.hook);
         let line = || format!("{name} says, in `{hook}`: {}", printable_line(text));
         match level {
             Level::Debug => tracing::debug!("{}", line()),

@@ -1,60 +1,67 @@
-//! What WASI has behind it: clocks that stand still, and output that goes to the call's log.
+//! What WASI has behind it: output that goes to the call's log, and what the guest's powers add.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::Instant;
 
 use bytes::Bytes;
 use tokio::io::AsyncWrite;
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
-use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtx};
+use wasmtime_wasi::{FsPerms, WasiCtx};
+use wasmtime_wasi_http::WasiHttpCtx;
 
+use super::Host;
 use super::account::Account;
 use super::limits::size;
+use super::wasi_clock::Clock;
+use super::wasi_http::{self, Sender};
+
+/// Where a guest finds its folder. It is not told where that really is.
+const FOLDER: &str = "/folder";
 
 pub struct Wasi {
     pub ctx: WasiCtx,
     pub table: ResourceTable,
+    pub http: WasiHttpCtx,
+    pub sender: Sender,
 }
 
 impl Wasi {
-    pub fn new(account: &Arc<Account>) -> Self {
+    pub fn new(account: &Arc<Account>, host: &dyn Host) -> Self {
+        let powers = &account.policy.powers;
         let stream = |is_stderr| Stream {
             account: account.clone(),
             is_stderr,
         };
-        let ctx = WasiCtx::builder()
-            .stdout(stream(false))
+        let clock = match powers.clock {
+            true => Clock::Running {
+                time_ms: host.situation().now_ms(),
+                start: Instant::now(),
+            },
+            false => Clock::Stopped,
+        };
+        let mut ctx = WasiCtx::builder();
+        ctx.stdout(stream(false))
             .stderr(stream(true))
-            .wall_clock(StoppedClock)
-            .monotonic_clock(StoppedClock)
-            .build();
+            .wall_clock(clock)
+            .monotonic_clock(clock);
+        if let Some(folder) = &powers.folder
+            && let Err(error) = ctx.preopened_dir(folder, FOLDER, FsPerms::ReadOnly)
+        {
+            account.warn(&format!(
+                "cannot open its folder {}: {error}",
+                folder.display()
+            ));
+        }
         let mut table = ResourceTable::new();
         table.set_max_capacity(size(account.policy.limits.handles));
-        Self { ctx, table }
-    }
-}
-
-struct StoppedClock;
-
-impl HostWallClock for StoppedClock {
-    fn resolution(&self) -> Duration {
-        Duration::from_nanos(1)
-    }
-
-    fn now(&self) -> Duration {
-        Duration::ZERO
-    }
-}
-
-impl HostMonotonicClock for StoppedClock {
-    fn resolution(&self) -> u64 {
-        1
-    }
-
-    fn now(&self) -> u64 {
-        0
+        Self {
+            ctx: ctx.build(),
+            table,
+            http: wasi_http::context(),
+            sender: Sender(account.clone()),
+        }
     }
 }
 

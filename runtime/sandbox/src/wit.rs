@@ -10,6 +10,7 @@ pub use super::bindings::creel::engine::history::{
     Call, CallResult, Excerpt, Form, Header, Hit, Matches, MessageKind, Part, PartKind, Query,
 };
 pub use super::bindings::creel::engine::host::Level;
+pub use super::bindings::creel::engine::http::{Request as HttpRequest, Response as HttpResponse};
 pub use super::bindings::creel::engine::model::CompletionRequest;
 pub use super::bindings::creel::engine::types::ModelError;
 pub use super::bindings::exports::creel::engine::engine::{

@@ -20,7 +20,8 @@ use conversation::{conversation, size};
 
 const CASES: u64 = 100;
 
-fn any_plan(rng: &mut Rng, length: u32) -> Plan {
+fn any_plan(rng: &mut Rng, log: &creel::Log) -> Plan {
+    let length = log.len();
     let (mut steps, mut start) = (Vec::new(), 0);
     // Half of the plans begin by keeping the log, so that fitting it is tried as often as repair.
     if rng.bool() {
@@ -40,10 +41,14 @@ fn any_plan(rng: &mut Rng, length: u32) -> Plan {
         steps.extend(match rng.u8(..9) {
             0..3 => Some(Step::Keep(range)),
             3..6 => Some(Step::Clip(Clip { range, tokens })),
-            6 => Some(Step::Replace(Replacement {
-                seq: range.start,
-                text,
-            })),
+            6 => {
+                let (seq, nth) = (range.start, (tokens % 3) as u16);
+                let place = log.header(seq).unwrap().shape.result_place(nth);
+                Some(Step::Replace(match place {
+                    Some(_) => Replacement::of_result(seq, nth, &text),
+                    None => Replacement { seq, text },
+                }))
+            }
             7 => Some(Step::Note(Note {
                 text,
                 covers: Some(range),
@@ -107,9 +112,9 @@ async fn assert_accepted(provider: Provider, clients: &[(Format, &str)]) {
             let is_pending = |last: &&Value| is_request(last) && log.len() > 1 && seed % 2 == 0;
             let pending = log.last().filter(is_pending);
             let stored = &log[..log.len() - usize::from(pending.is_some())];
-            let length = session.append(messages_in(format, stored)).unwrap();
+            session.append(messages_in(format, stored)).unwrap();
             for _ in 0..6 {
-                let (plan, budget) = (any_plan(rng, length), rng.u32(50..150) << rng.u8(..8));
+                let (plan, budget) = (any_plan(rng, session.log()), rng.u32(50..150) << rng.u8(..8));
                 let request = Request::new(budget).model(model);
                 let request = pending
                     .iter()

@@ -1,17 +1,17 @@
 """A context engine that cuts old tool output short, and lets the agent read it again.
 
-Each hook runs in a fresh instance, so whatever must last goes in `state`. The hooks left out here
-have defaults: `compact`, for one, hands over to the built-in compactor. Import at the top of a
-file, since there are no files to import from at run time.
+Each hook runs in a fresh instance, so `save` whatever must last. Hooks may be `async`. Those left
+out here have defaults: `compact`, for one, hands over to the built-in compactor. Import at the top
+of a file, since there are no files to import from at run time.
 """
 
 import json
 
 from wit_world.exports.engine import EngineInfo, Tool, Turn
-from wit_world.imports import history, state
-from wit_world.imports.types import Clip, Grant, Plan, Range, Step, Step_Clip, Step_Keep
+from wit_world.imports import history
+from wit_world.imports.types import Grant, Plan, Range
 
-from creel import BaseEngine, HookError
+from creel import BaseEngine, HookError, clip, edit, load, plan, save
 
 # What an old tool result is cut to.
 CLIP_TOKENS = 200
@@ -43,18 +43,9 @@ class Engine(BaseEngine):
 
     def assemble(self, turn: Turn) -> Plan:
         """A plan names messages by number. The host checks it and renders it."""
-        boundary = load_boundary()
-        steps: list[Step] = []
+        old = Range(0, load(BOUNDARY, 0))
         # The view is the runtime's own plan: its last summary, then the messages since.
-        for step in turn.view:
-            match step:
-                case Step_Keep(Range(start, end)) if start < boundary:
-                    steps.append(Step_Clip(Clip(Range(start, min(boundary, end)), CLIP_TOKENS)))
-                    if boundary < end:
-                        steps.append(Step_Keep(Range(boundary, end)))
-                case _:
-                    steps.append(step)
-        return Plan(steps, system_prompt_addition=None, wants_compaction=False)
+        return plan(edit(turn.view, old, lambda messages: [clip(messages, CLIP_TOKENS)]))
 
     def after_turn(self, turn: Turn) -> None:
         """Moves the boundary seldom and far: each move spoils the provider's prompt cache."""
@@ -62,8 +53,9 @@ class Engine(BaseEngine):
         request = header(length - 1).request if length else None
         if request is None:
             return
-        if header(request).tokens_before > header(load_boundary()).tokens_before + turn.budget / 2:
-            state.set(BOUNDARY, str(request).encode())
+        boundary = header(load(BOUNDARY, 0))
+        if header(request).tokens_before > boundary.tokens_before + turn.budget / 2:
+            save(BOUNDARY, request)
 
     def call_tool(self, name: str, arguments: str) -> str:
         """The model sees a HookError as a failed result, and can try again."""
@@ -76,10 +68,6 @@ class Engine(BaseEngine):
 
 def header(seq: int) -> history.Header:
     return history.headers(Range(seq, seq + 1))[0]
-
-
-def load_boundary() -> int:
-    return int(state.get(BOUNDARY) or 0)
 
 
 def parse_seq(arguments: str) -> int:

@@ -41,21 +41,9 @@ impl Engine for Clipper {
 
     /// A plan names messages by number. The host checks it and renders it.
     fn assemble(turn: Turn) -> Result<Plan> {
-        let boundary = boundary()?;
-        let mut steps = Vec::new();
         // The view is the runtime's own plan: its last summary, then the messages since.
-        for step in turn.view {
-            match step {
-                Step::Keep(Range { start, end }) if start < boundary => {
-                    steps.push(Step::clip(start..boundary.min(end), CLIP_TOKENS));
-                    if boundary < end {
-                        steps.push(Step::keep(boundary..end));
-                    }
-                }
-                step => steps.push(step),
-            }
-        }
-        Ok(Plan::new(steps))
+        let plan = Plan::new(turn.view);
+        Ok(plan.edit(0..boundary()?, |old| [Step::clip(old, CLIP_TOKENS)]))
     }
 
     /// Moves the boundary seldom and far, because each move spoils the provider's prompt cache.

@@ -1,14 +1,12 @@
 /**
  * A context engine that cuts old tool output short, and lets the agent read it again.
  *
- * Each hook runs in a fresh instance, so whatever must last goes in `state`. The hooks left out
- * here have defaults: `compact`, for one, hands over to the built-in compactor.
+ * Each hook runs in a fresh instance, so `save` whatever must last. Hooks may be `async`. Those
+ * left out here have defaults: `compact`, for one, hands over to the built-in compactor.
  */
 
 import * as history from "creel:engine/history@0.1.1";
-import * as state from "creel:engine/state@0.1.1";
-import type { Step } from "creel:engine/types@0.1.1";
-import { defineEngine, HookError } from "./creel";
+import { clip, defineEngine, edit, HookError, load, plan, save } from "./creel";
 
 /** What an old tool result is cut to. */
 const CLIP_TOKENS = 200;
@@ -41,20 +39,9 @@ export const engine = defineEngine({
 
   // A plan names messages by number. The host checks it and renders it.
   assemble(turn) {
-    const boundary = loadBoundary();
-    const steps: Step[] = [];
+    const old = { start: 0, end: load(BOUNDARY, 0) };
     // The view is the runtime's own plan: its last summary, then the messages since.
-    for (const step of turn.view) {
-      if (step.tag === "keep" && step.val.start < boundary) {
-        const { start, end } = step.val;
-        const range = { start, end: Math.min(boundary, end) };
-        steps.push({ tag: "clip", val: { range, tokens: CLIP_TOKENS } });
-        if (boundary < end) steps.push({ tag: "keep", val: { start: boundary, end } });
-      } else {
-        steps.push(step);
-      }
-    }
-    return { steps, wantsCompaction: false };
+    return plan(edit(turn.view, old, (range) => [clip(range, CLIP_TOKENS)]));
   },
 
   // Moves the boundary seldom and far, because each move spoils the provider's prompt cache.
@@ -62,8 +49,8 @@ export const engine = defineEngine({
     const request = header(Math.max(history.length() - 1, 0))?.request;
     if (request === undefined) return;
     const position = (seq: number) => Number(header(seq)?.tokensBefore ?? 0);
-    if (position(request) > position(loadBoundary()) + turn.budget / 2) {
-      state.set(BOUNDARY, new TextEncoder().encode(String(request)));
+    if (position(request) > position(load(BOUNDARY, 0)) + turn.budget / 2) {
+      save(BOUNDARY, request);
     }
   },
 
@@ -79,11 +66,6 @@ export const engine = defineEngine({
 
 function header(seq: number): history.Header | undefined {
   return history.headers({ start: seq, end: seq + 1 })[0];
-}
-
-function loadBoundary(): number {
-  const stored = state.get(BOUNDARY);
-  return stored ? Number(new TextDecoder().decode(stored)) : 0;
 }
 
 function parseSeq(json: string): number {

@@ -115,7 +115,11 @@ fn load(row: &Row) -> Load {
         return load;
     };
     load.bytes += edit.replace.as_ref().map_or(0, |new| new.text.len() as u64);
-    for (_, part) in row.parts() {
+    for (place, part) in row.parts() {
+        if let Some(new) = edit.result_at(place) {
+            load.bytes += MESSAGE_BYTES + new.text.len() as u64;
+            continue;
+        }
         let can_cut = matches!(
             part.kind,
             PartKind::Image | PartKind::Result | PartKind::Output

@@ -36,6 +36,8 @@ pub(super) enum Piece {
         #[serde(default)]
         source: u64,
     },
+    /// One message with some of its results replaced, in order.
+    Results { seq: u32, texts: Vec<NewResult> },
     Note {
         text: Counted,
         covers: Option<Range<u32>>,
@@ -44,6 +46,14 @@ pub(super) enum Piece {
     },
     /// The host's word that it has left messages out.
     Notice,
+}
+
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+pub(super) struct NewResult {
+    /// Its place among the results of its message.
+    pub nth: u16,
+    pub text: Counted,
+    source: u64,
 }
 
 /// Tool results that the host clips on top of any plan.
@@ -110,12 +120,27 @@ impl Draft {
                 Step::Clip(clip) => {
                     draft.push(in_order(clip.range)?, Some(clip.tokens.max(MIN_CLIP)));
                 }
-                &Step::Replace(plan::Replacement { seq, ref text }) => {
-                    let end = seq.wrapping_add(1);
-                    in_order(plan::Range { start: seq, end })?;
+                Step::Replace(replacement) => {
+                    let (seq, result) = (replacement.seq, replacement.result());
+                    let text = result.map_or(&*replacement.text, |(_, text)| text);
                     let source = xxh3_64_with_seed(text.as_bytes(), !u64::from(seq));
                     let text = known.get_or(source, || wrapper::replacement(text, seq));
-                    draft.pieces.push(Piece::Replaced { seq, text, source });
+                    let piece = match (result, draft.pieces.last_mut()) {
+                        (Some((nth, _)), Some(Piece::Results { seq: last, texts }))
+                            if *last == seq && texts.last().is_some_and(|it| it.nth < nth) =>
+                        {
+                            texts.push(NewResult { nth, text, source });
+                            continue;
+                        }
+                        (Some((nth, _)), _) => {
+                            let texts = vec![NewResult { nth, text, source }];
+                            Piece::Results { seq, texts }
+                        }
+                        (None, _) => Piece::Replaced { seq, text, source },
+                    };
+                    let end = seq.wrapping_add(1);
+                    in_order(plan::Range { start: seq, end })?;
+                    draft.pieces.push(piece);
                 }
                 Step::Note(note) => {
                     let covers = note.covers.map(in_log).transpose()?;
@@ -155,7 +180,7 @@ impl Draft {
     pub fn sent(&self) -> impl Iterator<Item = Range<u32>> {
         self.pieces.iter().filter_map(|piece| match piece {
             Piece::Messages { range, .. } => Some(range.clone()),
-            &Piece::Replaced { seq, .. } => Some(seq..seq + 1),
+            &Piece::Replaced { seq, .. } | &Piece::Results { seq, .. } => Some(seq..seq + 1),
             Piece::Note { .. } | Piece::Notice => None,
         })
     }
@@ -182,14 +207,19 @@ struct Wrapped<'a>(HashMap<u64, &'a Counted>);
 
 impl<'a> Wrapped<'a> {
     fn of(draft: Option<&'a Draft>) -> Self {
-        let pieces = draft.into_iter().flat_map(|draft| &draft.pieces);
-        let texts = pieces.filter_map(|piece| match piece {
-            Piece::Replaced { text, source, .. } | Piece::Note { text, source, .. } => {
-                Some((*source, text))
+        let mut known = HashMap::new();
+        for piece in draft.into_iter().flat_map(|draft| &draft.pieces) {
+            match piece {
+                Piece::Replaced { text, source, .. } | Piece::Note { text, source, .. } => {
+                    known.insert(*source, text);
+                }
+                Piece::Results { texts, .. } => {
+                    known.extend(texts.iter().map(|it| (it.source, &it.text)));
+                }
+                Piece::Messages { .. } | Piece::Notice => {}
             }
-            Piece::Messages { .. } | Piece::Notice => None,
-        });
-        Self(texts.collect())
+        }
+        Self(known)
     }
 
     fn get_or(&self, source: u64, wrap: impl FnOnce() -> String) -> Counted {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::draft::{Draft, Piece};
+use super::draft::{Draft, NewResult, Piece};
 use super::finding::{Fault, Finding, Rule};
 use super::group::{Group, GroupKind};
 use super::layout::Author;
@@ -37,6 +37,22 @@ impl Selection {
             let (range, clip, replace) = match piece {
                 Piece::Messages { range, clip } => (range.clone(), *clip, None),
                 Piece::Replaced { seq, text, .. } => (*seq..seq + 1, None, Some(text)),
+                Piece::Results { seq, texts } => {
+                    let header = log.header(*seq)?;
+                    let placed = |new: &NewResult| {
+                        Some((header.shape.result_place(new.nth)?, new.text.clone()))
+                    };
+                    let edit = Edit {
+                        results: texts.iter().filter_map(placed).collect(),
+                        ..Edit::default()
+                    };
+                    messages.push(Selected {
+                        header,
+                        edit,
+                        notes_before: notes.len(),
+                    });
+                    continue;
+                }
                 Piece::Note { text, covers, .. } => {
                     let row = Row::note(text, covers.clone(), Author::Engine);
                     notes.push(Group::of(GroupKind::Note(Author::Engine), row));

@@ -93,6 +93,10 @@ impl Prefix {
                 if let Some(replace) = &edit.replace {
                     self.depart_by_text(&replace.text);
                 }
+                for (place, new) in &edit.results {
+                    self.depart().update(&place.to_le_bytes());
+                    self.depart_by_text(&new.text);
+                }
             }
             _ => {}
         }

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use super::codec::Codec;
 use super::found::{Found, Location};
 use super::json::{self, Object};
+use super::shape::placed;
 use super::{Edit, Message, Part, annotation, clip, read};
 
 /// A part that will be sent, with its new text if it has any.
@@ -62,21 +63,20 @@ fn apply<'a>(edit: &Edit, seq: u32, parts: &'a [Found<'a>]) -> Vec<Kept<'a>> {
     let chosen: Vec<_> = match &edit.parts {
         Some(kept) => kept
             .iter()
-            .filter_map(|&at| parts.get(usize::from(at)))
+            .filter_map(|&at| Some((at, parts.get(usize::from(at))?)))
             .collect(),
-        None => parts.iter().collect(),
+        None => placed(parts).collect(),
     };
     let mut unplaced = edit.replace.as_ref().map(|new| new.text.to_string());
     let replacing = unplaced.is_some();
     let mut kept = Vec::with_capacity(chosen.len());
-    for &Found {
-        ref part, location, ..
-    } in chosen
-    {
+    for (at, found) in chosen {
+        let (part, location) = (&found.part, found.location);
         let text = match part {
             Part::Text(_) | Part::Result { .. } if unplaced.is_some() => unplaced.take(),
             Part::Result { .. } if replacing => Some(clip::marker(seq)),
             Part::Text(_) | Part::Image | Part::Output(_) if replacing => continue,
+            Part::Result { .. } if let Some(new) = edit.result_at(at) => Some(new.text.to_string()),
             Part::Text(text) if edit.clips_text => {
                 edit.clip.and_then(|tokens| clip::text(text, seq, tokens))
             }

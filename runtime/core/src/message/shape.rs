@@ -29,6 +29,22 @@ pub struct Edit {
     /// Goes in the first text or result, or before the calls if there is neither. Other text and
     /// images go, further results become a marker, and calls and thinking stay.
     pub replace: Option<Counted>,
+    /// Other text for single results, each by its place among the parts. The rest is left alone.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub results: Vec<(u16, Counted)>,
+}
+
+impl Edit {
+    /// Whether any text in the message is the engine's.
+    pub fn rewords(&self) -> bool {
+        self.replace.is_some() || !self.results.is_empty()
+    }
+
+    /// The text in `results` for the part at this place.
+    pub fn result_at(&self, place: u16) -> Option<&Counted> {
+        let found = self.results.iter().find(|(at, _)| *at == place);
+        found.map(|(_, text)| text)
+    }
 }
 
 /// A text with its token count.
@@ -147,11 +163,17 @@ impl Shape {
         match &edit.parts {
             Some(kept) => total(
                 kept.iter()
-                    .filter_map(|&at| self.parts.get(usize::from(at))),
+                    .filter_map(|&at| Some((at, self.parts.get(usize::from(at))?))),
                 edit,
             ),
-            None => total(self.parts.iter(), edit),
+            None => total(placed(&self.parts), edit),
         }
+    }
+
+    /// The place among the parts of its `nth` tool result, from 0.
+    pub fn result_place(&self, nth: u16) -> Option<u16> {
+        let mut results = placed(&self.parts).filter(|(_, part)| part.kind == PartKind::Result);
+        Some(results.nth(nth.into())?.0)
     }
 
     /// Whether this clip changes the message.
@@ -160,16 +182,23 @@ impl Shape {
     }
 }
 
-fn total<'a>(parts: impl Iterator<Item = &'a PartShape>, edit: &Edit) -> u32 {
+/// Each part with its place. Those past the last place that an edit can name all share it.
+pub(super) fn placed<T>(parts: &[T]) -> impl Iterator<Item = (u16, &T)> {
+    let places = (0..u16::MAX).chain(std::iter::repeat(u16::MAX));
+    places.zip(parts)
+}
+
+fn total<'a>(parts: impl Iterator<Item = (u16, &'a PartShape)>, edit: &Edit) -> u32 {
     let Some(replacement) = &edit.replace else {
-        let costs = parts.map(|part| match (part.kind, edit.clip) {
+        let costs = parts.map(|(at, part)| match (part.kind, edit.clip) {
+            (PartKind::Result, _) if let Some(new) = edit.result_at(at) => new.tokens,
             (PartKind::Text, Some(clip)) if edit.clips_text => part.tokens.min(clip.max(MIN_CLIP)),
             _ => part.cost(edit.clip),
         });
         return costs.fold(MESSAGE_OVERHEAD, u32::saturating_add);
     };
     let mut placed = false;
-    let costs = parts.map(|part| {
+    let costs = parts.map(|(_, part)| {
         let is_further = placed;
         placed |= matches!(part.kind, PartKind::Text | PartKind::Result);
         match part.kind {

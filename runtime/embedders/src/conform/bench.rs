@@ -24,10 +24,8 @@ pub struct Bench {
 impl Bench {
     pub fn new(builder: Builder, guest: &Guest, name: &str, settings: &EngineSettings) -> Self {
         let policy = Policy {
-            limits: settings.limits.clone(),
             grants: guest.grants().into(),
-            config: serde_json::json!(settings.config).to_string().into(),
-            ..Policy::new(name)
+            ..settings.policy(name)
         };
         Self {
             builder: builder.in_memory(),

@@ -141,7 +141,7 @@ pub(super) fn total<'a>(tiles: impl IntoIterator<Item = &'a Tile>) -> u64 {
 
 /// Whether a model gets less of a message's text than the log has.
 pub(super) fn is_clipped(edit: &Edit) -> bool {
-    edit.clip.is_some() || edit.replace.is_some()
+    edit.clip.is_some() || edit.rewords()
 }
 
 /// Names messages, oldest first, so that each result is named after its call.

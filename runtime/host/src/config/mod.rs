@@ -9,6 +9,7 @@ mod document;
 mod endpoint;
 mod environment;
 mod models;
+mod powers;
 mod secret;
 mod section;
 mod setting;
@@ -16,7 +17,7 @@ mod spec;
 mod switches;
 mod transport;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -27,11 +28,12 @@ pub use compaction::{Compaction, MemoryFlush, Mode, Pruning};
 pub use document::load as document;
 pub(crate) use endpoint::{Api, Endpoint};
 pub use models::Models;
+pub(crate) use powers::HttpKey;
 pub use spec::ModelSpec;
 pub(crate) use transport::{Proxy, Tls};
 
-use crate::sandbox::Limits;
 use crate::sandbox::wit::Grant;
+use crate::sandbox::{Limits, Origin, Powers};
 use environment::Environment;
 use section::Section;
 use setting::{Bytes, Positive, choices, setting};
@@ -107,6 +109,9 @@ pub struct EngineSettings {
     pub limits: Limits,
     /// What it may do, if the settings say.
     pub grants: Option<Vec<Grant>>,
+    /// Its powers, if the settings say. They stand in for any that it was installed with.
+    pub powers: Option<Powers>,
+    pub(crate) http_keys: HashMap<Origin, HttpKey>,
     /// Its own settings, which it reads with `host.config`.
     pub config: Map<String, Value>,
 }
@@ -197,6 +202,7 @@ impl Config {
             .overridden_by(&own);
         let compaction = defaults.section("compaction")?;
         let flush = compaction.section("memoryFlush")?;
+        let secrets = root.section("secrets")?.section("providers")?;
 
         let quarantine = own.get::<u32>("quarantineSeconds")?;
         let own_engine = own.get("engine")?;
@@ -216,7 +222,7 @@ impl Config {
             pruning: Pruning::read(&defaults.section("contextPruning")?)?,
             bootstrap: Bootstrap::read(&defaults, document)?,
             engines: (own.section("engines")?.sections()?.into_iter())
-                .map(|(name, engine)| Ok((name, EngineSettings::read(&engine)?)))
+                .map(|(name, engine)| Ok((name, EngineSettings::read(&engine, &secrets)?)))
                 .collect::<Result<_, ConfigError>>()?,
             quarantine: Duration::from_secs(quarantine.unwrap_or(300).into()),
             models: Models::read(&root, &own, &defaults, &compaction, &flush)?,
@@ -251,7 +257,7 @@ impl Bootstrap {
 }
 
 impl EngineSettings {
-    fn read(engine: &Section) -> Result<Self, ConfigError> {
+    fn read(engine: &Section, secrets: &Section) -> Result<Self, ConfigError> {
         // The names come from `Limits` itself, so that a new limit needs no change here.
         let given = engine.section("limits")?;
         let mut limits = serde_json::to_value(Limits::default()).expect("limits are numbers");
@@ -268,6 +274,8 @@ impl EngineSettings {
             limits: serde_json::from_value(limits)
                 .map_err(|error| engine.invalid("limits", error))?,
             grants: engine.get("grants")?,
+            powers: powers::read(engine)?,
+            http_keys: powers::read_keys(engine, secrets)?,
             config: engine.get("config")?.unwrap_or_default(),
         })
     }

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use super::{InstallError, Name, Record};
+use crate::sandbox::Powers;
 use crate::sandbox::wit::Grant;
 use creel_support::private;
 
@@ -27,6 +28,8 @@ pub struct Installed {
     pub bytes: Vec<u8>,
     /// The grants that the operator gave it.
     pub grants: Vec<Grant>,
+    /// The powers that the operator gave it.
+    pub powers: Powers,
     /// What its state is kept under: see [`Record::state_key`].
     pub state_key: String,
 }
@@ -58,6 +61,7 @@ impl InstallFolder {
             bytes,
             state_key: record.state_key(&name),
             grants: record.grants,
+            powers: record.powers,
         }))
     }
 

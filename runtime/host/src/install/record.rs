@@ -6,8 +6,8 @@ use serde::de::Error;
 use serde::{Deserialize, Serialize};
 
 use super::{InstallError, Name};
-use crate::sandbox::Guest;
 use crate::sandbox::wit::Grant;
+use crate::sandbox::{Guest, Powers};
 
 /// The version of the stored form. A record with a higher one is neither read nor overwritten.
 const FORMAT: u32 = 1;
@@ -28,6 +28,9 @@ pub struct Record {
     pub wanted: Vec<Grant>,
     /// Those that the operator gave.
     pub grants: Vec<Grant>,
+    /// The powers that the operator gave.
+    #[serde(default)]
+    pub powers: Powers,
     /// Random text that an upgrade keeps, and that tells this from other holders of the name.
     pub installation: String,
 }
@@ -40,7 +43,7 @@ struct Stored<T> {
 }
 
 impl Record {
-    /// A first installation of a guest, with all that it wants.
+    /// A first installation of a guest, with all the grants that it wants and no powers.
     pub fn new(guest: &Guest, source: String) -> Self {
         let version = match guest {
             Guest::Engine(engine) => &engine.info.version,
@@ -53,13 +56,16 @@ impl Record {
             sha256: guest.digest().into(),
             wanted: guest.grants().to_vec(),
             grants: guest.grants().to_vec(),
+            powers: Powers::default(),
             installation: format!("{:016x}", fastrand::u64(..)),
         }
     }
 
-    /// Makes this an upgrade of `old`: it takes over the state, and what was withheld stays so.
+    /// Makes this an upgrade of `old`: it takes over the state and the powers, and what was
+    /// withheld stays so.
     pub fn succeed(&mut self, old: &Self) {
         self.installation.clone_from(&old.installation);
+        self.powers.clone_from(&old.powers);
         self.grants
             .retain(|grant| old.grants.contains(grant) || !old.wanted.contains(grant));
     }

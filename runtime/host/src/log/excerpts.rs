@@ -50,7 +50,10 @@ pub fn calls(log: &Log, range: Range<u32>, bytes: u32) -> Result<Vec<Call>> {
         if content.withheld {
             continue;
         }
+        let mut results = 0u16;
         for (place, part) in (0..=u16::MAX).zip(content.parts) {
+            let nth = results;
+            results = nth.saturating_add(matches!(part, Part::Result { .. }).into());
             match (part, header.links.get(usize::from(place))) {
                 (
                     Part::Call {
@@ -73,6 +76,7 @@ pub fn calls(log: &Log, range: Range<u32>, bytes: u32) -> Result<Vec<Call>> {
                     if let Some(call) = calls.get_mut(&(at, part)) {
                         call.outcome = Some(CallResult {
                             seq,
+                            nth,
                             text: head(&text, bytes),
                             failed: is_error,
                         });

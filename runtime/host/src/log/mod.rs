@@ -90,6 +90,11 @@ impl Log {
         self.segments[self.segments.len() - 1].log
     }
 
+    /// The id of the oldest log that this one continues, or else its own.
+    pub(crate) fn first_id(&self) -> i64 {
+        self.segments[0].log
+    }
+
     /// Lets go of the headers in memory, for when most will not be read again.
     pub(crate) fn release_headers(&self) {
         self.pages.lock().clear();

@@ -109,7 +109,7 @@ async fn with_tls(mut client: ClientBuilder, tls: &Tls) -> Result<ClientBuilder,
 }
 
 /// A transport error by its root cause, without the address.
-pub(super) fn describe(error: reqwest::Error) -> String {
+pub(crate) fn describe(error: reqwest::Error) -> String {
     if error.is_timeout() {
         return "timed out".into();
     }

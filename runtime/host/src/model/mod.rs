@@ -23,6 +23,7 @@ mod sse;
 use futures::future::BoxFuture;
 
 pub use chat::{Chat, Original, Reasoning, ToolCall};
+pub(crate) use connection::describe;
 pub use connection::install_tls;
 pub use http::HttpModel;
 pub use overflow::{Excess, Overflow, overflow};

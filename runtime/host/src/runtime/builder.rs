@@ -106,6 +106,7 @@ impl Builder {
         Ok(Guests {
             sandbox: Sandbox::new(Some(cache.unwrap_or_else(|| home.join("compiled"))))?,
             installed: InstallFolder::new(&home),
+            home,
             config: self.config.clone(),
             grant_requested: self.grant_requested,
             has_model: self.model.is_some() || self.config.has_model(),

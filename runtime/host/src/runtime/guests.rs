@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::sync::OnceCell;
@@ -12,12 +12,14 @@ use crate::built_in::BUILT_IN;
 use crate::config::{Config, EngineSettings};
 use crate::error::{Error, Result};
 use crate::install::InstallFolder;
+use crate::network::Services;
 use crate::sandbox::wit::{EngineInfo, Grant, Tool};
-use crate::sandbox::{EngineGuest, Guest, Policy, ProviderGuest, Sandbox};
+use crate::sandbox::{EngineGuest, Guest, Policy, Powers, ProviderGuest, Sandbox};
 
 /// Finds components by built-in name, installed name or path, in that order.
 pub struct Guests {
     pub(super) sandbox: Sandbox,
+    pub(super) home: PathBuf,
     pub(super) installed: InstallFolder,
     pub(super) config: Config,
     pub(super) grant_requested: bool,
@@ -29,7 +31,7 @@ pub struct Guests {
 pub struct Component {
     /// Its bytes.
     pub bytes: Cow<'static, [u8]>,
-    /// What the operator's settings say about it.
+    /// What the operator's settings say about it, with the powers that it was installed with.
     pub settings: EngineSettings,
     name: String,
     origin: Origin,
@@ -122,6 +124,30 @@ impl Guests {
 
     /// Finds a component.
     pub fn find(&self, name: &str) -> Result<Component> {
+        let component = self.locate(name)?;
+        if let Some(powers) = &component.settings.powers {
+            self.check_powers(powers)?;
+        }
+        Ok(component)
+    }
+
+    /// Refuses a folder through which a guest could read the store, and so every conversation.
+    pub fn check_powers(&self, powers: &Powers) -> Result<()> {
+        let Some(folder) = &powers.folder else {
+            return Ok(());
+        };
+        // The home may not have been made yet, and then the nearest folder above it stands for it.
+        let home = std::path::absolute(&self.home).unwrap_or_default();
+        let home = home.ancestors().find_map(|it| it.canonicalize().ok());
+        match home.zip(folder.canonicalize().ok()) {
+            Some((home, real)) if home.starts_with(&real) => {
+                Err(Error::FolderHoldsHome(folder.clone()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn locate(&self, name: &str) -> Result<Component> {
         let settings = |name| self.config.engines.get(name).cloned();
         let component = |bytes, origin, settings: Option<_>| Component {
             bytes,
@@ -138,7 +164,9 @@ impl Guests {
                 state_key: installed.state_key,
                 grants: installed.grants,
             };
-            return Ok(component(installed.bytes.into(), origin, settings(name)));
+            let mut found = component(installed.bytes.into(), origin, settings(name));
+            found.settings.powers.get_or_insert(installed.powers);
+            return Ok(found);
         }
 
         let path = Path::new(name);
@@ -235,11 +263,23 @@ impl Guests {
             }
         };
         Arc::new(Policy {
-            name: component.name.as_str().into(),
-            limits: settings.limits.clone(),
             grants: wanted.iter().copied().filter(given).collect(),
-            config: serde_json::json!(settings.config).to_string().into(),
             model_wait: self.config.compaction.timeout,
+            ..settings.policy(&component.name)
         })
+    }
+}
+
+impl EngineSettings {
+    /// The policy of a guest with these limits, powers, keys and settings, and with no grants.
+    pub fn policy(&self, name: &str) -> Policy {
+        let powers = self.powers.clone().unwrap_or_default();
+        Policy {
+            limits: self.limits.clone(),
+            network: Some(Arc::new(Services::new(&powers.http, &self.http_keys))),
+            powers,
+            config: serde_json::json!(self.config).to_string().into(),
+            ..Policy::new(name)
+        }
     }
 }

@@ -116,7 +116,11 @@ impl Session {
         let output = match runner.catch_up(history, &situation).await? {
             Ok(()) => {
                 let call = runner.call(history, &situation, Hook::CallTool, Extras::default(), run);
-                call.await?.value
+                let answer = call.await?;
+                if let Ok(Ok(_)) = answer.value {
+                    (runner.commit(history, &situation, answer.effects, None)).await?;
+                }
+                answer.value
             }
             Err(failure) => Err(failure),
         };

@@ -126,6 +126,10 @@ impl sandbox::Situation for Situation {
         self.time_ms
     }
 
+    fn now_ms(&self) -> u64 {
+        (self.request.time_ms).unwrap_or_else(|| self.runtime.now_ms())
+    }
+
     fn cache_age_ms(&self) -> Option<u64> {
         self.cache_age_ms
     }

@@ -83,6 +83,10 @@ CREATE TABLE state (
     PRIMARY KEY (log, engine, key)
 );
 
+-- One row: what the ids that engines are given for sessions and agents are hashed with.
+CREATE TABLE id_secret (secret BLOB NOT NULL);
+INSERT INTO id_secret VALUES (randomblob(16));
+
 -- What the latest commits overwrote, so that a branch gets the state as it was at the branch point.
 CREATE TABLE undo (
     log     INTEGER NOT NULL,

@@ -42,6 +42,13 @@ impl Store {
         self.read(|db| progress(db, log, engine))
     }
 
+    /// What the ids that engines are given are hashed with.
+    pub fn id_secret(&self) -> Result<[u8; 16]> {
+        let row = self.read(|db| first(db, "SELECT secret FROM id_secret", []))?;
+        let (secret,) = row.ok_or_else(|| StoreError::damaged("the secret for ids is missing"))?;
+        Ok(secret)
+    }
+
     /// Deletes, from every log, the state and cursor of each engine whose key starts with `prefix`.
     pub fn forget_engine(&self, prefix: &str) -> Result<()> {
         self.write(Durability::Synced, |tx| {

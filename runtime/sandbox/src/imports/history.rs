@@ -8,7 +8,9 @@ use crate::bindings::creel::engine::{history, types};
 use crate::call_state::CallState;
 use crate::convert::Convert;
 use crate::guest::check_plan;
-use crate::wit::{Call, Excerpt, Form, Header, Matches, Plan, Query, Range, Scope, Step};
+use crate::wit::{
+    Call, Excerpt, Form, Header, Matches, Plan, Query, Range, Replacement, Scope, Step,
+};
 use crate::{Cause, Host};
 
 /// The cost of fetching one message from the store, besides its size.
@@ -148,6 +150,11 @@ impl history::Host for CallState {
         let (matches, read) = self.host.search(query, scope).await?;
         self.account.charge(read)?;
         Ok(matches)
+    }
+
+    fn replace_result(&mut self, seq: u32, nth: u16, text: String) -> Result<types::Step> {
+        self.account.charge_call(text.len())?;
+        Ok(Step::Replace(Replacement::of_result(seq, nth, &text)).convert())
     }
 
     async fn measure(&mut self, plan: types::Plan) -> Result<Result<u32, String>> {

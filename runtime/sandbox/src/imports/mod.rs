@@ -11,15 +11,17 @@ use tokio::task::spawn_blocking;
 use wasmtime::Result;
 
 use crate::account::SLICE;
-use crate::bindings::creel::engine::{host, situation, state, types};
+use crate::bindings::creel::engine::{host, http, situation, state, types};
 use crate::call_state::CallState;
-use crate::wit::{Level, Passage, Range};
-use crate::{Cause, Policy};
+use crate::wit::{HttpRequest, HttpResponse, Level, Passage, Range};
+use crate::{Cause, Policy, Power};
 
 /// The cost of one header, passage or measured message, besides its text.
 const ITEM_COST: u64 = 64;
 /// Counting a byte's tokens costs about as much as reading this many.
 const COUNT_COST: u64 = 8;
+/// How much an operator is shown of why a guest wants a power.
+const PURPOSE_BYTES: usize = 200;
 
 impl CallState {
     fn policy(&self) -> &Policy {
@@ -53,9 +55,6 @@ impl CallState {
     }
 
     fn write(&mut self, key: String, value: Option<Vec<u8>>) -> Result<()> {
-        if self.account.hook.only_reads() {
-            return Err(Cause::Refused("it wrote state in a hook that only reads".into()).into());
-        }
         let bytes = key.len() + value.as_ref().map_or(0, Vec::len);
         self.account.charge_call(bytes)?;
         Ok(self.host.state_set(key, value)?)
@@ -103,6 +102,16 @@ impl situation::Host for CallState {
         self.account.charge_call(0)?;
         Ok(self.host.situation().threshold(budget))
     }
+
+    fn session_id(&mut self) -> Result<String> {
+        self.account.charge_call(0)?;
+        Ok(self.host.session_id()?)
+    }
+
+    fn agent_id(&mut self) -> Result<String> {
+        self.account.charge_call(0)?;
+        Ok(self.host.agent_id()?)
+    }
 }
 
 impl state::Host for CallState {
@@ -122,6 +131,15 @@ impl state::Host for CallState {
     }
 }
 
+impl http::Host for CallState {
+    async fn send(&mut self, request: HttpRequest) -> Result<Result<HttpResponse, String>> {
+        let account = &self.account;
+        account.step(ITEM_COST + request.url.len() as u64).await?;
+        let written = async { account.charge_traffic(request.body.len()).map(|()| request) };
+        Ok(account.exchange(written).await)
+    }
+}
+
 impl host::Host for CallState {
     fn config(&mut self) -> Result<String> {
         self.account.charge_call(self.policy().config.len())?;
@@ -131,6 +149,27 @@ impl host::Host for CallState {
     fn granted(&mut self) -> Result<Vec<types::Grant>> {
         self.account.charge_call(0)?;
         Ok(self.policy().grants.iter().map(|it| it.raw()).collect())
+    }
+
+    fn want(&mut self, power: String, purpose: String) -> Result<()> {
+        self.account.charge_call(power.len() + purpose.len())?;
+        if let Some(&power) = Power::ALL.iter().find(|known| known.name() == power) {
+            let purpose = &purpose[..purpose.floor_char_boundary(PURPOSE_BYTES)];
+            self.wanted.insert(power, purpose.into());
+        }
+        Ok(())
+    }
+
+    fn powers(&mut self) -> Result<Vec<String>> {
+        self.account.charge_call(0)?;
+        let kinds = self.policy().powers.kinds();
+        Ok(kinds.iter().map(ToString::to_string).collect())
+    }
+
+    fn origins(&mut self) -> Result<Vec<String>> {
+        let origins = &self.policy().powers.http;
+        (self.account).charge_call(origins.len() * ITEM_COST as usize)?;
+        Ok(origins.iter().map(ToString::to_string).collect())
     }
 
     async fn count_tokens(&mut self, text: String) -> Result<u32> {

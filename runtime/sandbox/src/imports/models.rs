@@ -6,11 +6,11 @@ use futures::{TryFutureExt, TryStreamExt};
 use wasmtime::Result;
 
 use super::weight;
-use crate::Cause;
 use crate::bindings::creel::engine::{model, summaries};
 use crate::call_state::CallState;
 use crate::convert::Convert;
 use crate::wit::{CompletionRequest, Grant, ModelError, Range, Source, SummaryRequest};
+use crate::{Cause, Hook};
 
 /// The host holds the source of every summary that it is working on.
 const MOST_AT_ONCE: usize = 16;
@@ -19,10 +19,15 @@ const BYTES_PER_TOKEN: u64 = 4;
 type ModelAnswer = Result<String, ModelError>;
 
 impl CallState {
-    fn deny_reader(&self) -> Option<ModelError> {
-        let hook = self.account.hook;
-        let denial = || ModelError::Denied(format!("`{hook}` only reads, and cannot ask a model"));
-        hook.only_reads().then(denial)
+    /// Why this hook may not ask a model, if it may not.
+    fn denial(&self) -> Option<ModelError> {
+        Some(ModelError::Denied(match self.account.hook {
+            hook @ (Hook::Info | Hook::Assemble) => format!("`{hook}` cannot ask a model"),
+            Hook::CallTool if !self.policy().powers.tool_model => {
+                "a tool cannot ask a model without the `tool-model` power".into()
+            }
+            _ => return None,
+        }))
     }
 
     /// Clamps a request's range, charges for it, and gives the bytes that the request itself holds.
@@ -105,7 +110,7 @@ impl summaries::Host for CallState {
         for request in &mut requests {
             self.admit(request)?;
         }
-        if let Some(denial) = self.deny_reader() {
+        if let Some(denial) = self.denial() {
             return Ok(vec![Err(denial); requests.len()]);
         }
         let host = self.host.clone();
@@ -126,7 +131,7 @@ impl summaries::Host for CallState {
         // The host keeps these until the call ends. They are only hints, so the excess is ignored.
         let limits = &self.policy().limits;
         let fits = count <= limits.model_calls && held <= limits.transfer_bytes;
-        if fits && !self.account.hook.only_reads() {
+        if fits && self.denial().is_none() {
             self.host.prepare(request)?;
         }
         Ok(())
@@ -141,7 +146,7 @@ impl model::Host for CallState {
             let why = "a free model call needs the `complete` grant";
             return Ok(Err(ModelError::Denied(why.into())));
         }
-        if let Some(denial) = self.deny_reader() {
+        if let Some(denial) = self.denial() {
             return Ok(Err(denial));
         }
         let host = self.host.clone();

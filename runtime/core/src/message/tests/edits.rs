@@ -190,11 +190,21 @@ fn any_edit() -> impl Strategy<Value = Edit> {
         any_text(20).prop_map(|text| Counted::new(format!("[{text}]"))),
     );
     let clip = option::weighted(0.8, 0..200u32);
-    (parts, clip, any::<bool>(), replace).prop_map(|(parts, clip, clips_text, replace)| Edit {
+    let result =
+        (0..4u16, any_text(20)).prop_map(|(at, text)| (at, Counted::new(format!("[{text}]"))));
+    let fields = (
+        parts,
+        clip,
+        any::<bool>(),
+        replace,
+        collection::vec(result, 0..3),
+    );
+    fields.prop_map(|(parts, clip, clips_text, replace, results)| Edit {
         parts,
         clip,
         clips_text,
         replace,
+        results,
     })
 }
 

@@ -131,7 +131,7 @@ impl Attempt<'_> {
         if claim == CompactOutcome::Done {
             let writes = Some(answer.effects.writes.clone());
             let planned = self.runner.plan_for(self.history, situation, &turn, writes);
-            let planned = match planned.await? {
+            let (planned, planning) = match planned.await? {
                 Ok(planned) => planned,
                 Err(failure) => return Ok((Compaction::failed(failure), None)),
             };
@@ -146,10 +146,10 @@ impl Attempt<'_> {
                 .flush
                 .run(self.history, self.runner, situation))
             .await?;
-            (self
-                .runner
-                .commit(self.history, situation, answer.effects, None))
-            .await?;
+            // The plan was made on top of the compaction's writes, so its own include them.
+            let mut effects = answer.effects;
+            effects.writes = planning.writes;
+            (self.runner.commit(self.history, situation, effects, None)).await?;
             self.history.count_compaction();
             return Ok((Compaction::Done { before, after }, Some(planned)));
         }
@@ -206,7 +206,7 @@ impl Attempt<'_> {
             ..situation.turn(self.history)?
         };
         let planned = self.runner.plan_for(self.history, situation, &turn, None);
-        let planned = match planned.await? {
+        let (planned, effects) = match planned.await? {
             Ok(planned) => planned,
             Err(failure) => return Ok((Compaction::failed(failure), None)),
         };
@@ -221,6 +221,7 @@ impl Attempt<'_> {
         if add.await? {
             self.history.take_checkpoint()?;
         }
+        (self.runner.commit(self.history, situation, effects, None)).await?;
         Ok((Compaction::Done { before, after }, Some(planned)))
     }
 

@@ -11,6 +11,7 @@ use super::super::history::History;
 use super::super::situation::Situation;
 use super::super::summaries::{Summaries, out_of_time};
 use super::headers::guest_header;
+use super::ids;
 use crate::guard::{self, Draft};
 use crate::log::{Log, excerpts};
 use crate::runtime::Engine;
@@ -35,6 +36,7 @@ pub fn own_tools(engine: &Engine) -> Vec<String> {
 
 pub struct Imports {
     log: Log,
+    session: Arc<str>,
     situation: Situation,
     /// The version of the engine's state that the call reads.
     version: i64,
@@ -76,6 +78,7 @@ impl Imports {
         let writes = extras.writes.filter(|writes| !writes.values.is_empty());
         Self {
             log: history.log.clone(),
+            session: history.name.clone(),
             situation: situation.clone(),
             version: progress.version,
             accepted: history.accepted.clone(),
@@ -185,6 +188,22 @@ impl Host for Imports {
 
     fn situation(&self) -> &dyn sandbox::Situation {
         &self.situation
+    }
+
+    fn session_id(&self) -> Result<String, Cause> {
+        Ok(ids::session_id(
+            &self.log,
+            &self.situation.engine,
+            &self.session,
+        )?)
+    }
+
+    fn agent_id(&self) -> Result<String, Cause> {
+        Ok(ids::agent_id(
+            &self.log,
+            &self.situation.engine,
+            &self.session,
+        )?)
     }
 
     fn uses_model(&self) -> bool {

@@ -3,6 +3,7 @@
 mod findings;
 mod headers;
 mod health;
+mod ids;
 mod imports;
 mod planning;
 mod state;

@@ -2,7 +2,7 @@
 
 use super::super::history::History;
 use super::super::situation::Situation;
-use super::{Extras, Hooked, Runner};
+use super::{Effects, Extras, Hooked, Runner};
 use crate::error::Result;
 use crate::guard::{self, Draft, Fault, Finding, Rule};
 use crate::log::Link;
@@ -18,7 +18,7 @@ pub struct Planned {
 }
 
 impl Runner {
-    /// Brings the engine up to date and asks for its plan.
+    /// Brings the engine up to date and asks for its plan. If that is accepted, so are its writes.
     pub async fn plan(
         &mut self,
         history: &mut History,
@@ -28,17 +28,23 @@ impl Runner {
             return Ok(Err(failure));
         }
         let turn = situation.turn(history)?;
-        self.plan_for(history, situation, &turn, None).await
+        let (planned, effects) = match self.plan_for(history, situation, &turn, None).await? {
+            Ok(answer) => answer,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        self.commit(history, situation, effects, None).await?;
+        Ok(Ok(planned))
     }
 
     /// The plan that the engine would make for this turn, after writes that are not committed yet.
+    /// The effects include those writes, and are the caller's to commit if it uses the plan.
     pub async fn plan_for(
         &mut self,
         history: &History,
         situation: &Situation,
         turn: &Turn,
         writes: Option<Writes>,
-    ) -> Result<Hooked<Planned>> {
+    ) -> Result<Hooked<(Planned, Effects)>> {
         let (engine, hook) = (&situation.engine, Hook::Assemble);
         let extras = Extras {
             writes,
@@ -59,7 +65,7 @@ impl Runner {
             draft.pruned = accepted.pruned.clone();
         }
         let usage = answer.usage;
-        Ok(Ok(Planned { draft, plan, usage }))
+        Ok(Ok((Planned { draft, plan, usage }, answer.effects)))
     }
 }
 
@@ -78,8 +84,18 @@ pub fn checked_draft(
         }
     };
     for step in &plan.steps {
-        if let Step::Replace(replacement) = step
-            && !(situation.engine.policy().grants).contains(&Grant::ReplaceText)
+        let Step::Replace(replacement) = step else {
+            continue;
+        };
+        if let Some((nth, _)) = replacement.result() {
+            let seq = replacement.seq;
+            if history.log.header(seq)?.shape.result_place(nth).is_none() {
+                let finding = Finding::new(Rule::BadReference, seq, Fault::Engine);
+                return Ok(Err(
+                    finding.because(format!("message {seq} has no result {nth}"))
+                ));
+            }
+        } else if !(situation.engine.policy().grants).contains(&Grant::ReplaceText)
             && let links = &history.log.header(replacement.seq)?.links
             && (links.is_empty() || links.contains(&Link::None))
         {

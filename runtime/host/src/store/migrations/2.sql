@@ -67,6 +67,9 @@ ALTER TABLE sessions DROP COLUMN memo;
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 CREATE TABLE forgetting (asked TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (asked, name));
 
+CREATE TABLE id_secret (secret BLOB NOT NULL);
+INSERT INTO id_secret VALUES (randomblob(16));
+
 CREATE TABLE versions (
     log  INTEGER NOT NULL,
     seq  INTEGER NOT NULL,

@@ -13,6 +13,7 @@ use creel::sandbox::{Guest, Limits};
 use creel_embedders::registry::Source;
 
 use super::description::{Description, kind, listed};
+use super::powers;
 use crate::checks::conforms;
 use crate::console::say;
 use crate::{Globals, Verdict};
@@ -21,14 +22,15 @@ use crate::{Globals, Verdict};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   creel add tidy.wasm
-  creel add registry.example.com/team/tidy:0.1.0 --grant tools")]
+  creel add registry.example.com/team/tidy:0.1.0 --grant tools
+  creel add memory.wasm --allow-http https://memory.example.com")]
 pub struct Args {
     /// A file, or a registry's HOST/NAME:TAG or HOST/NAME@DIGEST
     source: Source,
     /// The name to install it under [default: its id]
     #[arg(long)]
     name: Option<Name>,
-    /// Do not ask, and give it the grants that it wants
+    /// Do not ask, and give it the grants that it wants, but no power
     #[arg(short, long)]
     yes: bool,
     /// Do not ask, and give it no grants but these
@@ -43,6 +45,8 @@ pub struct Args {
     /// Install it without running the conformance checks
     #[arg(long)]
     skip_conformance: bool,
+    #[command(flatten)]
+    powers: powers::Flags,
 }
 
 pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
@@ -53,7 +57,7 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
     };
     let source = located(&args.source)?;
     let (guest, bytes) = fetch(&guests, &source, &settings(args.name.as_ref()).limits).await?;
-    let description = Description::of(&guest);
+    let mut description = Description::of(&guest);
     let name = match &args.name {
         Some(name) => name.clone(),
         None => (description.id.parse()).context("choose a name for it with --name")?,
@@ -80,8 +84,21 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
         record.succeed(old);
     }
 
+    let mut settings = settings(Some(&name));
+    // The checks run without powers, so that their made-up conversations reach no real service.
+    let from_settings = settings.powers.take();
+    if let Some(powers) = args.powers.powers() {
+        ensure!(
+            from_settings.is_none(),
+            "the settings decide the powers of {name}; change `engines.{name}.powers` there, or \
+             remove that key"
+        );
+        record.powers = powers;
+    }
+    description.powers = from_settings.unwrap_or_else(|| record.powers.clone());
+    guests.check_powers(&description.powers)?;
+
     say(description.lines())?;
-    let settings = settings(Some(&name));
     if !args.skip_conformance && !conforms(globals, &guest, name.as_str(), &settings).await? {
         say("Not installed: it fails conformance.")?;
         return Ok(Verdict::Faulty);
@@ -96,6 +113,10 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
     };
     let grants = listed(&record.grants);
     say(format_args!("{done} {name}. Grants: {grants}."))?;
+    let powers = description.powers.kinds();
+    if !powers.is_empty() {
+        say(format_args!("Powers: {}.", listed(&powers)))?;
+    }
     let withheld = without(&record.wanted, &record.grants);
     if !withheld.is_empty() {
         let withheld = listed(&withheld);

@@ -2,10 +2,14 @@
 //!
 //! Each of its texts is printed on one line behind a label, so that it cannot pass for ours.
 
-use creel::sandbox::Guest;
+use std::collections::BTreeMap;
+
 use creel::sandbox::wit::{Grant, Tool};
+use creel::sandbox::{Guest, Power, Powers};
 use creel::text::printable_line;
 use serde::{Serialize, Serializer};
+
+use super::powers;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,6 +23,9 @@ pub struct Description<'a> {
     #[serde(flatten)]
     engine: Option<EngineFacts<'a>>,
     grants: &'a [Grant],
+    wanted_powers: &'a BTreeMap<Power, String>,
+    /// Those that the operator gives it.
+    pub powers: Powers,
 }
 
 #[derive(Serialize)]
@@ -60,6 +67,8 @@ impl<'a> Description<'a> {
             wit_version: guest.wit_version(),
             engine,
             grants: guest.grants(),
+            wanted_powers: guest.wanted_powers(),
+            powers: Powers::default(),
         }
     }
 
@@ -89,6 +98,21 @@ impl<'a> Description<'a> {
         if self.grants.is_empty() {
             row("wants", "no grants");
         }
+        let given = self.powers.kinds();
+        for (&power, purpose) in self.wanted_powers {
+            if !given.contains(&power) {
+                let (flag, meaning) = (powers::flag(power), powers::meaning(power, &self.powers));
+                row(
+                    "can use",
+                    &format!("{power}, if added with {flag}: {meaning}"),
+                );
+            }
+            row("its purpose", &format!("{power}: {purpose}"));
+        }
+        for power in given {
+            let meaning = powers::meaning(power, &self.powers);
+            row("has the power", &format!("{power}: {meaning}"));
+        }
         lines.join("\n")
     }
 }
@@ -97,12 +121,12 @@ pub fn kind(is_provider: bool) -> &'static str {
     if is_provider { "provider" } else { "engine" }
 }
 
-/// Grants as one phrase.
-pub fn listed(grants: &[Grant]) -> String {
-    if grants.is_empty() {
+/// Grants or powers as one phrase.
+pub fn listed(rights: &[impl ToString]) -> String {
+    if rights.is_empty() {
         return "none".into();
     }
-    let names: Vec<_> = grants.iter().map(|grant| grant.name()).collect();
+    let names: Vec<_> = rights.iter().map(ToString::to_string).collect();
     names.join(", ")
 }
 

@@ -2,6 +2,7 @@
 
 use creel::BUILT_IN;
 use creel::install::Record;
+use creel::sandbox::Powers;
 use creel::sandbox::wit::Grant;
 use creel::text::printable_line;
 use creel_embedders::views::listing;
@@ -27,6 +28,7 @@ struct Row {
     version: String,
     digest: String,
     grants: Vec<Grant>,
+    powers: Powers,
     source: String,
 }
 
@@ -38,6 +40,7 @@ impl Row {
             version: record.version,
             digest: format!("sha256:{}", record.sha256),
             grants: record.grants,
+            powers: record.powers,
             source: record.source,
         }
     }
@@ -58,14 +61,28 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
         }
     }
 
+    for row in &mut rows {
+        let settings = guests.config().engines.get(&row.name);
+        if let Some(powers) = settings.and_then(|it| it.powers.clone()) {
+            row.powers = powers;
+        }
+    }
+
     if args.json {
         say_json(serde_json::to_string_pretty(&rows)?)?;
     } else {
         let cells = |row: Row| {
-            let grants = listed(&row.grants);
-            [row.name, row.kind.into(), row.version, grants, row.source]
+            let (grants, powers) = (listed(&row.grants), listed(&row.powers.kinds()));
+            [
+                row.name,
+                row.kind.into(),
+                row.version,
+                grants,
+                powers,
+                row.source,
+            ]
         };
-        let headings = ["NAME", "KIND", "VERSION", "GRANTS", "SOURCE"];
+        let headings = ["NAME", "KIND", "VERSION", "GRANTS", "POWERS", "SOURCE"];
         print(listing(headings, rows.into_iter().map(cells)))?;
     }
     Ok(Verdict::Fine)

@@ -9,7 +9,7 @@ use super::description::Description;
 use crate::console::{say, say_json};
 use crate::{Globals, Verdict};
 
-/// Show what an engine or provider is, and the grants that it wants
+/// Show what an engine or provider is, what it wants, and the powers that it has
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  creel inspect tidy.wasm")]
 pub struct Args {
@@ -22,11 +22,15 @@ pub struct Args {
 
 pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
     let guests = globals.guests()?;
-    let guest = match args.engine.parse().context(args.engine.clone())? {
-        Source::File(_) => guests.load(&guests.find(&args.engine)?).await?,
-        remote => fetch(&guests, &remote, &Limits::default()).await?.0,
+    let (guest, powers) = match args.engine.parse().context(args.engine.clone())? {
+        Source::File(_) => {
+            let component = guests.find(&args.engine)?;
+            (guests.load(&component).await?, component.settings.powers)
+        }
+        remote => (fetch(&guests, &remote, &Limits::default()).await?.0, None),
     };
-    let description = Description::of(&guest);
+    let mut description = Description::of(&guest);
+    description.powers = powers.unwrap_or_default();
     if args.json {
         say_json(serde_json::to_string_pretty(&description)?)?;
     } else {

@@ -5,6 +5,7 @@ mod description;
 mod engines;
 mod inspect;
 mod new;
+mod powers;
 mod push;
 mod remove;
 mod wrap;

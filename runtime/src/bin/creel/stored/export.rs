@@ -66,7 +66,9 @@ async fn write_active(out: &mut impl Write, session: &Session) -> Result<()> {
             _ => {}
         }
     }
-    let ranges: Vec<_> = plan.steps.iter().map(messages_of).collect();
+    let mut ranges: Vec<_> = plan.steps.iter().map(messages_of).collect();
+    // Several steps may each replace one result of the same message.
+    ranges.dedup_by(|one, other| one.is_some() && one == other);
     for range in ranges.iter().flatten() {
         pinned.extract_if(range.clone(), |_| true).for_each(drop);
     }
