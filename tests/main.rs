@@ -8,6 +8,7 @@ mod lossless;
 mod models;
 mod powers;
 mod sandbox;
+mod scopes;
 mod serve;
 mod shipping;
 mod support;

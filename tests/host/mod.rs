@@ -3,7 +3,7 @@
 mod cases;
 mod commands;
 mod durability;
-mod erasing;
+pub mod erasing;
 mod fitting;
 mod forgotten;
 mod handles;

@@ -1,5 +1,6 @@
 //! The built-in guests: `lossless`, and the `extractive` summariser that it uses offline.
 
+mod ask;
 mod background;
 mod blind_edits;
 mod budgets;

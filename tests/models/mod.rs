@@ -15,6 +15,7 @@ mod providers;
 mod pruning;
 mod relevance;
 mod reported;
+mod rewriting;
 mod secrets;
 pub mod server;
 mod summaries;

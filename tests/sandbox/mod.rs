@@ -11,6 +11,6 @@ mod loading;
 mod quarantine;
 mod quotas;
 mod reuse;
-mod scripted;
+pub mod scripted;
 mod wasi;
 mod wat;

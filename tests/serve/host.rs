@@ -9,6 +9,7 @@ const PAGE: usize = 7;
 
 pub struct Host {
     pub client: Client,
+    pub session: &'static str,
     pub entries: Vec<Value>,
     /// The entry that the next one follows.
     pub leaf: Value,
@@ -21,10 +22,15 @@ pub struct Host {
 
 impl Host {
     pub fn new() -> Self {
+        Self::with(json!({"clientCompacts": true}))
+    }
+
+    pub fn with(initialize: Value) -> Self {
         let home = Home::new();
         Self {
-            client: Client::new(&home, json!({"clientCompacts": true})),
-            entries: vec![json!({"type": "session", "id": "test"})],
+            client: Client::new(&home, initialize),
+            session: "chat",
+            entries: vec![json!({"type": "session", "id": "entry"})],
             leaf: Value::Null,
             fence: None,
             rereads: 0,
@@ -36,9 +42,14 @@ impl Host {
         self.client = Client::new(&self.home, json!({"clientCompacts": true}));
     }
 
+    /// The id in the transcript's header, with which the ids of its entries begin.
+    fn transcript(&self) -> &str {
+        self.entries[0]["id"].as_str().unwrap()
+    }
+
     /// Adds an entry to the active branch, and gives its id.
     pub fn write(&mut self, mut entry: Value) -> Value {
-        entry["id"] = format!("entry-{}", self.entries.len()).into();
+        entry["id"] = format!("{}-{}", self.transcript(), self.entries.len()).into();
         entry["parentId"] = self.leaf.clone();
         entry["timestamp"] = self.entries.len().into();
         self.leaf = entry.get("targetId").unwrap_or(&entry["id"]).clone();
@@ -58,17 +69,21 @@ impl Host {
     }
 
     pub fn call(&mut self, method: &str, mut params: Value) -> Value {
-        params["session"] = "chat".into();
+        params["session"] = self.session.into();
+        let prefix = format!("{}/", self.transcript());
         let readable = &self.entries[..self.fence.unwrap_or(self.entries.len())];
         result(self.client.exchange(method, params, |request| {
             let cursor = request["params"]["cursor"].as_str();
             self.rereads += usize::from(cursor.is_none());
-            let start = cursor.map_or(0, |cursor| cursor.parse().unwrap());
+            let Some(start) = cursor.map_or(Some("0"), |it| it.strip_prefix(&prefix)) else {
+                return json!("stale");
+            };
+            let start: usize = start.parse().unwrap();
             let end = readable.len().min(start + PAGE);
             let Some(entries) = readable.get(start..end) else {
                 return json!("fenced");
             };
-            json!({"page": {"entries": entries, "cursor": end.to_string(), "more": end < readable.len()}})
+            json!({"page": {"entries": entries, "cursor": format!("{prefix}{end}"), "more": end < readable.len()}})
         }))
     }
 

@@ -2,7 +2,7 @@
 //! are in `openclaw-plugin/test`.
 
 mod backlog;
-mod client;
+pub mod client;
 mod doctor;
 mod envelopes;
 mod host;
@@ -11,3 +11,4 @@ mod mirror;
 mod openclaw;
 mod ordering;
 mod resending;
+mod scopes;

@@ -61,7 +61,7 @@ impl Job {
         }
     }
 
-    fn new(range: Range, kind: Kind, target: u32) -> Self {
+    pub fn new(range: Range, kind: Kind, target: u32) -> Self {
         Self {
             only_records: summaries::uses_model(),
             ..Self::plain(range, kind, target)

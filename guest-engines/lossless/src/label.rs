@@ -27,7 +27,7 @@ impl Quote {
     /// Further lines are indented, so that no text can pass for another speaker's.
     pub fn new(header: &Header, words: &str) -> Self {
         let words = words.replace('\r', "").replace('\n', "\n  ");
-        let said = format!("{}: {words}", who(header));
+        let said = format!("{}: {words}", who(header, speaker(header)));
         Self {
             seq: header.seq,
             time_ms: header.time_ms,
@@ -96,7 +96,12 @@ impl QuoteList {
 
 /// A message's number, author and time, such as `message 12, user Ines, 2026-06-01 09:30 UTC`.
 pub fn message(header: &Header) -> String {
-    let mut label = format!("message {}, {}", header.seq, who(header));
+    message_by(header, speaker(header))
+}
+
+/// Like [`message`], for a message of any conversation.
+pub fn message_by(header: &Header, speaker: Option<String>) -> String {
+    let mut label = format!("message {}, {}", header.seq, who(header, speaker));
     if let Some(time) = header.time_ms.and_then(time) {
         let (date, hour, minute) = (time.date(), time.hour(), time.minute());
         write!(label, ", {date} {hour:02}:{minute:02} UTC").ok();
@@ -104,8 +109,13 @@ pub fn message(header: &Header) -> String {
     label
 }
 
+/// Results can be huge and name no speaker, so they are not read.
+fn speaker(header: &Header) -> Option<String> {
+    (header.kind != MessageKind::Results).then(|| history::speaker(header.seq))?
+}
+
 /// The role comes first, so that no name can pass for another role.
-fn who(header: &Header) -> String {
+fn who(header: &Header, speaker: Option<String>) -> String {
     let role = match header.kind {
         MessageKind::User => "user",
         MessageKind::Assistant => "assistant",
@@ -115,7 +125,7 @@ fn who(header: &Header) -> String {
         MessageKind::Failed => "assistant, aborted",
         MessageKind::Hidden => "never sent",
     };
-    let Some(name) = history::speaker(header.seq) else {
+    let Some(name) = speaker else {
         return role.into();
     };
     let name = text::flatten(&name.replace(['[', ']', ':'], " "));

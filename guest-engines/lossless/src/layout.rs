@@ -22,7 +22,10 @@ pub fn for_turn(mut view: View, turn: Turn) -> Plan {
         let mut steps = turn.view;
         steps.retain(|step| !matches!(step, Step::Keep(range) if range.start >= end));
         steps.push(Step::keep(end..length));
-        return Plan::new(steps);
+        return Plan {
+            system_prompt_addition: tools::guide(false),
+            ..Plan::new(steps)
+        };
     }
     match text::prompt(&turn) {
         Some(prompt) => drop(view.remind(length, length, || prompt)),
@@ -113,7 +116,7 @@ pub fn plan(view: View) -> Plan {
     }
     by_age(&mut steps, next, history::length().max(next));
     Plan {
-        system_prompt_addition: view.explains.then(tools::guide).flatten(),
+        system_prompt_addition: tools::guide(view.explains),
         ..Plan::new(steps)
     }
 }

@@ -16,6 +16,7 @@ mod job;
 mod label;
 mod layout;
 mod reminders;
+mod rewrite;
 mod schedule;
 mod sizes;
 mod tail;
@@ -26,7 +27,7 @@ mod view;
 mod words;
 
 use creel_sdk::{CompactOutcome, CompactRequest, Engine, EngineInfo, Grant, Plan, Result, Turn};
-use creel_sdk::{Range, history};
+use creel_sdk::{Range, history, summaries};
 
 use view::View;
 
@@ -72,7 +73,10 @@ impl Engine for Lossless {
     }
 
     fn compact(request: CompactRequest) -> Result<CompactOutcome> {
-        compact::compact(&request)
+        match summaries::to_rewrite() {
+            Some(messages) => rewrite::rewrite(messages, &request),
+            None => compact::compact(&request),
+        }
     }
 
     fn after_turn(turn: Turn) -> Result<()> {

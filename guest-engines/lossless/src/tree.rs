@@ -95,6 +95,25 @@ impl Tree {
         state::set(KEY, self)
     }
 
+    /// Gives the node at this place in [`Self::nodes`] another text.
+    pub fn replace(&mut self, place: usize, text: &str) -> Result<()> {
+        let node = &mut self.nodes[place];
+        node.tokens = host::count_tokens(text);
+        state::set_bytes(&node.key(), text.as_bytes());
+        state::remove(&node.first_release_key());
+        state::set(KEY, self)
+    }
+
+    /// The descendants of the node at this place in [`Self::nodes`], as a tree to read from.
+    pub fn below(&self, place: usize) -> Self {
+        let later = self.nodes[place + 1..].iter().copied();
+        let nodes = later.take_while(|later| self.nodes[place].holds(later.range));
+        Self {
+            nodes: nodes.collect(),
+            written: self.written,
+        }
+    }
+
     /// Keeps the state bounded. Call it only when the context shows nothing but roots.
     pub fn prune(&mut self) -> Result<()> {
         if self.nodes.len() <= MOST_NODES {
@@ -165,7 +184,7 @@ fn is_refusal(summary: &str) -> bool {
 }
 
 /// Of nodes in reading order, those under none of the others.
-pub fn outermost(nodes: &[Node]) -> Vec<Node> {
+fn outermost(nodes: &[Node]) -> Vec<Node> {
     let mut outer = nodes.to_vec();
     outer.dedup_by(|node, earlier| earlier.holds(node.range));
     outer

@@ -1,4 +1,4 @@
-//! What a guest can ask of the host. Everything is fixed to the calling session.
+//! What a guest can ask of the host. Everything is fixed to the calling session and its scope.
 
 /// The session's log, as it was when the call began.
 pub mod history {
@@ -78,10 +78,22 @@ pub mod state {
     }
 }
 
+/// The conversations that the operator lets this session recall. By default, only its own.
+pub mod scope {
+    pub use crate::bindings::engine::creel::engine::scope::{
+        ask, conversations, headers, is_wide, passages, read_text, search, speaker,
+    };
+}
+
+/// Texts that this engine shares within a scope. Each is erased with the session that wrote it.
+pub mod memory {
+    pub use crate::bindings::engine::creel::engine::memory::{entries, get, remove, set};
+}
+
 /// Summaries from the operator's provider or model. Each is cached by its request.
 pub mod summaries {
     pub use crate::bindings::engine::creel::engine::summaries::{
-        prepare, summarize, summarize_all, uses_model,
+        prepare, summarize, summarize_all, to_rewrite, uses_model,
     };
 }
 

@@ -32,7 +32,9 @@ pub use bindings::engine::creel::engine::history::{
     Scope,
 };
 pub use bindings::engine::creel::engine::host::Level;
+pub use bindings::engine::creel::engine::memory::Entry;
 pub use bindings::engine::creel::engine::model::CompletionRequest;
+pub use bindings::engine::creel::engine::scope::{Conversation, Place, ScopeHit, ScopeMatches};
 pub use bindings::engine::creel::engine::summaries::{Source, SummaryRequest};
 pub use bindings::engine::creel::engine::types::{
     Clip, Grant, ModelError, Note, Passage, Plan, Range, Replacement, Seq, Step, Voice,
@@ -44,7 +46,7 @@ pub use bindings::provider::exports::creel::engine::provider::{
     IdentifierPolicy, ProviderInfo, SummarizeRequest,
 };
 pub use engine::Engine;
-pub use imports::{history, host, http, model, situation, state, summaries};
+pub use imports::{history, host, http, memory, model, scope, situation, state, summaries};
 pub use provider::Provider;
 
 /// Why a hook failed. Any error or string converts to it, and the host is given its text.

@@ -24,7 +24,7 @@ macro_rules! embed {
 
 /// The contract.
 pub const WIT: Files =
-    embed!("wit/" => "wit/": "engine.wit", "imports.wit", "provider.wit", "types.wit");
+    embed!("wit/" => "wit/": "engine.wit", "imports.wit", "provider.wit", "scope.wit", "types.wit");
 
 // Two folders deep, because the SDK reads `../../wit`.
 const SDK: Files = embed!("guest-engines/sdk/" => "vendor/creel-sdk/":

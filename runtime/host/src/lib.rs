@@ -15,6 +15,7 @@ mod names;
 mod network;
 mod request;
 mod runtime;
+mod scope;
 pub mod search;
 mod session;
 mod store;
@@ -45,7 +46,7 @@ pub use runtime::{
     Builder, Compaction, Component, Engine, Event, Guests, Runtime, StoredSession, home,
 };
 pub use session::{DISPATCHER, Imported, Quarantine, Recovery, Session, Status, default_reserve};
-pub use store::{Checkpoint, SessionSummary, StoreError};
+pub use store::{Checkpoint, Conversation, SessionSummary, StoreError};
 pub use summary::{
     Attributions, Job, Meter, PROVIDER_SOURCE_TOKENS, Spend, Summarizer, SummaryError,
 };

@@ -25,6 +25,8 @@ pub struct CallState {
     /// The powers that the guest has said it can use, each with its purpose.
     pub wanted: BTreeMap<Power, String>,
     pub folder_bytes: u64,
+    /// Whether it has put its one question to the model.
+    pub has_asked: bool,
     pub memory_bytes: u64,
     table_elements: u64,
 }
@@ -42,6 +44,7 @@ impl CallState {
             model_trouble: None,
             wanted: BTreeMap::new(),
             folder_bytes: 0,
+            has_asked: false,
             memory_bytes: 0,
             table_elements: 0,
         };

@@ -8,7 +8,7 @@ use super::wit::{
     self, CompletionRequest, Excerpt, Form, Header, Matches, ModelError, Passage, Plan, Query,
     Range, Scope, SummaryRequest,
 };
-use super::{Cause, Policy};
+use super::{Cause, Policy, Scoped};
 
 /// Everything that one call runs with.
 #[derive(Clone)]
@@ -96,6 +96,11 @@ pub trait Host: Send + Sync {
         Ok(String::new())
     }
 
+    /// The other conversations and the shared memory that the session may reach.
+    fn scope(&self) -> &dyn Scoped {
+        &NoSession
+    }
+
     /// The tokens of a plan before any fitting, or why it would be refused.
     fn measure(&self, plan: Plan) -> Result<Result<u32, String>, Cause> {
         Ok(Ok(0))
@@ -123,6 +128,11 @@ pub trait Host: Send + Sync {
     /// Whether a model writes the summaries.
     fn uses_model(&self) -> bool {
         false
+    }
+
+    /// The messages whose summaries a person wants written again, if that is what the call is for.
+    fn to_rewrite(&self) -> Option<Range> {
+        None
     }
 
     /// Notes a summary to start on once the call has succeeded.
@@ -175,7 +185,7 @@ pub trait Situation {
     }
 }
 
-fn no_model() -> BoxFuture<'static, Result<Result<String, ModelError>, Cause>> {
+pub(super) fn no_model() -> BoxFuture<'static, Result<Result<String, ModelError>, Cause>> {
     Box::pin(async { Ok(Err(ModelError::Unavailable("there is no model".into()))) })
 }
 

@@ -29,6 +29,7 @@ mod origin;
 mod output;
 mod pool;
 mod powers;
+mod scope;
 mod wasi;
 mod wasi_clock;
 mod wasi_context;
@@ -46,6 +47,7 @@ pub use load_error::LoadError;
 pub use network::{ChargeBytes, Network};
 pub use origin::Origin;
 pub use powers::{Power, Powers};
+pub use scope::{ScopeSearched, Scoped, SessionScope};
 
 /// The version of the `creel:engine` package that this build implements.
 pub const WIT_VERSION: &str = "0.1.1";

@@ -47,6 +47,8 @@ pub struct Limits {
     pub tool_output_bytes: u64,
     /// The keys and values of one engine in one session.
     pub state_bytes: u64,
+    /// What one engine has put into shared memory from one conversation.
+    pub shared_bytes: u64,
     /// Log lines, stdout and stderr together. The rest is dropped, and the call goes on.
     pub log_bytes: u64,
     /// HTTP requests.
@@ -91,6 +93,7 @@ impl Default for Limits {
             addition_bytes: 32 * KIB,
             tool_output_bytes: MIB,
             state_bytes: 64 * MIB,
+            shared_bytes: 4 * MIB,
             log_bytes: 64 * KIB,
             http_requests: 100,
             http_bytes: 32 * MIB,

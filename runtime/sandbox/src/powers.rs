@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::Origin;
+use super::{Origin, SessionScope};
 
 /// The powers of one guest. The default is none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub struct Powers {
     pub clock: bool,
     /// Whether its tools may ask a model.
     pub tool_model: bool,
+    /// The sessions that its recall and its shared memory reach.
+    pub scope: SessionScope,
 }
 
 impl Powers {
@@ -32,6 +34,7 @@ impl Powers {
             Power::Folder => self.folder.is_some(),
             Power::Clock => self.clock,
             Power::ToolModel => self.tool_model,
+            Power::Scope => self.scope != SessionScope::Log,
         };
         Power::ALL.iter().copied().filter(is_given).collect()
     }
@@ -48,11 +51,19 @@ pub enum Power {
     Clock,
     /// A model inside a tool.
     ToolModel,
+    /// Recall and shared memory beyond the present log.
+    Scope,
 }
 
 impl Power {
     /// Every kind.
-    pub const ALL: &[Self] = &[Self::Http, Self::Folder, Self::Clock, Self::ToolModel];
+    pub const ALL: &[Self] = &[
+        Self::Http,
+        Self::Folder,
+        Self::Clock,
+        Self::ToolModel,
+        Self::Scope,
+    ];
 
     /// The name by which guests and operators know it.
     pub fn name(self) -> &'static str {
@@ -61,6 +72,7 @@ impl Power {
             Self::Folder => "folder",
             Self::Clock => "clock",
             Self::ToolModel => "tool-model",
+            Self::Scope => "scope",
         }
     }
 }

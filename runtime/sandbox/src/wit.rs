@@ -11,7 +11,9 @@ pub use super::bindings::creel::engine::history::{
 };
 pub use super::bindings::creel::engine::host::Level;
 pub use super::bindings::creel::engine::http::{Request as HttpRequest, Response as HttpResponse};
+pub use super::bindings::creel::engine::memory::Entry;
 pub use super::bindings::creel::engine::model::CompletionRequest;
+pub use super::bindings::creel::engine::scope::{Conversation, Place, ScopeHit, ScopeMatches};
 pub use super::bindings::creel::engine::types::ModelError;
 pub use super::bindings::exports::creel::engine::engine::{
     CompactOutcome, EndReason, SpawnMode, Tool, Trigger,

@@ -6,7 +6,7 @@ use creel_sdk::{Range, Result, Seq, history};
 use serde::Deserialize;
 
 use super::label;
-use crate::tree::{Node, Tree, outermost};
+use crate::tree::{Node, Tree};
 
 pub const TOOL: (&str, &str, &str) = (
     "recall_describe",
@@ -31,7 +31,7 @@ pub struct Arguments {
 pub fn run(Arguments { from, to }: Arguments) -> Result<String> {
     let tree = Tree::load()?;
     match from.or(to) {
-        Some(from) => summary(&tree, super::messages(from, to)?),
+        Some(from) => summary(&tree, super::messages(from, to, history::length())?),
         None => outline(&tree),
     }
 }
@@ -63,21 +63,13 @@ fn summary(tree: &Tree, range: Range) -> Result<String> {
         list(&mut output, "These cover parts:", &tree.roots_in(range))?;
         return Ok(output);
     };
-    let (node, later) = (nodes[place], &nodes[place + 1..]);
-    let descendants = later
-        .iter()
-        .take_while(|later| node.holds(later.range))
-        .count();
+    let node = nodes[place];
     let mut output = format!(
         "Summary of messages {}:\n{}\n",
         label(node.range),
         node.text()
     );
-    list(
-        &mut output,
-        "\nMade from:",
-        &outermost(&later[..descendants]),
-    )?;
+    list(&mut output, "\nMade from:", &tree.below(place).roots())?;
     Ok(output)
 }
 

@@ -4,10 +4,10 @@
 
 use std::fmt::Write;
 
-use creel_sdk::{Form, Result, Seq, history, host};
+use creel_sdk::{Form, Result, Seq, host};
 use serde::Deserialize;
 
-use crate::label;
+use super::chats::Chats;
 
 pub const TOOL: (&str, &str, &str) = (
     "recall_expand",
@@ -16,6 +16,7 @@ pub const TOOL: (&str, &str, &str) = (
     r#"{"type":"object","properties":{
 "from":{"type":"integer","minimum":0,"description":"The first message."},
 "to":{"type":"integer","minimum":0,"description":"The last message. Default: from."},
+"chat":{"type":"integer","description":"Only if a hit names one."},
 "raw":{"type":"boolean","description":"Return each message's JSON, not its text."},
 "offset":{"type":"integer","minimum":0,"description":"Where to resume in the first message."},
 "max_tokens":{"type":"integer","minimum":200,"maximum":8000,"description":"Default 4000."}
@@ -24,7 +25,7 @@ pub const TOOL: (&str, &str, &str) = (
 
 /// What the byte counts in a heading, and the line after a page, take at most.
 const POSITION_TOKENS: u32 = 20;
-const FOOTER_TOKENS: u32 = 50;
+const FOOTER_TOKENS: u32 = 56;
 /// The least of a message that a page of its own holds, however long its heading.
 const LEAST_TOKENS: u32 = 20;
 /// Keeps a page of highly compressible text within the host's limit on a tool's output.
@@ -35,26 +36,33 @@ const MOST_BYTES_PER_TOKEN: u32 = 6;
 pub struct Arguments {
     from: Seq,
     to: Option<Seq>,
+    chat: Option<u32>,
     raw: Option<bool>,
     offset: Option<u32>,
     max_tokens: Option<u32>,
 }
 
 pub fn run(arguments: Arguments) -> Result<String> {
-    let range = super::messages(arguments.from, arguments.to)?;
+    // No chat has the id 0, which some models write for a number that they mean to leave out.
+    let (chats, id) = (Chats::load(), arguments.chat.filter(|&id| id > 0));
+    let chat = chats.get(id)?;
+    let range = super::messages(arguments.from, arguments.to, chat.length())?;
     let raw = arguments.raw.unwrap_or(false);
+    if raw && id.is_some() {
+        return Err("`raw` is only for this chat's own messages".into());
+    }
     let max_tokens = arguments.max_tokens.unwrap_or(4_000).clamp(200, 8_000);
     let (mut page, mut free) = (String::new(), max_tokens - FOOTER_TOKENS);
     let mut offset = arguments.offset.unwrap_or(0);
 
     for seq in range.start..range.end {
-        let header = history::header(seq).ok_or("the log ended early")?;
-        let mut heading = label::message(&header);
+        let mut heading = chat.label(seq)?;
         let heading_tokens = host::count_tokens(&heading) + POSITION_TOKENS;
         let least = if page.is_empty() { LEAST_TOKENS } else { 0 };
         let most = free.saturating_sub(heading_tokens).max(least);
         let form = if raw { Form::Json } else { Form::Text };
-        let rest = history::read_part(seq, form, offset, most * MOST_BYTES_PER_TOKEN)
+        let rest = chat
+            .read(seq, form, offset, most * MOST_BYTES_PER_TOKEN)
             .filter(|rest| rest.start == offset)
             .ok_or("`offset` is not one that a page gave")?;
         let (piece, bytes, tokens) = head(&rest.text, most, raw);
@@ -75,7 +83,8 @@ pub fn run(arguments: Arguments) -> Result<String> {
         }
         if !is_whole {
             let to = range.end - 1;
-            let place = format!(r#""from":{seq},"to":{to},"offset":{offset}"#);
+            let chat = id.map_or(String::new(), |id| format!(r#""chat":{id},"#));
+            let place = format!(r#"{chat}"from":{seq},"to":{to},"offset":{offset}"#);
             writeln!(
                 page,
                 r#"[more: {{{place},"raw":{raw},"max_tokens":{max_tokens}}}]"#

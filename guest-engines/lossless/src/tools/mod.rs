@@ -2,17 +2,24 @@
 //!
 //! Tools name messages as the host's notes and markers do: by number, with both ends included.
 
+mod ask;
+mod chats;
 mod describe;
 mod expand;
 mod search;
 
-use creel_sdk::{Grant, Level, Range, Result, Seq, Tool, history, host, situation, state};
+use creel_sdk::{Grant, Level, Range, Result, Seq, Tool, host, scope, situation, state};
 use serde::de::DeserializeOwned;
 
 const WARNED_KEY: &str = "warned";
 const WARNING: &str = "the agent cannot see the recall tools, so nothing can be brought back once it \
 is summarised. Nothing is clipped and all that fits is kept, which costs more. Give this engine the \
 `tools` grant, and let the agent's tool policy allow its tools (in OpenClaw, `creel_recall`).";
+
+const AGED: &str = "Older messages in this conversation have been clipped or replaced by summaries, \
+each marked with its message numbers. Earlier reads and edits of the files in use are still shown, \
+after the summaries. The originals are all kept. ";
+const WIDE: &str = "Earlier chats can be recalled too. ";
 
 /// Whether the model can call the tool that brings a message back.
 pub fn are_visible() -> bool {
@@ -27,9 +34,11 @@ pub fn warn_if_hidden() {
     }
 }
 
-/// The system-prompt addition. It varies only with the tools' names, as it comes first in the cache.
-pub fn guide() -> Option<String> {
-    if !are_visible() || !host::has(Grant::SystemPrompt) {
+/// The system-prompt addition: how to get back what has aged if `explains`, and whether the tools
+/// reach other chats. It varies with nothing else but their names, as it comes first in the cache.
+pub fn guide(explains: bool) -> Option<String> {
+    let is_wide = scope::is_wide();
+    if !(explains || is_wide) || !are_visible() || !host::has(Grant::SystemPrompt) {
         return None;
     }
     let call = |tool: &str| match situation::tool_name(tool) {
@@ -37,17 +46,20 @@ pub fn guide() -> Option<String> {
         dispatcher => Some(format!(r#"{} with tool "{tool}""#, dispatcher?)),
     };
     let uses = [
+        (ask::TOOL.0, "answers a question"),
         (search::TOOL.0, "finds messages"),
         (expand::TOOL.0, "returns them in full"),
         (describe::TOOL.0, "shows finer summaries"),
     ];
     let explain = |(tool, does)| Some(format!("{} {does}", call(tool)?));
     let uses: Vec<_> = uses.into_iter().filter_map(explain).collect();
+    let (aged, wide) = (
+        if explains { AGED } else { "" },
+        if is_wide { WIDE } else { "" },
+    );
     Some(format!(
-        "Older messages in this conversation have been clipped or replaced by summaries, each marked \
-         with its message numbers. Earlier reads and edits of the files in use are still shown, after \
-         the summaries. The originals are all kept. When you need an exact detail that you cannot \
-         see, do not guess or redo the work: {}.",
+        "{aged}{wide}When you need an exact detail that you cannot see, do not guess or redo the \
+         work: {}.",
         uses.join(", ")
     ))
 }
@@ -58,7 +70,7 @@ pub fn all() -> Vec<Tool> {
         description: description.into(),
         parameters: parameters.into(),
     };
-    [search::TOOL, describe::TOOL, expand::TOOL]
+    [search::TOOL, describe::TOOL, expand::TOOL, ask::TOOL]
         .map(tool)
         .into()
 }
@@ -68,6 +80,7 @@ pub fn call(name: &str, arguments: &str) -> Result<String> {
         _ if name == search::TOOL.0 => search::run(parse(arguments)?),
         _ if name == describe::TOOL.0 => describe::run(parse(arguments)?),
         _ if name == expand::TOOL.0 => expand::run(parse(arguments)?),
+        _ if name == ask::TOOL.0 => ask::run(parse(arguments)?),
         _ => Err(format!("there is no tool named {name}").into()),
     }
 }
@@ -82,9 +95,9 @@ fn parse<T: DeserializeOwned>(arguments: &str) -> Result<T> {
     Ok(serde_json::from_str(arguments).map_err(|error| format!("bad arguments: {error}"))?)
 }
 
-/// The messages `from` to `to`, as far as the log goes.
-fn messages(from: Seq, to: Option<Seq>) -> Result<Range> {
-    let (to, length) = (to.unwrap_or(from), history::length());
+/// The messages `from` to `to`, as far as a log of this length goes.
+fn messages(from: Seq, to: Option<Seq>, length: u32) -> Result<Range> {
+    let to = to.unwrap_or(from);
     if from >= length {
         return Err(
             format!("there is no message {from}: there are {length}, numbered from 0").into(),

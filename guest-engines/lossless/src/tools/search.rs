@@ -3,10 +3,11 @@
 use std::fmt::Write;
 
 use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime};
-use creel_sdk::{Query, Result, Scope, history};
+use creel_sdk::{Query, Result, ScopeMatches, scope};
 use serde::Deserialize;
 
-use crate::{label, text};
+use super::chats::Chats;
+use crate::text;
 
 pub const TOOL: (&str, &str, &str) = (
     "recall_search",
@@ -38,30 +39,23 @@ pub fn run(arguments: Arguments) -> Result<String> {
         limit: arguments.limit.unwrap_or(10).clamp(1, 50),
     };
     let read = |time: Option<String>| time.as_deref().map(period).transpose();
-    let scope = Scope {
-        messages: (0..history::length()).into(),
-        from_ms: read(arguments.since)?.map(|period| period.start),
-        until_ms: read(arguments.until)?.map(|period| period.end),
-    };
-    let matches = history::search_within(&query, scope)?;
+    let from_ms = read(arguments.since)?.map(|period| period.start);
+    let until_ms = read(arguments.until)?.map(|period| period.end);
+    list(&scope::search(&query, from_ms, until_ms)?, &Chats::load())
+}
+
+/// A line for each hit.
+pub fn list(matches: &ScopeMatches, chats: &Chats) -> Result<String> {
     let mut output = String::new();
     for hit in &matches.hits {
-        let header = history::header(hit.seq).ok_or("a hit is not in the log")?;
-        writeln!(
-            output,
-            "[{}] {}",
-            label::message(&header),
-            text::flatten(&hit.snippet)
-        )?;
+        let (label, snippet) = (chats.label(hit.place)?, text::flatten(&hit.snippet));
+        writeln!(output, "[{label}] {snippet}")?;
     }
     if matches.hits.is_empty() {
         output.push_str("No matches.\n");
     }
-    if let Some(seq) = matches.stopped_at {
-        writeln!(
-            output,
-            "The search is partial: messages before {seq} were not looked at."
-        )?;
+    if matches.is_partial {
+        output.push_str("The search is partial: older messages were not looked at.\n");
     }
     Ok(output)
 }

@@ -93,6 +93,16 @@ impl SessionHandler {
                 let compaction = session.compact(budget, Trigger::Manual, instructions.as_deref());
                 answer(Outcome::from(compaction.await?))
             }
+            SessionCall::Resummarize {
+                budget,
+                start,
+                end,
+                instructions,
+            } => {
+                let session = self.session()?;
+                let outcome = session.resummarize(budget, start..end, instructions.as_deref());
+                answer(Outcome::from(outcome.await?))
+            }
             SessionCall::Recover { error, status } => {
                 recover(self.session()?, status, &error).await
             }

@@ -71,6 +71,12 @@ pub enum SessionCall {
         budget: u32,
         instructions: Option<String>,
     },
+    Resummarize {
+        budget: u32,
+        start: u32,
+        end: u32,
+        instructions: Option<String>,
+    },
     Recover {
         error: String,
         status: Option<u16>,

@@ -9,7 +9,7 @@ use super::ConfigError;
 use super::secret::Secret;
 use super::section::Section;
 use super::setting::setting;
-use crate::sandbox::{Origin, Powers};
+use crate::sandbox::{Origin, Powers, SessionScope};
 
 setting!(
     Origin,
@@ -20,6 +20,19 @@ setting!(HeaderName, "a header's name", |value| value
     .as_str()?
     .parse()
     .ok());
+setting!(
+    SessionScope,
+    r#""log", "session", a list of patterns for sessions' names, or a list of such lists"#,
+    |value| match value.as_str() {
+        Some("log") => Some(Self::Log),
+        Some("session") => Some(Self::Session),
+        _ => {
+            let one = Vec::<String>::read(value).map(|group| vec![group]);
+            let groups = one.or_else(|| Vec::read(value))?;
+            (!groups.iter().any(Vec::is_empty)).then_some(Self::Groups(groups))
+        }
+    }
+);
 
 /// What the host adds to a guest's requests to one origin.
 #[derive(Clone, Debug)]
@@ -41,6 +54,7 @@ pub(super) fn read(engine: &Section) -> Result<Option<Powers>, ConfigError> {
         folder,
         clock: given.get("clock")?.unwrap_or(false),
         tool_model: given.get("toolModel")?.unwrap_or(false),
+        scope: given.get("scope")?.unwrap_or_default(),
     };
     Ok(engine.raw("powers").map(|_| powers))
 }

@@ -25,12 +25,17 @@ pub fn read_part(log: &Log, seq: u32, form: Form, offset: u32, bytes: u32) -> Re
             &text
         }
     };
+    Ok(piece(whole, offset, bytes))
+}
+
+/// At most `bytes` of a text, from the first character at or after `offset`.
+pub fn piece(whole: &str, offset: u32, bytes: u32) -> Excerpt {
     let start = whole.ceil_char_boundary(offset as usize);
-    Ok(Excerpt {
+    Excerpt {
         text: head(&whole[start..], bytes),
         start: start as u32,
         total: whole.len() as u32,
-    })
+    }
 }
 
 /// Who wrote a message, if it says.
@@ -89,7 +94,8 @@ pub fn calls(log: &Log, range: Range<u32>, bytes: u32) -> Result<Vec<Call>> {
     Ok(calls.into_values().collect())
 }
 
-fn plain_text(passages: Vec<Passage>) -> String {
+/// A message's passages in the `text` form.
+pub fn plain_text(passages: Vec<Passage>) -> String {
     let line = |Passage { voice, text, .. }| match voice {
         Voice::Thinking => format!("[thinking] {text}"),
         Voice::Call => format!("[call] {text}"),

@@ -3,6 +3,7 @@
 //! Nothing outside the log affects an answer, no text of a query is ever index syntax, and a search
 //! that ran out of time says where it stopped.
 
+mod across;
 mod engine;
 mod pattern;
 mod query;
@@ -12,7 +13,9 @@ mod reader;
 mod scope;
 mod snippet;
 
-pub(crate) use engine::for_engine;
+pub(crate) use across::Across;
+pub use across::AllMatches;
+pub(crate) use engine::{for_engine, scope_for_engine};
 use pattern::Pattern;
 pub use query::{Hit, MAX_HITS, Matches, Query};
 use question::Question;
@@ -39,6 +42,20 @@ pub enum SearchError {
 /// passed over, so that an engine's own recall does not crowd out what it recalled.
 pub fn search(log: &Log, query: &Query, skip_tools: &[String]) -> Result<Matches, SearchError> {
     run(log, query, skip_tools, &|| false)
+}
+
+/// About `bytes` of a text, around the place that answers a question best.
+pub(crate) fn most_relevant(text: &str, question: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let question = Question::parse(question);
+    let focus = question.focus(text, &vec![1.0; question.keywords.len()]);
+    let start = focus.map_or(0, |focus| focus.start.saturating_sub(bytes / 3));
+    let start = text.ceil_char_boundary(start.min(text.len() - bytes));
+    let end = text.floor_char_boundary(start + bytes);
+    let gap = |is_cut| if is_cut { "[…]" } else { "" };
+    [gap(start > 0), &text[start..end], gap(end < text.len())].concat()
 }
 
 fn run(

@@ -15,9 +15,9 @@ use crate::message::{Content, Message, PartShape, tool_hash};
 use crate::store::Result;
 
 /// A search stops after this many bytes, which is about two million messages.
-const MAX_WORK: u64 = 2 << 30;
+pub const MAX_WORK: u64 = 2 << 30;
 /// It also stops after this long, since a regular expression can be very slow for each byte.
-const MAX_TIME: Duration = Duration::from_secs(10);
+pub const MAX_TIME: Duration = Duration::from_secs(10);
 /// The most neighbouring messages that one thread reads at once.
 const RUN: usize = 64;
 

@@ -1,17 +1,37 @@
 //! The calls that run one of the engine's hooks or tools, outside any request.
 
+use std::ops::Range;
+
+use super::compaction::Rewrite;
 use super::runner::{Extras, own_tools};
 use super::{Session, with_restarts};
 use crate::error::Result;
 use crate::guard::{Finding, escape_tags};
+use crate::log::Log;
 use crate::request::Request;
-use crate::runtime::Compaction;
+use crate::runtime::{Compaction, Engine, Runtime};
 use crate::sandbox::Hook;
 use crate::sandbox::wit::Trigger;
-use crate::search::{Matches, Query, SearchError, search};
+use crate::search::{Across, AllMatches, Matches, Query, SearchError, search};
 
 /// A tool's answer. The error is a failed result, for the model to read.
 type ToolOutput = Result<String, String>;
+
+impl Runtime {
+    /// Searches every stored session, past its resets too, whatever any scope says. It passes over
+    /// the calls to this engine's tools, as [`Session::search`] does.
+    pub fn search_all(&self, query: &Query, engine: &Engine) -> Result<AllMatches, SearchError> {
+        let (store, skipped) = (&self.0.store, own_tools(engine));
+        let all = store.conversations(&store.session_rows(None)?)?;
+        let mut across = Across::new(store, query, &skipped, &|| false);
+        let hits = across.search(&Log::empty(store), &all)?.into_iter();
+        let hits = hits.filter_map(|(conversation, hit)| Some((conversation?.clone(), hit)));
+        Ok(AllMatches {
+            hits: hits.collect(),
+            is_partial: across.is_partial,
+        })
+    }
+}
 
 impl Session {
     /// Tells the engine that a reply and its results are in the log, so that it can prepare.
@@ -33,6 +53,22 @@ impl Session {
         let outcome = with_restarts!(
             self,
             self.compact_once(&request, trigger, instructions).await
+        );
+        self.conclude(outcome).await
+    }
+
+    /// Has the summaries that cover all of these messages written again, past the cache: the finest
+    /// from the messages, and then those that were made from it. On any failure the old ones stay.
+    pub async fn resummarize(
+        &mut self,
+        request: impl Into<Request>,
+        messages: Range<u32>,
+        instructions: Option<&str>,
+    ) -> Result<Compaction> {
+        let request = request.into();
+        let outcome = with_restarts!(
+            self,
+            (self.resummarize_once(&request, messages.clone(), instructions)).await
         );
         self.conclude(outcome).await
     }
@@ -91,6 +127,27 @@ impl Session {
             history.accept(smaller.draft, &runner.engine);
         }
         Ok(outcome)
+    }
+
+    async fn resummarize_once(
+        &mut self,
+        request: &Request,
+        messages: Range<u32>,
+        instructions: Option<&str>,
+    ) -> Result<Compaction> {
+        self.history.check_place(messages.start)?;
+        if messages.is_empty() {
+            return Ok(Compaction::NotCompacted("no message was named".into()));
+        }
+        let request = request.clone().after(self.like_last_request());
+        let rewrite = Rewrite {
+            situation: &self.situation_of(self.engine().clone(), &request)?,
+            history: &mut self.history,
+            runner: &mut self.runner,
+            messages,
+            instructions,
+        };
+        rewrite.run().await
     }
 
     async fn after_turn_once(&mut self, request: &Request) -> Result<()> {

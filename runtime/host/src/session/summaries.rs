@@ -11,8 +11,9 @@ use tokio::sync::Semaphore;
 use super::history::History;
 use super::spend::Account;
 use crate::log::Log;
+use crate::message::Message;
 use crate::sandbox::Policy;
-use crate::sandbox::wit::{CompletionRequest, Passage, Source, SummaryRequest};
+use crate::sandbox::wit::{CompletionRequest, Passage, Place, Source, SummaryRequest};
 use crate::store::{Result, SessionId, Store};
 use crate::summary::{Attributions, Job, Meter, Spend, Summarizer, SummaryError};
 use creel_support::blocking::{in_background, off_thread};
@@ -34,6 +35,8 @@ pub struct Summaries {
     name: Arc<str>,
     /// None while there is no stored session, and then no model is asked.
     session: Option<SessionId>,
+    /// Whether a person has asked for summaries again, so that none may come from the cache.
+    is_afresh: bool,
     shared: Arc<Shared>,
 }
 
@@ -58,6 +61,7 @@ impl Summaries {
             store: store.clone(),
             name: name.into(),
             session,
+            is_afresh: false,
             shared: Arc::new(Shared {
                 account: Account::default(),
                 writing: Mutex::default(),
@@ -74,6 +78,14 @@ impl Summaries {
             *self = Self::new(&self.summarizer, &self.store, &self.name, history.id());
         }
         self.shared.account.follow(&history.records)
+    }
+
+    /// A handle that writes every summary anew, and replaces what the cache holds.
+    pub fn afresh(&self) -> Self {
+        Self {
+            is_afresh: true,
+            ..self.clone()
+        }
     }
 
     pub fn spent(&self) -> Spend {
@@ -115,6 +127,21 @@ impl Summaries {
         meter: &Arc<Meter>,
     ) -> Result<String, SummaryError> {
         self.ask(self.summarizer.complete(request, meter)).await
+    }
+
+    /// Has the model answer a question from these messages, each with the number to cite it by.
+    pub async fn answer(
+        &self,
+        question: String,
+        messages: Vec<(usize, Place, Message)>,
+        policy: &Policy,
+    ) -> Result<String, SummaryError> {
+        let (summaries, meter) = (self.clone(), self.meter(policy));
+        in_background(async move {
+            let answer = summaries.summarizer.answer(&question, &messages, &meter);
+            summaries.ask(answer).await
+        })
+        .await
     }
 
     pub async fn flush_memory(
@@ -186,7 +213,9 @@ impl Summaries {
         let lock = self.lock(key);
         let _writing = lock.lock().await;
         let look_up = |key: &[u8]| log.store().summary(session, key);
-        if let Some(summary) = self.summarizer.cached(&job, look_up)? {
+        if !self.is_afresh
+            && let Some(summary) = self.summarizer.cached(&job, look_up)?
+        {
             return Ok(Ok(summary));
         }
         let summary = self.ask(self.summarizer.summarize(&job, meter)).await;

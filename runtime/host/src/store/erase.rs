@@ -128,6 +128,7 @@ impl Tx<'_> {
 
     /// Deletes all of a session but its logs and their messages, which may be many.
     fn delete_session(&self, id: SessionId) -> Result<()> {
+        self.delete_memories(id)?;
         for table in ENGINE_TABLES.into_iter().chain(["checkpoints", "versions"]) {
             let logs = "SELECT id FROM logs WHERE session = ?";
             self.run(&format!("DELETE FROM {table} WHERE log IN ({logs})"), [id])?;

@@ -6,10 +6,12 @@
 mod bodies;
 mod checkpoints;
 mod connection;
+mod conversations;
 mod erase;
 mod error;
 mod index;
 mod logs;
+mod memories;
 mod memos;
 mod messages;
 mod migrations;
@@ -28,12 +30,15 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use checkpoints::Checkpoint;
+pub use conversations::Conversation;
 pub use error::StoreError;
 pub use logs::Segment;
 pub use sessions::SessionSummary;
 pub(crate) use {
     bodies::Body,
+    conversations::SessionRow,
     logs::row_id,
+    memories::{Memory, MemoryWrites},
     messages::NewRow,
     sessions::{Head, SessionId},
     state::{Progress, Writes},

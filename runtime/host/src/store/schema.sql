@@ -115,3 +115,17 @@ CREATE TABLE versions (
     body BLOB NOT NULL,
     PRIMARY KEY (log, seq)
 );
+
+-- Engines' shared memory. With `session`, `previous` tells which conversation wrote an entry: it is
+-- that of the conversation's logs. Ids are never reused, so the highest is the newest.
+CREATE TABLE memories (
+    id       INTEGER PRIMARY KEY AUTOINCREMENT,
+    session  INTEGER NOT NULL,
+    previous INTEGER,
+    engine   TEXT NOT NULL,
+    key      TEXT NOT NULL,
+    time_ms  INTEGER NOT NULL,
+    value    TEXT NOT NULL
+);
+CREATE INDEX memories_by_key ON memories (engine, key);
+CREATE INDEX memories_by_session ON memories (session, engine);

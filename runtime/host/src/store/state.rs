@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rusqlite::{Connection, params};
 
-use super::{Durability, Result, Store, StoreError, Tx, all, first};
+use super::{Durability, MemoryWrites, Result, Store, StoreError, Tx, all, first};
 
 /// How much overwritten state is kept, so that a branch can have the state as it was. If a log
 /// branches further back than that, the engine starts afresh and finds its summaries in the cache.
@@ -29,9 +29,15 @@ pub(crate) struct Writes {
     pub values: BTreeMap<String, Option<Vec<u8>>>,
     /// The size of the state once they are applied.
     pub bytes: u64,
+    /// Changes to shared memory, which are stored in the same step.
+    pub shared: MemoryWrites,
 }
 
 impl Writes {
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty() && self.shared.is_empty()
+    }
+
     pub fn size(key: &str, value: Option<&[u8]>) -> u64 {
         value.map_or(0, |value| ROW_BYTES + (key.len() + value.len()) as u64)
     }
@@ -49,10 +55,10 @@ impl Store {
         Ok(secret)
     }
 
-    /// Deletes, from every log, the state and cursor of each engine whose key starts with `prefix`.
+    /// Deletes, from every log, all that each engine whose key starts with `prefix` has stored.
     pub fn forget_engine(&self, prefix: &str) -> Result<()> {
         self.write(Durability::Synced, |tx| {
-            for table in ["engines", "state", "undo"] {
+            for table in ["engines", "state", "undo", "memories"] {
                 let sql = format!("DELETE FROM {table} WHERE instr(engine, ?) = 1");
                 tx.run(&sql, [prefix])?;
             }
@@ -116,6 +122,8 @@ impl Tx<'_> {
             sql,
             params![log, engine, after.cursor, after.version, bytes, at],
         )?;
+
+        self.write_memories((log, engine), &writes.shared)?;
 
         let mut old = Vec::new();
         for (key, value) in &writes.values {

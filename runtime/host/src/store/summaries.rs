@@ -19,7 +19,7 @@ impl Store {
 
     /// Does nothing if the session was forgotten while the summary was being written.
     pub fn add_summary(&self, session: SessionId, key: &[u8], summary: &str) -> Result<()> {
-        let insert = "INSERT OR IGNORE INTO summaries
+        let insert = "INSERT OR REPLACE INTO summaries
                       SELECT id, ?2, ?3 + (SELECT ifnull(max(through), 0) FROM summaries
                                            WHERE session = ?1), ?4
                       FROM sessions WHERE id = ?1 RETURNING through";

@@ -10,7 +10,6 @@ use jiff::tz::TimeZone;
 use super::chunk::TAG_TOKENS;
 use super::writer::Writer;
 use super::{Job, Meter, SummaryError, prompt, relevance};
-use crate::model::ModelError;
 use crate::sandbox::wit::Passage;
 use crate::text::printable;
 use crate::{secrets, tokens};
@@ -26,29 +25,17 @@ pub(super) async fn notes(
     meter: &Meter,
 ) -> Result<Option<String>, SummaryError> {
     let request = prompt::notes(job.instructions.as_deref());
-    let fixed = tokens::count(prompt::SYSTEM) + tokens::count(&request) + TAG_TOKENS;
-    let mut budget = writer.budget(NOTE_TOKENS);
-    loop {
-        let passages = newest(job, budget.prompt.saturating_sub(fixed));
-        let text =
-            prompt::conversation(job.attributions.label(passages.iter().rev(), zone)) + &request;
-        match (writer.ask(Some(prompt::SYSTEM), &text, budget.cap, meter)).await? {
-            Ok(reply) if reply.cut_off => {
-                let more = writer.budget_with_reasoning(budget, &reply);
-                budget = more.ok_or_else(|| writer.failure("the notes were cut off"))?;
-            }
-            Ok(reply) => {
-                let notes = reply.text.replace(prompt::NO_NOTES, "");
-                let any = notes.contains(char::is_alphanumeric) && !relevance::is_refusal(&notes);
-                return Ok(any.then(|| secrets::mask(&printable(notes.trim())).into()));
-            }
-            Err(error @ ModelError::Overflow(overflow, _)) => {
-                budget =
-                    (writer.smaller_budget(budget, tokens::count(&text), overflow)).ok_or(error)?;
-            }
-            Err(error) => return Err(error.into()),
-        }
-    }
+    let write = |room: u32| {
+        let passages = newest(
+            job,
+            room.saturating_sub(tokens::count(&request) + TAG_TOKENS),
+        );
+        prompt::conversation(job.attributions.label(passages.iter().rev(), zone)) + &request
+    };
+    let notes = writer.ask_fitted(NOTE_TOKENS, meter, write).await?;
+    let notes = notes.replace(prompt::NO_NOTES, "");
+    let any = notes.contains(char::is_alphanumeric) && !relevance::is_refusal(&notes);
+    Ok(any.then(|| secrets::mask(&printable(notes.trim())).into()))
 }
 
 /// The end of the source that fits, newest first.

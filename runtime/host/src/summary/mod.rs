@@ -5,8 +5,10 @@
 //! nothing is stored. `extractive` serves only where no model is configured, because its poorer
 //! summary would stay long after a model's outage had ended.
 
+mod answer;
 mod attribution;
 mod chunk;
+mod fitted;
 mod fold;
 mod guest;
 mod job;

@@ -102,3 +102,15 @@ pub(super) fn notes(request: Option<&str>) -> String {
         request.unwrap_or(NOTES)
     )
 }
+
+/// The request for an answer from numbered messages.
+pub(super) fn question(question: &str) -> String {
+    format!(
+        "Each excerpt above is one earlier message, under its number. Answer the question below \
+         from them alone, in at most 120 words and in its own language. After each fact, cite its \
+         message by that number in brackets, as written above. Copy names, paths and figures \
+         exactly. Where messages disagree, give the later one and say what changed. If they do not \
+         hold the answer, say so.\nQuestion: {}",
+        TAG.replace_all(question, "&lt;$1")
+    )
+}

@@ -14,9 +14,9 @@ use crate::wit::{
 use crate::{Cause, Host};
 
 /// The cost of fetching one message from the store, besides its size.
-const FETCH_COST: u64 = 1024;
+pub(super) const FETCH_COST: u64 = 1024;
 /// The least that a search costs.
-const SEARCH_COST: u64 = 100_000;
+pub(super) const SEARCH_COST: u64 = 100_000;
 
 impl CallState {
     fn cost_of_reading(&self, range: Range) -> Result<u64, Cause> {

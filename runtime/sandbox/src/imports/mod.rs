@@ -4,7 +4,9 @@
 //! could not hold, and does not keep an async worker for long.
 
 mod history;
+mod memory;
 mod models;
+mod scope;
 
 use creel_core::tokens;
 use tokio::task::spawn_blocking;

@@ -6,7 +6,7 @@ use futures::{TryFutureExt, TryStreamExt};
 use wasmtime::Result;
 
 use super::weight;
-use crate::bindings::creel::engine::{model, summaries};
+use crate::bindings::creel::engine::{model, summaries, types};
 use crate::call_state::CallState;
 use crate::convert::Convert;
 use crate::wit::{CompletionRequest, Grant, ModelError, Range, Source, SummaryRequest};
@@ -63,7 +63,7 @@ impl CallState {
     }
 
     /// Waits for answers side by side. Those that miss the deadline are unavailable.
-    async fn wait(
+    pub(super) async fn wait(
         &mut self,
         pending: Vec<BoxFuture<'_, Result<ModelAnswer, Cause>>>,
     ) -> Result<Vec<ModelAnswer>> {
@@ -121,6 +121,11 @@ impl summaries::Host for CallState {
     fn uses_model(&mut self) -> Result<bool> {
         self.account.charge_call(0)?;
         Ok(self.host.uses_model())
+    }
+
+    async fn to_rewrite(&mut self) -> Result<Option<types::Range>> {
+        self.account.charge_call(0)?;
+        Ok(self.host.to_rewrite().convert())
     }
 
     fn prepare(&mut self, request: summaries::SummaryRequest) -> Result<()> {

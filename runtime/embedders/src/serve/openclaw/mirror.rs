@@ -25,6 +25,8 @@ const HEADER: &str = "{\"type\":\"session\"}\n";
 #[derive(Default, Deserialize, Serialize)]
 pub struct Mirror {
     cursor: Option<String>,
+    /// The id in the transcript's header.
+    transcript: Option<String>,
     /// The length of the log at the cursor.
     length: u32,
     /// The newest entries of the active branch: each id, and the length of the log after it.
@@ -48,8 +50,7 @@ impl Mirror {
         reader: &TranscriptReader<'_>,
     ) -> Result<Option<Self>, Error> {
         session.refresh()?;
-        let saved = session.bookmark().map(serde_json::from_str::<Self>);
-        let saved = saved.and_then(Result::ok);
+        let saved = Self::saved(session);
         let Some(mut mirror) = saved.filter(|saved| saved.length == session.log().len()) else {
             return Self::rebuild(session, reader, BTreeSet::new()).await;
         };
@@ -76,6 +77,10 @@ impl Mirror {
         }
     }
 
+    fn saved(session: &Session) -> Option<Self> {
+        serde_json::from_str(session.bookmark()?).ok()
+    }
+
     pub fn save(&self, session: &mut Session) -> Result<(), Error> {
         session.set_bookmark(serde_json::to_string(self)?);
         Ok(session.save()?)
@@ -87,6 +92,8 @@ impl Mirror {
         left_out: BTreeSet<u32>,
     ) -> Result<Option<Self>, Error> {
         let (mut mirror, mut spool, mut newest) = (Self::default(), Spool::new(), None);
+        let opening = session.log().keyed(0..1).next().transpose()?;
+        let mut unmet_opening = opening.and_then(|first| first.key);
         loop {
             let Read::Page(page) = reader.read(mirror.cursor.as_deref()).await? else {
                 return Ok(None);
@@ -94,6 +101,10 @@ impl Mirror {
             for json in &page.entries {
                 let entry = Object::lenient(json.get());
                 mirror.note_compaction(&entry);
+                if entry.is("type", "session") {
+                    mirror.transcript = entry.string("id").map(String::from);
+                }
+                unmet_opening.take_if(|key| entry.is("id", key));
                 newest = entry
                     .string("id")
                     .filter(|_| !is_off_branch(&entry))
@@ -109,6 +120,11 @@ impl Mirror {
             spool.push(HEADER)?;
         }
         creel_support::blocking::blocking(|| {
+            // A daily or idle reset gives the session a new transcript, and writes no entry for it.
+            let last = Self::saved(session).and_then(|saved| saved.transcript);
+            if unmet_opening.is_some() && last.is_some() && last != mirror.transcript {
+                session.reset()?;
+            }
             let old = session.log().clone();
             session.mirror(spool.read()?)?;
             // A rewrite changes ids and results, and leaves most messages where they were.
@@ -134,6 +150,7 @@ impl Mirror {
         for json in entries {
             let entry = Object::lenient(json.get());
             if entry.is("type", "session") {
+                self.transcript = entry.string("id").map(String::from);
                 continue;
             }
             // These change messages that the log has already.

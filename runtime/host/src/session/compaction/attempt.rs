@@ -115,8 +115,8 @@ impl Attempt<'_> {
         }
         let announcer = self.announcer.clone();
         let extras = Extras {
-            writes: None,
             on_wait: Some(Box::new(move || announcer.start())),
+            ..Extras::default()
         };
         let compact = |call| situation.engine.0.guest.compact(call, &request);
         let call = (self.runner).call(self.history, situation, Hook::Compact, extras, compact);

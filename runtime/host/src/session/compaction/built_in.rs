@@ -35,6 +35,8 @@ pub struct BuiltIn<'a> {
 /// The messages to summarise.
 pub struct Cut {
     messages: Range<u32>,
+    /// The summary of what came before them.
+    previous: Option<String>,
     /// The tokens that the summary and the kept messages have to share.
     room: u32,
 }
@@ -57,8 +59,21 @@ impl BuiltIn<'_> {
             room = threshold.saturating_sub(rest as u32);
             end = if room > 0 { log.len() } else { end };
         }
-        let messages = start..end;
-        Ok(Cut { messages, room })
+        Ok(Cut {
+            messages: start..end,
+            previous: self.history.checkpoint.clone().map(|last| last.summary),
+            room,
+        })
+    }
+
+    /// The cut that takes every message before `end`, and no earlier summary.
+    pub fn cut_from_the_start(&self, end: u32, size: Size) -> Cut {
+        let threshold = self.situation.threshold(self.situation.rules.budget);
+        Cut {
+            messages: 0..end,
+            previous: None,
+            room: threshold.saturating_sub(size.least),
+        }
     }
 
     /// While the plan fits, a compaction that frees little would only come again next turn.
@@ -81,7 +96,7 @@ impl BuiltIn<'_> {
     ) -> Result<(Option<Checkpoint>, Option<SummaryError>)> {
         let (log, policy) = (&self.history.log, self.situation.engine.policy());
         let (meter, deadline) = (summaries.meter(policy), Instant::now() + policy.model_wait);
-        let mut previous = self.history.checkpoint.clone().map(|last| last.summary);
+        let mut previous = cut.previous.clone();
         let (mut start, mut trouble) = (cut.messages.start, None);
         while start < cut.messages.end && trouble.is_none() {
             let full = log.totals(start)?.tokens + PIECE_TOKENS;

@@ -8,6 +8,7 @@
 mod attempt;
 mod built_in;
 mod flush;
+mod rewrite;
 
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,7 @@ use crate::error::Result;
 use crate::guard::Draft;
 use crate::request::Compacting;
 use flush::MemoryFlush;
+pub use rewrite::Rewrite;
 
 const BACKOFF_MS: u64 = 60_000;
 const BACKOFF_MESSAGES: u32 = 4;

@@ -1,7 +1,10 @@
 //! What a guest's imports reach: one snapshot of one log, and one engine's state.
 
-use std::sync::Arc;
+mod memory;
+mod scope;
+
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use creel_core::passage::passages;
 use futures::future::BoxFuture;
@@ -17,6 +20,7 @@ use crate::log::{Log, excerpts};
 use crate::runtime::Engine;
 use crate::sandbox::wit::{self, CompletionRequest, ModelError, SummaryRequest};
 use crate::sandbox::{self, Cause, Host, Searched};
+use crate::scope::Reach;
 use crate::search;
 use crate::store::{Progress, StoreError, Writes};
 use crate::summary::{Meter, SummaryError};
@@ -37,6 +41,9 @@ pub fn own_tools(engine: &Engine) -> Vec<String> {
 pub struct Imports {
     log: Log,
     session: Arc<str>,
+    /// What the session's scope reaches, which is looked up on first use.
+    reach: OnceLock<Reach>,
+    rewrite: Option<wit::Range>,
     situation: Situation,
     /// The version of the engine's state that the call reads.
     version: i64,
@@ -56,6 +63,8 @@ pub struct Extras {
     pub writes: Option<Writes>,
     /// Called whenever the engine begins to wait for a model.
     pub on_wait: Option<Box<dyn Fn() + Send + Sync>>,
+    /// The messages whose summaries a person wants written again.
+    pub rewrite: Option<wit::Range>,
 }
 
 /// What a call did that outlasts it.
@@ -65,6 +74,8 @@ pub struct Effects {
     pub prepared: Vec<SummaryRequest>,
     /// Why a model gave no answer, if one did not.
     pub model_trouble: Option<String>,
+    /// Whether the engine asked which summaries are to be written again.
+    pub knows_of_rewrite: bool,
 }
 
 impl Imports {
@@ -75,14 +86,19 @@ impl Imports {
         progress: Progress,
         extras: Extras,
     ) -> Self {
-        let writes = extras.writes.filter(|writes| !writes.values.is_empty());
+        let writes = extras.writes.filter(|writes| !writes.is_empty());
         Self {
             log: history.log.clone(),
             session: history.name.clone(),
+            reach: OnceLock::new(),
+            rewrite: extras.rewrite,
             situation: situation.clone(),
             version: progress.version,
             accepted: history.accepted.clone(),
-            summaries: summaries.clone(),
+            summaries: match extras.rewrite {
+                Some(_) => summaries.afresh(),
+                None => summaries.clone(),
+            },
             meter: summaries.meter(situation.engine.policy()),
             on_wait: extras.on_wait,
             waits: AtomicUsize::new(0),
@@ -206,6 +222,15 @@ impl Host for Imports {
         )?)
     }
 
+    fn scope(&self) -> &dyn sandbox::Scoped {
+        self
+    }
+
+    fn to_rewrite(&self) -> Option<wit::Range> {
+        self.effects.lock().knows_of_rewrite = true;
+        self.rewrite
+    }
+
     fn uses_model(&self) -> bool {
         self.summaries.summarizer.uses_model()
     }
@@ -267,6 +292,10 @@ impl Host for Imports {
         request: SummaryRequest,
     ) -> BoxFuture<'_, Result<Result<String, ModelError>, Cause>> {
         Box::pin(async move {
+            if self.rewrite.is_some() && !self.effects.lock().knows_of_rewrite {
+                let why = "this call is only for writing a summary again";
+                return Ok(Err(ModelError::Unavailable(why.into())));
+            }
             // Past a limit the engine is told, not stopped: it keeps the summaries it has got.
             let summary = self
                 .wait(self.summaries.write(&self.log, request, &self.meter))

@@ -48,7 +48,7 @@ impl Runner {
         let (engine, hook) = (&situation.engine, Hook::Assemble);
         let extras = Extras {
             writes,
-            on_wait: None,
+            ..Extras::default()
         };
         let assemble = |call| engine.0.guest.assemble(call, turn);
         let answer = (self.call(history, situation, hook, extras, assemble)).await?;

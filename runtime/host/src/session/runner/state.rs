@@ -46,7 +46,7 @@ impl EngineState {
         let (key, read) = (self.key.clone(), self.progress);
         if history.id().is_none() {
             self.unsaved = writes;
-        } else if !writes.values.is_empty()
+        } else if !writes.is_empty()
             || read.version == 0
             || read.cursor - self.saved_cursor >= UNSAVED_CURSOR
         {

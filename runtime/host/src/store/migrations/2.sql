@@ -77,6 +77,18 @@ CREATE TABLE versions (
     PRIMARY KEY (log, seq)
 );
 
+CREATE TABLE memories (
+    id       INTEGER PRIMARY KEY AUTOINCREMENT,
+    session  INTEGER NOT NULL,
+    previous INTEGER,
+    engine   TEXT NOT NULL,
+    key      TEXT NOT NULL,
+    time_ms  INTEGER NOT NULL,
+    value    TEXT NOT NULL
+);
+CREATE INDEX memories_by_key ON memories (engine, key);
+CREATE INDEX memories_by_session ON memories (session, engine);
+
 -- A process of format 1 may still be running. Without this table it cannot create, branch or erase
 -- a session, just as it cannot append to one, so it leaves nothing half done.
 ALTER TABLE plans RENAME TO accepted_plans;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use creel::sandbox::{Origin, Power, Powers};
+use creel::sandbox::{Origin, Power, Powers, SessionScope};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Powers, which replace any that it has")]
@@ -19,6 +19,10 @@ pub struct Flags {
     /// Let its tools ask your model, at your cost
     #[arg(long, conflicts_with = "no_powers")]
     allow_tool_model: bool,
+    /// Let it recall and remember across sessions: `session` for each one's own resets, or a
+    /// pattern such as 'agent:main:*' for all that match; patterns may be repeated
+    #[arg(long, value_name = "SCOPE", conflicts_with = "no_powers")]
+    allow_scope: Vec<String>,
     /// Take away the powers that it has
     #[arg(long)]
     no_powers: bool,
@@ -32,6 +36,12 @@ impl Flags {
             folder: self.allow_folder.clone(),
             clock: self.allow_clock,
             tool_model: self.allow_tool_model,
+            scope: match &self.allow_scope[..] {
+                [] => SessionScope::Log,
+                [word] if word == "log" => SessionScope::Log,
+                [word] if word == "session" => SessionScope::Session,
+                patterns => SessionScope::Groups(vec![patterns.into()]),
+            },
         };
         (self.no_powers || powers != Powers::default()).then_some(powers)
     }
@@ -67,9 +77,27 @@ pub fn meaning(power: Power, given: &Powers) -> String {
             Some(folder) => format!("read every file in {}", folder.display()),
             None => "read every file in a folder that you name".into(),
         },
+        Power::Scope => scope_meaning(&given.scope),
         Power::Clock => "read the real time".into(),
         Power::ToolModel => {
             "ask your model whenever one of its tools is called, at your cost".into()
         }
     }
+}
+
+fn scope_meaning(scope: &SessionScope) -> String {
+    let sessions = match scope {
+        SessionScope::Session => {
+            return "read and remember what each session held before its resets".into();
+        }
+        SessionScope::Log => "that you name".into(),
+        SessionScope::Groups(groups) => {
+            let groups: Vec<_> = groups.iter().map(|group| group.join(" or ")).collect();
+            format!("that match {}", groups.join(", and apart from those "))
+        }
+    };
+    format!(
+        "read messages and names, and share what it remembers, among the sessions {sessions}. \
+         What is said in one can then be shown in the others"
+    )
 }

@@ -31,10 +31,9 @@ impl Compact {
             .budget
             .or(session.last_budget())
             .unwrap_or(input::DEFAULT_BUDGET);
-        let instructions = self.instructions.join(" ");
-        let instructions = Some(instructions.trim()).filter(|text| !text.is_empty());
+        let instructions = super::instructions(&self.instructions);
         let outcome = session
-            .compact(budget, Trigger::Manual, instructions)
+            .compact(budget, Trigger::Manual, instructions.as_deref())
             .await?;
         let findings = session.close().await?;
         let line = format!("{}: {outcome}", self.session);

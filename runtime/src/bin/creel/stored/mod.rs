@@ -4,11 +4,13 @@ mod compact;
 mod export;
 mod forget;
 mod import;
+mod resummarize;
 mod search;
 mod sessions;
 mod show;
 
 use std::io::Write;
+use std::ops::RangeInclusive;
 
 use anyhow::Result;
 use creel::message::Kind;
@@ -25,6 +27,7 @@ pub enum Command {
     Search(search::Search),
     Show(show::Show),
     Compact(compact::Compact),
+    Resummarize(resummarize::Resummarize),
     Forget(forget::Forget),
 }
 
@@ -37,6 +40,7 @@ pub async fn run(command: Command, globals: &Globals) -> Result<Verdict> {
         Command::Search(command) => command.run(&runtime).await,
         Command::Show(command) => command.run(&runtime).await,
         Command::Compact(command) => command.run(&runtime).await,
+        Command::Resummarize(command) => command.run(&runtime).await,
         Command::Forget(command) => command.run(&runtime),
     }
 }
@@ -44,6 +48,20 @@ pub async fn run(command: Command, globals: &Globals) -> Result<Verdict> {
 /// Opens a session that must exist already.
 async fn open(runtime: &Runtime, name: &str, engine: &EngineArg) -> Result<Session> {
     Ok(runtime.session(name, &engine.load_for(runtime, name).await?)?)
+}
+
+/// Parses `12`, or `12-20` with both ends included.
+fn message_range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
+    let (first, last) = text.split_once(['-', '–']).unwrap_or((text, text));
+    match (first.trim().parse(), last.trim().parse()) {
+        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("expected a message number, or a rising range such as 12-20"),
+    }
+}
+
+/// What a person said that a summary should focus on, if anything.
+fn instructions(words: &[String]) -> Option<String> {
+    Some(words.join(" ").trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 /// Prints what the engine did wrong, if anything.

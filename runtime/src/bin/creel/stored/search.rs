@@ -14,19 +14,23 @@ use crate::Verdict;
 use crate::console::{remark, say, say_json};
 use crate::input::EngineArg;
 
-/// Search all of a session: text, thinking, call arguments and results
+/// Search a session, or all of them: text, thinking, call arguments and results
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   creel search work 'why did the build fail'
   creel search work '"connection refused"'
   creel search work deploy --since 2026-03-01 --before 2026-03-08
-  creel search work --regex 'E\d{4}' --json"#)]
+  creel search work --regex 'E\d{4}' --json
+  creel search --all 'the attic code'"#)]
 pub struct Search {
-    /// The session
+    /// The session, or with --all the query
     session: String,
     /// Plain words, in which "quoted words" are a phrase that must be there
-    #[arg(allow_hyphen_values = true)]
-    query: String,
+    #[arg(allow_hyphen_values = true, required_unless_present = "all")]
+    query: Option<String>,
+    /// Search every session, past its resets too
+    #[arg(long, conflicts_with = "query")]
+    all: bool,
     /// The query is a regular expression, and the newest hits come first
     #[arg(long)]
     regex: bool,
@@ -40,7 +44,8 @@ pub struct Search {
     #[arg(long, value_name = "K", default_value_t = 10)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_HITS)))]
     limit: u32,
-    /// Print a JSON array of hits, each with `seq`, `snippet`, `role`, `speaker` and `timeMs`
+    /// Print a JSON array of hits, each with `seq`, `snippet`, `role`, `speaker` and `timeMs`, and
+    /// with --all `session` and `resetsAgo`
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -49,33 +54,76 @@ pub struct Search {
 
 impl Search {
     pub async fn run(self, runtime: &Runtime) -> Result<Verdict> {
-        let session = super::open(runtime, &self.session, &self.engine).await?;
-        let mut query = Query::text(self.query);
-        (query.regex, query.limit) = (self.regex, self.limit);
-        (query.since_ms, query.before_ms) = (self.since, self.before);
-        query.include_withheld = true;
-        let matches = session.search(&query)?;
-        if self.json {
-            say_json(Value::from_iter(matches.hits.iter().map(hit_json)).to_string())?;
-        } else if matches.hits.is_empty() {
-            remark("no message matches");
-        } else {
-            let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
-            let width = session.log().len().to_string().len();
-            for hit in &matches.hits {
-                let (seq, snippet) = (hit.seq, printable_line(&hit.snippet));
-                let origin = printable_line(&who_and_when(hit));
-                say(format_args!(
-                    "{bold}{seq:>width$}{bold:#}  {dim}{origin}{dim:#}  {snippet}"
-                ))?;
-            }
+        match &self.query {
+            Some(text) => self.in_session(runtime, text).await?,
+            None => self.everywhere(runtime, &self.session).await?,
         }
+        Ok(Verdict::Fine)
+    }
+
+    async fn in_session(&self, runtime: &Runtime, text: &str) -> Result<()> {
+        let session = super::open(runtime, &self.session, &self.engine).await?;
+        let matches = session.search(&self.query(text))?;
+        let width = session.log().len().to_string().len();
+        let row = |hit| (hit, format!("{:>width$}", hit.seq), hit_json(hit));
+        self.print(matches.hits.iter().map(row).collect())?;
         if let Some(seq) = matches.stopped_at {
             remark(format_args!(
                 "warning: the search stopped early, and missed messages before {seq}"
             ));
         }
-        Ok(Verdict::Fine)
+        Ok(())
+    }
+
+    async fn everywhere(&self, runtime: &Runtime, text: &str) -> Result<()> {
+        // The engine only says whose recall to pass over.
+        let engine = self.engine.engine.as_deref().unwrap_or("lossless");
+        let matches = runtime.search_all(&self.query(text), &runtime.engine(engine).await?)?;
+        let mut rows = Vec::new();
+        for (conversation, hit) in &matches.hits {
+            let (name, resets_ago) = (&conversation.session, conversation.resets_ago);
+            let mut json = hit_json(hit);
+            (json["session"], json["resetsAgo"]) = (json!(name), json!(resets_ago));
+            // These are the arguments with which `creel show` prints the message.
+            let place = match resets_ago {
+                0 => format!("{name} {}", hit.seq),
+                _ => format!("{name} {} --resets-ago {resets_ago}", hit.seq),
+            };
+            rows.push((hit, place, json));
+        }
+        self.print(rows)?;
+        if matches.is_partial {
+            remark("warning: the search stopped early; narrow it with --since or --before");
+        }
+        Ok(())
+    }
+
+    fn query(&self, text: &str) -> Query {
+        let mut query = Query::text(text);
+        (query.regex, query.limit) = (self.regex, self.limit);
+        (query.since_ms, query.before_ms) = (self.since, self.before);
+        query.include_withheld = true;
+        query
+    }
+
+    /// Prints hits, each of which comes with where it is and with its JSON.
+    fn print(&self, rows: Vec<(&Hit, String, Value)>) -> Result<()> {
+        if self.json {
+            say_json(Value::from_iter(rows.into_iter().map(|row| row.2)).to_string())?;
+            return Ok(());
+        }
+        if rows.is_empty() {
+            remark("no message matches");
+        }
+        let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
+        for (hit, place, _) in rows {
+            let [place, origin, snippet] =
+                [&place, &who_and_when(hit), &hit.snippet].map(|text| printable_line(text));
+            say(format_args!(
+                "{bold}{place}{bold:#}  {dim}{origin}{dim:#}  {snippet}"
+            ))?;
+        }
+        Ok(())
     }
 }
 

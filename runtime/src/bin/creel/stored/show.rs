@@ -4,7 +4,7 @@ use std::io::Write;
 use std::ops::RangeInclusive;
 
 use anstyle::Style;
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use creel::message::{Kind, Part};
 use creel::text::printable;
 use creel::{Message, Runtime};
@@ -31,6 +31,9 @@ pub struct Show {
     /// Print each message as it arrived, one on each line
     #[arg(long)]
     json: bool,
+    /// Read the conversation that the session had this many resets ago
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    resets_ago: usize,
     #[command(flatten)]
     engine: EngineArg,
 }
@@ -42,10 +45,9 @@ enum Reference {
 }
 
 fn reference(text: &str) -> Result<Reference, &'static str> {
-    let (first, last) = text.split_once(['-', '–']).unwrap_or((text, text));
-    match (first.trim().parse(), last.trim().parse()) {
+    match super::message_range(text) {
         _ if text == "tree" => Ok(Reference::Tree),
-        (Ok(first), Ok(last)) if first <= last => Ok(Reference::Messages(first..=last)),
+        Ok(range) => Ok(Reference::Messages(range)),
         _ => Err("expected a message number, a rising range such as 12-20, or `tree`"),
     }
 }
@@ -54,9 +56,16 @@ impl Show {
     pub async fn run(self, runtime: &Runtime) -> Result<Verdict> {
         let Reference::Messages(range) = &self.reference else {
             ensure!(!self.json, "--json is for messages, not for the tree");
+            ensure!(
+                self.resets_ago == 0,
+                "a reset ends a conversation's summaries"
+            );
             return self.tree(runtime).await;
         };
-        let log = runtime.history(&self.session)?.log;
+        let logs = runtime.history(&self.session)?.all_logs;
+        let Some((log, _)) = logs.iter().nth_back(self.resets_ago) else {
+            bail!("--resets-ago can be at most {} here", logs.len() - 1);
+        };
         let (first, length) = (*range.start(), log.len());
         ensure!(
             first < length,
