@@ -10,13 +10,14 @@
 //! | `owns`, `lossless`, `tools[=NAME]`, `wants=GRANT` | says so in `info`; all three together pass conformance |
 //! | `id=X`, `name=X`, `schema=X`, `unasked-tools` | says that in `info` |
 //! | `compact=honest\|lie\|nothing\|delegate\|error` | answers so; with `owns` the default is `honest` |
-//! | `orphan-result`, `drop-result`, `drop-request`, `drop-history`, `bad-reference`, `keep-all`, `never-clip` | spoils its plan so |
-//! | `steps=N`, `note=BYTES`, `aliased-notes`, `addition=BYTES`, `replace-request`, `replace-result` | puts that in its plan |
+//! | `orphan-result`, `drop-result`, `drop-request`, `drop-turn`, `drop-history`, `bad-reference`, `keep-all`, `never-clip` | spoils its plan so |
+//! | `steps=N`, `note=BYTES`, `aliased-notes`, `forge`, `addition=BYTES`, `replace-request`, `replace-result` | puts that in its plan |
 //! | `quote`, `snoop` | adds a note with the first message's text, or all that it can reach |
 //! | `moving-prefix`, `count-ingests`, `weigh-json` | adds a note that changes when it should not |
 //! | `small-batches`, `needs-summary` | fails on a long batch, or crashes when a summary fails |
-//! | `answer=BYTES` | gives that from its tool |
-//! | `from=N`, `until=N` | misbehaves only while the log's length is in that range |
+//! | `answer=BYTES`, `cut-answer=CHARS` | gives that from its tool, or cuts its answer to that |
+//! | `target=TOKENS` | compacts with summaries of that length |
+//! | `from=N`, `until=N`, `every=N` | misbehaves only while the log's length is in that range, and a multiple of the last |
 //!
 //! Actions happen in `assemble`, or in the hook that prefixes them, as in `compact:spin`.
 //!
@@ -25,6 +26,8 @@
 //! | `spin`, `burn=ROUNDS`, `eat-memory`, `allocate=BYTES`, `trap`, `error`, `shout` | spend or fail |
 //! | `log=LINES`, `count=BYTES`, `complete=CALLS`, `slice` | use the host; `slice` panics on non-Latin text |
 //! | `store=BYTES`, `forget`, `scan`, `rescan`, `search=REGEX`, `summarize`, `prepare=N`, `no-failed-turns` | use the session |
+//! | `copy`, `nap=MS` | copy the history into its state, or sleep |
+//! | `instruct=BYTES`, `pad=WORDS`, `prepare-pad=WORDS` | ask for a summary with such instructions, or of so many words of its own |
 //!
 //! The provider takes `wants=GRANT`, the first two rows of actions, and `empty`, `echo`, `vague`,
 //! `answer=BYTES`, `forget-previous`, `needs-model` and `quadratic`. With none it answers

@@ -18,6 +18,7 @@ const PROVIDER: &str = "wants=complete";
 const FAULTS: &[(&str, &str, &str, &str)] = &[
     ("interface.hooks", PLAIN, "after-turn:error", "failed-call"),
     ("interface.grants", GREEDY, "addition=10", "failed-call"),
+    ("interface.text", PLAIN, "forge", "disguised-text"),
     ("lifecycle.empty", PLAIN, "trap until=1", "failed-call"),
     (
         "lifecycle.late-start",
@@ -84,6 +85,7 @@ const FAULTS: &[(&str, &str, &str, &str)] = &[
         "little-headroom",
     ),
     ("limits.growth", PLAIN, "scan", "growing-fuel"),
+    ("limits.spend", PLAIN, "after-turn:pad=1200", "overspend"),
     (
         "conversations.random",
         PLAIN,
@@ -203,6 +205,65 @@ async fn every_check_catches_a_fault() {
             "{id}: {problem:?}"
         );
     }
+}
+
+#[test]
+fn growth_spend_and_wrong_recall_are_caught_wherever_they_are() {
+    for (info, fault, check, words) in [
+        (PLAIN, "ingest:scan", "limits.growth", "`ingest` used"),
+        (
+            PLAIN,
+            "after-turn:scan",
+            "limits.growth",
+            "`after-turn` used",
+        ),
+        (FULL, "call-tool:scan", "limits.growth", "`call-tool` used"),
+        (PLAIN, "ingest:copy", "limits.growth", "growing-state"),
+        (
+            PLAIN,
+            "ingest:prepare-pad=90000",
+            "limits.spend",
+            "overspend",
+        ),
+        (FULL, "target=0", "compaction.owned", "a target of 0 tokens"),
+        (FULL, "cut-answer=4000", "lossless.recall", "lost-original"),
+        (PLAIN, "drop-turn", "pairing.cut-points", "lost-turn"),
+    ] {
+        let said = conform(&Scripted::new(info, fault), &["--only", check]).stdout;
+        assert!(said.contains(words), "{fault}: {said}");
+    }
+}
+
+#[test]
+fn one_fault_is_reported_once_and_two_faults_twice() {
+    let guest = Scripted::new(PLAIN, "drop-request");
+    let report = conform(
+        &guest,
+        &["--only", "interface", "--only", "pairing", "--json"],
+    )
+    .exits(1)
+    .json();
+    assert_eq!(statuses(&report, "fail"), ["interface.hooks"]);
+    assert_eq!(
+        report["checks"][3]["reason"],
+        "it meets the same fault as interface.hooks"
+    );
+
+    let guest = Scripted::new(PLAIN, "on-subagent-ended:trap no-failed-turns");
+    let report = conform(
+        &guest,
+        &[
+            "--only",
+            "pairing.aborted-turns",
+            "--only",
+            "subagents",
+            "--json",
+        ],
+    );
+    assert_eq!(
+        statuses(&report.exits(1).json(), "fail"),
+        ["pairing.aborted-turns", "subagents.fork"]
+    );
 }
 
 #[test]

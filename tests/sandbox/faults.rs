@@ -69,6 +69,7 @@ fn a_broken_plan_is_repaired_by_name() {
         ("orphan-result", "orphan-result"),
         ("drop-result", "unanswered-call"),
         ("drop-request", "lost-request"),
+        ("drop-turn", "lost-turn"),
         ("bad-reference", "bad-reference"),
     ] {
         check_replay(Scripted::new(PLAIN, script), rule, "");
@@ -111,6 +112,18 @@ async fn after_any_limit_the_request_is_sound_the_log_unchanged_and_the_next_is_
         session.append(openclaw(&[user("Hello?")])).unwrap();
         assert_eq!(ask(&mut session).await.findings, []);
     }
+}
+
+#[tokio::test]
+async fn notes_that_could_never_be_sent_are_not_stored() {
+    let engine = Scripted::new(PLAIN, "steps=99990");
+    let mut session = engine.session().await;
+    assert!(complaints(&ask(&mut session).await).contains("over-budget"));
+    let files = std::fs::read_dir(engine.home.path("home")).unwrap();
+    let bytes: u64 = files
+        .map(|file| file.unwrap().metadata().unwrap().len())
+        .sum();
+    assert!(bytes < 2 << 20, "{bytes}");
 }
 
 /// The system itself would refuse the host more than a gigabyte, and the run would end in a crash.

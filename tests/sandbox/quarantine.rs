@@ -61,6 +61,20 @@ async fn three_failures_quarantine_an_engine_in_that_session_and_it_is_said_once
 }
 
 #[tokio::test]
+async fn an_engine_that_fails_often_is_set_aside_and_one_that_fails_seldom_is_not() {
+    for (every, is_set_aside) in [(2, true), (3, true), (10, false)] {
+        let mut session = Scripted::new(PLAIN, &format!("trap every={every}"))
+            .session()
+            .await;
+        for _ in 0..40 {
+            session.append(openclaw(&[user("Hello?")])).unwrap();
+            ask(&mut session).await;
+        }
+        assert_eq!(session.quarantine().is_some(), is_set_aside, "{every}");
+    }
+}
+
+#[tokio::test]
 async fn a_failed_request_gets_the_last_accepted_plan_and_the_new_messages() {
     let mut session = Scripted::new(FULL, "trap from=10").session().await;
     session.compact(8_000, Trigger::Manual, None).await.unwrap();

@@ -2,6 +2,7 @@
 //!
 //! It does no I/O and runs no guest, so all of it can be tested with plain values.
 
+pub mod escape;
 pub mod guard;
 pub mod header;
 pub mod linker;

@@ -30,7 +30,7 @@ pub fn markup(text: &str) -> String {
         .replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
-fn steers(c: char) -> bool {
+pub(crate) fn steers(c: char) -> bool {
     let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     // A terminal shows nothing for tag characters, and a model reads them as ASCII.
     let hides = matches!(c, '\u{e0000}'..='\u{e007f}');

@@ -30,7 +30,7 @@ pub use creel_core::guard::{
 pub use creel_core::header::{Header, Link, Totals};
 pub use creel_core::message::{Format, Message};
 pub use creel_core::passage::passages;
-pub use creel_core::{message, plan, secrets, text, tokens};
+pub use creel_core::{escape, message, plan, secrets, text, tokens};
 pub use creel_identifiers as identifiers;
 pub use creel_sandbox as sandbox;
 pub use creel_sandbox::wit::{EndReason, SpawnMode, Trigger};

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-use super::deadline::Deadline;
+use super::deadline::{Deadline, TimeUsed};
 use super::network::Traffic;
 use super::output::Output;
 use super::{Cause, Hook, Policy};
@@ -27,11 +27,11 @@ pub struct Account {
 }
 
 impl Account {
-    pub fn new(hook: Hook, policy: Arc<Policy>) -> Self {
+    pub fn new(hook: Hook, policy: Arc<Policy>, earlier: TimeUsed) -> Self {
         Self {
             hook,
             policy: policy.clone(),
-            deadline: Deadline::start(&policy),
+            deadline: Deadline::start(&policy, earlier),
             output: Mutex::new(Output::new(hook, policy.clone())),
             traffic: Traffic::default(),
             host_work: AtomicU64::new(0),

@@ -5,10 +5,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use wasmtime::{Engine, ResourceLimiter, Store, UpdateDeadline};
+use wasmtime::{Engine, ResourceLimiterAsync, Store, UpdateDeadline};
 
 use super::account::Account;
 use super::limits::size;
+use super::memory_cap::MemoryShare;
 use super::wasi_context::Wasi;
 use super::{Call, Cause, Hook, Host, Power};
 
@@ -28,13 +29,14 @@ pub struct CallState {
     /// Whether it has put its one question to the model.
     pub has_asked: bool,
     pub memory_bytes: u64,
+    memory: MemoryShare,
     table_elements: u64,
 }
 
 impl CallState {
-    pub fn store(engine: &Engine, hook: Hook, call: Call) -> Store<Self> {
+    pub fn store(engine: &Engine, hook: Hook, call: Call, memory: MemoryShare) -> Store<Self> {
         let Call { policy, host } = call;
-        let account = Account::new(hook, policy.clone());
+        let account = Account::new(hook, policy.clone(), host.time_used());
         let state = Self {
             host,
             account: Arc::new(account),
@@ -46,10 +48,11 @@ impl CallState {
             folder_bytes: 0,
             has_asked: false,
             memory_bytes: 0,
+            memory,
             table_elements: 0,
         };
         let mut store = Store::new(engine, state);
-        store.limiter(|state| state);
+        store.limiter_async(|state| state);
         store
             .set_fuel(policy.limits.fuel)
             .expect("every machine counts fuel");
@@ -67,8 +70,9 @@ impl CallState {
 }
 
 /// Sums growth over all memories and all tables, where wasmtime would limit each alone.
-impl ResourceLimiter for CallState {
-    fn memory_growing(
+#[wasmtime_wasi::async_trait]
+impl ResourceLimiterAsync for CallState {
+    async fn memory_growing(
         &mut self,
         current: usize,
         desired: usize,
@@ -81,10 +85,14 @@ impl ResourceLimiter for CallState {
             desired,
             "memoryBytes",
             limit,
-        )
+        )?;
+        self.memory
+            .grow_to(self.memory_bytes, &self.account)
+            .await?;
+        Ok(true)
     }
 
-    fn table_growing(
+    async fn table_growing(
         &mut self,
         current: usize,
         desired: usize,

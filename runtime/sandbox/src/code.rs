@@ -1,6 +1,7 @@
 //! A compiled and linked component, and the one way to call into it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use tokio::sync::SemaphorePermit;
@@ -11,11 +12,13 @@ use super::call_state::CallState;
 use super::diagnose::diagnose;
 use super::link::{Linked, World};
 use super::machine::Machine;
+use super::memory_cap::MemoryCap;
 use super::output::shortened;
 use super::{Call, Cause, Failure, Hook, Limits, Outcome, Policy, Power, Usage};
 
 pub struct Code {
     pub machine: &'static Machine,
+    pub memory: Arc<MemoryCap>,
     pub linked: Linked,
     /// The same for the machine's pool, if that has room for it.
     pub pooled: Option<Linked>,
@@ -65,7 +68,7 @@ impl Code {
         let _running = self.machine.run();
         // Declared before the store, so that the slot is free only once the store is gone.
         let (linked, _slot) = self.choose_backend(&call.policy.limits);
-        let mut store = CallState::store(linked.ready.engine(), hook, call);
+        let mut store = CallState::store(linked.ready.engine(), hook, call, self.memory.share());
         let account = store.data().account.clone();
         let run = Box::pin(self.run(linked, &mut store, hook, params));
         let result = match account.deadline.enforce(run).await {

@@ -1,4 +1,5 @@
-//! A call's two allowances of time: its own, and what it may spend waiting on models.
+//! A call's two allowances of time: its own, and what it may spend waiting on models. The hooks of
+//! one request share both.
 
 use std::pin::pin;
 use std::time::{Duration, Instant};
@@ -8,8 +9,18 @@ use tokio::time::timeout;
 
 use super::{Cause, Policy};
 
+/// How much of each allowance the earlier hooks of a request have used.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TimeUsed {
+    /// Of `wallTimeMs`.
+    pub wall_time: Duration,
+    /// Of [`Policy::model_wait`].
+    pub model_wait: Duration,
+}
+
 pub struct Deadline {
     start: Instant,
+    allowed: Duration,
     wall_time_ms: u64,
     model_wait: Duration,
     waits: Mutex<Waits>,
@@ -22,11 +33,13 @@ struct Waits {
 }
 
 impl Deadline {
-    pub fn start(policy: &Policy) -> Self {
+    pub fn start(policy: &Policy, earlier: TimeUsed) -> Self {
+        let wall_time_ms = policy.limits.wall_time_ms;
         Self {
             start: Instant::now(),
-            wall_time_ms: policy.limits.wall_time_ms,
-            model_wait: policy.model_wait,
+            allowed: Duration::from_millis(wall_time_ms).saturating_sub(earlier.wall_time),
+            wall_time_ms,
+            model_wait: policy.model_wait.saturating_sub(earlier.model_wait),
             waits: Mutex::default(),
         }
     }
@@ -41,9 +54,8 @@ impl Deadline {
     /// Runs a call, and drops it when its wall time is up.
     pub async fn enforce<T>(&self, call: impl Future<Output = T>) -> Result<T, Cause> {
         let mut call = pin!(call);
-        let allowed = Duration::from_millis(self.wall_time_ms);
         // Each wait on a model moves the deadline, so a timeout is only a time to look again.
-        while let Some(left) = allowed.checked_sub(self.wall_time()) {
+        while let Some(left) = self.allowed.checked_sub(self.wall_time()) {
             if let Ok(answer) = timeout(left, &mut call).await {
                 return Ok(answer);
             }

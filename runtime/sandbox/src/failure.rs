@@ -86,6 +86,12 @@ pub enum Cause {
     /// The guest returned an error after hearing that the model is unavailable. Not its fault.
     #[error("could not get an answer from the model: {}", quoted(.0))]
     Unavailable(String),
+    /// Other calls held the memory that all guests share. Not this guest's fault.
+    #[error("found no memory free within the `guestMemoryBytes` of {cap} that all guests share")]
+    NoMemory {
+        /// What that setting is.
+        cap: u64,
+    },
     /// The host's own trouble. Not the guest's fault.
     #[error("was cut short by the host: {}", quoted(&.0.to_string()))]
     Host(Arc<dyn Error + Send + Sync>),

@@ -32,6 +32,8 @@ pub enum Guest {
 pub struct EngineGuest {
     /// What it says about itself.
     pub info: EngineInfo,
+    /// Whether its tools' definitions held text that the host had to escape.
+    pub has_escaped_tools: bool,
     pub(super) code: Arc<Code>,
 }
 

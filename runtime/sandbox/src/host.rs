@@ -8,7 +8,7 @@ use super::wit::{
     self, CompletionRequest, Excerpt, Form, Header, Matches, ModelError, Passage, Plan, Query,
     Range, Scope, SummaryRequest,
 };
-use super::{Cause, Policy, Scoped};
+use super::{Cause, Policy, Scoped, TimeUsed};
 
 /// Everything that one call runs with.
 #[derive(Clone)]
@@ -25,6 +25,11 @@ pub struct Call {
 /// the call. The defaults act as an empty session with no model.
 #[allow(unused_variables, reason = "the names document the methods")]
 pub trait Host: Send + Sync {
+    /// The time that the earlier hooks of this request have taken.
+    fn time_used(&self) -> TimeUsed {
+        TimeUsed::default()
+    }
+
     /// The number of messages in the log.
     fn length(&self) -> u32 {
         0

@@ -12,7 +12,9 @@ use super::bindings::creel::engine::types::Grant as RawGrant;
 pub(super) use super::bindings::exports::creel::engine::engine::EngineInfo as RawEngineInfo;
 pub(super) use super::bindings::provider::exports::creel::engine::provider::ProviderInfo as RawProviderInfo;
 use super::wit::Tool;
+use creel_core::escape::escape_tags;
 use creel_core::text::printable_line;
+use creel_core::tokens;
 
 const MAX_WORD: usize = 64;
 const MAX_LABEL: usize = 128;
@@ -133,6 +135,37 @@ impl EngineInfo {
             tools: raw.tools,
             grants,
         })
+    }
+
+    /// Whether the definitions of its tools take at most this many tokens.
+    pub fn tools_fit(&self, most: u64) -> bool {
+        let definitions = Value::from_iter(self.tools.iter().map(Tool::definition)).to_string();
+        // No token is shorter than a byte, so most engines' tools need no counting.
+        definitions.len() as u64 <= most || u64::from(tokens::count(&definitions)) <= most
+    }
+
+    /// Escapes its tools' text like any other of an engine's. True if that changed anything.
+    pub(super) fn escape_tools(&mut self) -> bool {
+        let given = self.tools.clone();
+        for tool in &mut self.tools {
+            tool.description = escape_tags(&tool.description).into_owned();
+            let schema = escape_strings(tool.schema());
+            if schema != tool.schema() {
+                tool.parameters = schema.to_string();
+            }
+        }
+        self.tools != given
+    }
+}
+
+/// The parser limits how deep a value can be.
+fn escape_strings(value: Value) -> Value {
+    let field = |(key, value): (String, _)| (escape_tags(&key).into_owned(), escape_strings(value));
+    match value {
+        Value::String(text) => escape_tags(&text).into(),
+        Value::Array(items) => items.into_iter().map(escape_strings).collect(),
+        Value::Object(fields) => fields.into_iter().map(field).collect(),
+        other => other,
     }
 }
 

@@ -24,6 +24,7 @@ mod link;
 mod load;
 mod load_error;
 mod machine;
+mod memory_cap;
 mod network;
 mod origin;
 mod output;
@@ -38,6 +39,7 @@ mod wasi_http;
 pub mod wit;
 
 pub use compiler::{COMPILE_COMMAND, serve_compile, use_compiler};
+pub use deadline::TimeUsed;
 pub use failure::{Cause, Failure, Hook, Outcome, Usage};
 pub use guest::{EngineGuest, Guest, ProviderGuest};
 pub use host::{Call, Host, NoSession, Searched, Situation};

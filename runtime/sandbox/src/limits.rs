@@ -21,7 +21,7 @@ pub struct Limits {
     pub fuel: u64,
     /// All linear memories together.
     pub memory_bytes: u64,
-    /// Elapsed time, less what is spent waiting on a model.
+    /// Elapsed time of all the hooks of one request, less what is spent waiting on a model.
     pub wall_time_ms: u64,
     /// The call stack. Fixed when the guest is loaded.
     pub stack_bytes: u64,
@@ -45,6 +45,8 @@ pub struct Limits {
     pub addition_bytes: u64,
     /// A tool's answer.
     pub tool_output_bytes: u64,
+    /// The definitions of all its tools. Checked when the guest is loaded.
+    pub tool_tokens: u64,
     /// The keys and values of one engine in one session.
     pub state_bytes: u64,
     /// What one engine has put into shared memory from one conversation.
@@ -63,10 +65,16 @@ pub struct Limits {
     pub model_calls: u64,
     /// Tokens to and from a real model.
     pub model_tokens: u64,
-    /// Calls to a real model, per session and hour.
+    /// Calls to a real model, per hour, for a session and its forks.
     pub model_calls_per_hour: u64,
-    /// Tokens to and from a real model, per session and hour.
+    /// Tokens to and from a real model, per hour, for a session and its forks.
     pub model_tokens_per_hour: u64,
+    /// Without the `complete` grant, a summary's instructions, besides those that a person gave.
+    pub instruction_bytes: u64,
+    /// Without that grant, the tokens that summaries may take for each token of the conversation.
+    pub spend_per_token: u64,
+    /// The tokens that they may take on top of that, however short the conversation is.
+    pub spend_base_tokens: u64,
     /// The size of the component.
     pub component_bytes: u64,
     /// The time that compiling it may take.
@@ -92,6 +100,7 @@ impl Default for Limits {
             note_bytes: 4 * MIB,
             addition_bytes: 32 * KIB,
             tool_output_bytes: MIB,
+            tool_tokens: 8_000,
             state_bytes: 64 * MIB,
             shared_bytes: 4 * MIB,
             log_bytes: 64 * KIB,
@@ -103,6 +112,9 @@ impl Default for Limits {
             model_tokens: 4_000_000,
             model_calls_per_hour: 500,
             model_tokens_per_hour: 10_000_000,
+            instruction_bytes: 2_000,
+            spend_per_token: 10,
+            spend_base_tokens: 50_000,
             component_bytes: 64 * MIB,
             compile_time_ms: 600_000,
             compile_memory_bytes: 4096 * MIB,
@@ -125,7 +137,7 @@ pub struct Policy {
     pub network: Option<Arc<dyn Network>>,
     /// Its settings, as a JSON object.
     pub config: Arc<str>,
-    /// How long one call may wait on models in all: the compaction's deadline.
+    /// How long the hooks of one request may wait on models in all: the compaction's deadline.
     pub model_wait: Duration,
 }
 

@@ -18,6 +18,7 @@ use super::code::Code;
 use super::compiler::Native;
 use super::link::{World, find_world, link};
 use super::machine::{Machine, fingerprint};
+use super::memory_cap::MemoryCap;
 use super::wit::{EngineInfo, ProviderInfo};
 use super::{
     Call, EngineGuest, Failure, Guest, Hook, Limits, LoadError, NoSession, Policy, ProviderGuest,
@@ -29,14 +30,25 @@ use creel_support::blocking::blocking;
 #[derive(Clone)]
 pub struct Sandbox {
     cache: Option<Arc<Cache>>,
+    memory: Arc<MemoryCap>,
 }
 
 impl Sandbox {
+    /// How much memory all calls under way may have together, unless another cap is set.
+    pub const DEFAULT_MEMORY_BYTES: u64 = 1 << 30;
+
     /// A sandbox that keeps compiled code in a folder, if that folder is private to this user.
     pub fn new(cache_dir: Option<PathBuf>) -> Result<Self, LoadError> {
         Machine::with_stack(Limits::default().stack_bytes).map_err(LoadError::host)?;
         let cache = cache_dir.and_then(Cache::open).map(Arc::new);
-        Ok(Self { cache })
+        let memory = MemoryCap::new(Self::DEFAULT_MEMORY_BYTES);
+        Ok(Self { cache, memory })
+    }
+
+    /// Holds the memory of all calls into the guests that it loads, together, to this many bytes.
+    pub fn with_memory_cap(self, bytes: u64) -> Self {
+        let memory = MemoryCap::new(bytes);
+        Self { memory, ..self }
     }
 
     /// Loads an untrusted component, compiling it in a child process unless it is cached.
@@ -84,6 +96,7 @@ impl Sandbox {
         let pooled = pooled.map(|(pool, component)| link(&pool.backend, &component, &export));
         let code = Code {
             machine,
+            memory: self.memory.clone(),
             linked,
             pooled: pooled.transpose()?,
             world,
@@ -148,9 +161,15 @@ async fn read_info(mut code: Code, limits: &Limits) -> Result<Guest, LoadError> 
     Ok(match code.world {
         World::Engine => {
             let raw = ask(&mut code, call).await?;
-            let info = EngineInfo::check(raw).map_err(LoadError::Info)?;
+            let mut info = EngineInfo::check(raw).map_err(LoadError::Info)?;
+            let (has_escaped_tools, most) = (info.escape_tools(), limits.tool_tokens);
+            if !blocking(|| info.tools_fit(most)) {
+                let why = format!("its tools' definitions pass the `toolTokens` limit of {most}");
+                return Err(LoadError::Info(why));
+            }
             Guest::Engine(EngineGuest {
                 info,
+                has_escaped_tools,
                 code: Arc::new(code),
             })
         }

@@ -29,7 +29,10 @@ impl ChatModel {
     }
 
     pub fn request(&self, window: &Window) -> Request {
-        window.request(self.budget()).model(&self.model.spec().name)
+        window
+            .within(self.budget())
+            .request(self.budget())
+            .model(&self.model.spec().name)
     }
 
     fn budget(&self) -> u32 {
@@ -43,12 +46,18 @@ impl ChatModel {
         window: &Window,
         on: OnUpdate<'_>,
     ) -> Result<(Context, Reply), AgentError> {
+        let window = &*window.within(self.budget());
+        if window.tools().len() < session.engine().tools().len() {
+            tracing::warn!(
+                "the engine's tools would take over half of the window, and are not offered"
+            );
+        }
         let mut context = self.assemble(session, window).await?;
         let mut retries = 0;
         loop {
             let chat = Chat {
                 system: Some(window.system_prompt(context.addition())),
-                tools: session.engine().tools().to_vec(),
+                tools: window.tools().to_vec(),
                 max_tokens: self.reply_tokens(),
                 ..record::chat(&context)?
             };

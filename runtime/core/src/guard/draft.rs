@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::wrapper;
+use crate::escape::escape_tags;
 use crate::message::{Counted, MIN_CLIP};
 use crate::plan::{self, Plan, Step};
 use crate::secrets;
@@ -19,6 +20,9 @@ pub struct Draft {
     pub(super) addition: Option<Counted>,
     /// What the host clips on top of the plan.
     pub pruned: Pruned,
+    /// About how many tokens of the plan's text were [cut](super::cut_excess) before it was drafted.
+    #[serde(default)]
+    pub excess_tokens: u32,
     /// The length of the log that it was made for.
     length: u32,
 }
@@ -90,7 +94,7 @@ impl Draft {
                 .filter(|text| !text.trim().is_empty())
                 .map(|text| match earlier.and_then(|it| it.addition.as_ref()) {
                     Some(same) if *same.text == *text => same.clone(),
-                    _ => Counted::new(wrapper::escape_tags(&secrets::mask(text))),
+                    _ => Counted::new(escape_tags(&secrets::mask(text))),
                 }),
             length,
             ..Self::default()

@@ -37,6 +37,8 @@ pub enum Rule {
     BadReference,
     /// The user message being answered is missing. It is put back.
     LostRequest,
+    /// The newest calls of the turn under way, or what came after them, are missing. They are put back.
+    LostTurn,
     /// The plan exceeds the budget. It is clipped, and then its oldest groups are left out.
     OverBudget,
     /// The context has more images or bytes than the provider takes. The oldest attachments go.
@@ -53,6 +55,10 @@ pub enum Rule {
     FailedCall,
     /// No summary could be had. Nothing is stored, and the host tries again later.
     FailedSummary,
+    /// A hook took over a quarter of its time. Its answer is used, but it counts as a failure.
+    SlowCall,
+    /// The engine asked for more summaries than the size of the conversation allows. It gets none.
+    Overspend,
 }
 
 /// Whose doing a finding is.

@@ -7,6 +7,7 @@
 mod attachments;
 mod coverage;
 mod draft;
+mod excess;
 mod finding;
 mod fit;
 mod fold;
@@ -18,6 +19,7 @@ mod profile;
 mod requirements;
 mod roles;
 mod row;
+mod running_turn;
 mod selection;
 mod spanning;
 mod squeeze;
@@ -26,12 +28,12 @@ mod thinking;
 pub(crate) mod wrapper;
 
 pub use draft::{BadReference, Draft, Pruned};
+pub use excess::cut_excess;
 pub use finding::{Fault, Finding, Rule};
 pub use fit::TooSmall;
 pub use layout::{Author, CallOutcome, Entry, FoldedCall, Layout};
 pub use profile::{Profile, Roles, SystemPlace, Thinking};
 pub use requirements::Requirements;
-pub use wrapper::escape_tags;
 
 use crate::log::ReadLog;
 use crate::message::Counted;
@@ -85,7 +87,8 @@ pub fn check<L: ReadLog>(
             too_small => return Ok(too_small),
         };
     }
-    if rules.lossless {
+    // Notes that were cut as excess may have covered anything.
+    if rules.lossless && draft.excess_tokens == 0 {
         checked.findings.extend(coverage::lost_history(log, draft)?);
     }
     Ok(Ok(Checked { size, ..checked }))
@@ -101,7 +104,7 @@ fn as_planned<L: ReadLog>(
     let in_log = log.totals(log.length())?.groups;
     let mut checked = finish(groups, draft.addition.clone(), findings, rules, in_log);
     checked.size = Size {
-        tokens: checked.layout.tokens,
+        tokens: checked.layout.tokens.saturating_add(draft.excess_tokens),
         least,
     };
     Ok(checked)

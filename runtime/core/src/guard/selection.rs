@@ -7,6 +7,7 @@ use super::finding::{Fault, Finding, Rule};
 use super::group::{Group, GroupKind};
 use super::layout::Author;
 use super::row::Row;
+use super::running_turn;
 use crate::header::{Header, Link};
 use crate::log::ReadLog;
 use crate::message::{Edit, Kind};
@@ -87,6 +88,13 @@ impl Selection {
         if let Some(seq) = selection.request.filter(|&seq| !selection.has(seq)) {
             findings.push(Finding::new(Rule::LostRequest, seq, Fault::Engine));
             selection.insert(log.header(seq)?, notes.len());
+        }
+        if let Some(request) = selection.request {
+            let hidden = running_turn::hidden(log, draft, request, |seq| selection.has(seq))?;
+            for (group, rule) in hidden {
+                findings.push(Finding::new(rule, group[0].seq, Fault::Engine));
+                (group.into_iter()).for_each(|header| selection.insert(header, notes.len()));
+            }
         }
         for seq in selection.calls_just_updated() {
             selection.insert(log.header(seq)?, notes.len());

@@ -1,26 +1,14 @@
 //! The labels that tell a model whose text it is reading.
 
-use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use jiff::civil::Date;
-use regex::Regex;
 
 use super::layout::{CallOutcome, FoldedCall};
+use crate::escape::escape_tags;
 use crate::message::{Edit, MESSAGE_OVERHEAD, Shape};
 use crate::text::printable_line;
 use crate::{secrets, tokens};
-
-/// Matches what a model could take for the start of one of our tags, though it is written with
-/// look-alike characters or has invisible ones inside.
-static IMITATION: LazyLock<Regex> = LazyLock::new(|| {
-    let unseen = r"\p{Cf}\p{Cc}\p{M}\p{Default_Ignorable_Code_Point}";
-    let letters = ["[cｃсϲᴄ]", "[rｒгʀ]", "[eｅеᴇ]", "[eｅеᴇ]", "[lｌӏʟ]"];
-    let name = letters.join(&format!("[{unseen}]*"));
-    let pattern = format!(r"(?i)[<＜﹤‹〈⟨]([\s/／∕⁄\\{unseen}]*{name})");
-    Regex::new(&pattern).expect("a valid pattern")
-});
 
 /// Fixed words of the host's. Their tokens are known ahead, so the guard need not count them.
 #[derive(Clone, Copy)]
@@ -56,11 +44,6 @@ impl Fixed {
     pub const fn cost(self) -> u32 {
         self.tokens + MESSAGE_OVERHEAD
     }
-}
-
-/// Engine text with nothing in it that could close or imitate one of the host's tags.
-pub fn escape_tags(text: &str) -> Cow<'_, str> {
-    IMITATION.replace_all(text, "&lt;$1")
 }
 
 pub(super) fn note(text: &str, covers: Option<&Range<u32>>, days: Option<[Date; 2]>) -> String {

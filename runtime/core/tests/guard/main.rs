@@ -1,8 +1,11 @@
 //! The guard on plain values: messages and a plan go in, and a request comes out.
 
+mod escaping;
+mod excess;
 mod folding;
 mod limits;
 mod pairing;
 mod profiles;
 mod roles;
+mod running_turn;
 mod support;

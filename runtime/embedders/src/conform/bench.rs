@@ -1,5 +1,6 @@
 //! The guest under test, and the sessions that it is tried in.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::problem::{Stop, Trial, judge};
@@ -7,12 +8,15 @@ use creel::Context;
 use creel::Error;
 use creel::config::{Config, EngineSettings};
 use creel::message::{Kind, Message};
-use creel::sandbox::wit::{EngineInfo, Trigger};
-use creel::sandbox::{EngineGuest, Guest, Policy, ProviderGuest};
+use creel::sandbox::wit::{EngineInfo, SpawnMode, Trigger};
+use creel::sandbox::{EngineGuest, Guest, Hook, Policy, ProviderGuest, Usage};
 use creel::{Builder, Engine, Runtime};
 use creel::{Compacting, Compaction, Request, Session};
 
 const SESSION: &str = "conformance";
+
+/// The most that any one call of each hook used.
+pub type Peaks = BTreeMap<Hook, Usage>;
 
 #[derive(Clone)]
 pub struct Bench {
@@ -52,7 +56,7 @@ impl Bench {
         }
     }
 
-    fn engine(&self) -> Trial<&EngineGuest> {
+    pub fn engine(&self) -> Trial<&EngineGuest> {
         match &self.guest {
             Guest::Engine(engine) => Ok(engine),
             Guest::Provider(_) => Err(Stop::Skip("it is not an engine")),
@@ -132,14 +136,24 @@ impl Run {
         self.judge().map(|()| outcome)
     }
 
-    /// Closes the session and opens it again.
-    pub async fn restart(&mut self) -> Trial {
+    /// Starts a subagent.
+    pub async fn spawn(&mut self, name: &str, mode: SpawnMode) -> Trial<Self> {
+        let session = self.session.spawn(name, mode).await?;
+        Ok(Self {
+            session,
+            budget: self.budget,
+        })
+    }
+
+    /// Closes the session and opens it again. Gives the most that each hook used while it was open.
+    pub async fn restart(&mut self) -> Trial<Peaks> {
         judge(&self.session.close().await?)?;
+        let peaks = self.session.status().usage;
         self.session = self
             .session
             .runtime()
             .session(SESSION, self.session.engine())?;
-        Ok(())
+        Ok(peaks)
     }
 
     /// Judges the calls since the last context.

@@ -10,7 +10,7 @@ use super::bench::Bench;
 use super::conversation::Turn::{self, *};
 use super::conversation::conversation;
 use super::problem::Trial;
-use super::trials::{compaction, cost, lifecycle, provider, tools};
+use super::trials::{compaction, cost, growth, lifecycle, provider, text, tools};
 use Level::{Must, Should};
 use creel::sandbox::Guest;
 
@@ -67,12 +67,15 @@ macro_rules! checks {
 
 /// Every check, in the order that they run.
 pub static CHECKS: &[Check] = checks! {
-    "interface.hooks": Must, lifecycle::every_hook, |seed| one(seed, &[Tool], 3, 32_000),
-        "Gets through a short, ordinary session.",
-        "A hook that keeps failing gets the engine quarantined.";
+    "interface.hooks": Must, growth::quick_session, |seed| one(seed, &[Tool], 3, 32_000),
+        "Gets through a short, ordinary session, and no hook needs over half a second for two messages.",
+        "A hook that keeps failing, or is slow, gets the engine quarantined.";
     "interface.grants": Should, lifecycle::without_grants, |seed| one(seed, &[Tool], 16, 3_000),
         "Works when every grant is withheld.",
         "An operator may say no; `granted` tells an engine what it has.";
+    "interface.text": Should, text::plain, |seed| one(seed, &[Tool], 16, 3_000),
+        "Writes no invisible text, and nothing like the host's tags, in its plans or its tools' definitions.",
+        "The host escapes both, as they would hide words from people or pass for its own.";
 
     "lifecycle.empty": Must, lifecycle::every_hook, |seed| one(seed, &[], 0, 8_000),
         "Takes every hook on an empty log.",
@@ -144,8 +147,8 @@ pub static CHECKS: &[Check] = checks! {
     "lossless.coverage": Must, tools::coverage, |seed| one(seed, &Turn::MIXED, 12, 6_000),
         "If it claims to be lossless, keeps or covers every message.",
         "The model cannot ask for what it does not know was there.";
-    "lossless.recall": Must, tools::recall, |seed| one(seed, &[Tool], 24, 3_000),
-        "If it claims to be lossless, gives sampled originals back through its tools.",
+    "lossless.recall": Must, tools::recall, long_with_a_file,
+        "If it claims to be lossless, gives sampled originals back whole through its tools, after a restart and in a fork.",
         "History that the model cannot get at is lost.";
 
     "determinism.same-plans": Should, lifecycle::same_plans, |seed| one(seed, &[Tool], 16, 3_000),
@@ -157,11 +160,14 @@ pub static CHECKS: &[Check] = checks! {
         "Providers charge several times as much for what misses their prefix cache.";
 
     "limits.headroom": Should, cost::headroom, |seed| one(seed, &[Tool], 750, 200_000),
-        "Uses at most half of its fuel, memory and host work on a full 200,000-token window.",
+        "Uses at most half of its fuel, memory, host work and `toolTokens` on a full 200,000-token window.",
         "Real sessions are harder than this one.";
-    "limits.growth": Should, cost::growth, |seed| one(seed, &[Tool], 500, 8_000),
-        "Burns at most three times the fuel in `assemble` on ten times the history.",
+    "limits.growth": Should, growth::growth, |seed| one(seed, &[Tool], 500, 8_000),
+        "Does at most three times the work in any hook on ten times the history, and keeps no copy of it in its state.",
         "Work that follows the history, not the window, will pass any limit one day.";
+    "limits.spend": Should, cost::spend, |seed| one(seed, &[Tool], 30, 3_000),
+        "Has at most four tokens summarised for each token of the conversation.",
+        "Every summary is paid for, and the host refuses those beyond `spendPerToken`.";
 
     "conversations.random": Must, lifecycle::every_hook, random,
         "Breaks no rule on random mixtures of all the above. `--seed` picks others.",
@@ -211,6 +217,13 @@ fn every_cut(seed: u64) -> Vec<Case> {
             ..case.clone()
         })
         .collect()
+}
+
+/// Over 256 messages, with a long one early on.
+fn long_with_a_file(seed: u64) -> Vec<Case> {
+    let mut kinds = [Tool; 90];
+    kinds[1] = File;
+    one(seed, &kinds, kinds.len(), 3_000)
 }
 
 fn random(seed: u64) -> Vec<Case> {

@@ -37,6 +37,8 @@ pub enum Turn {
     Aborted,
     /// One request, and a dozen rounds of calls.
     Long,
+    /// A result of about 12,000 bytes.
+    File,
     /// A result many times the size of a small budget.
     Huge,
     /// Chinese, Cyrillic, Thai, emoji and noise.
@@ -92,10 +94,8 @@ impl Writer {
             Turn::RepeatedIds => (1..=2).for_each(|calls| self.round(calls, Some("call_0"))),
             Turn::Aborted => self.aborted(),
             Turn::Long => (0..12).for_each(|round| self.round(1 + round % 2, None)),
-            Turn::Huge => {
-                let (id, output) = (self.call("toolUse"), self.prose(30_000..31_000));
-                self.result(&id, json!([text(&output)]), false);
-            }
+            Turn::File => self.long_result(2_200..2_300),
+            Turn::Huge => self.long_result(30_000..31_000),
             Turn::Dense => {
                 let (id, output) = (self.call("toolUse"), self.dense(250));
                 self.result(&id, json!([text(&output)]), false);
@@ -119,6 +119,11 @@ impl Writer {
             let output = self.prose(40..200);
             self.result(&id, json!([text(&output)]), false);
         }
+    }
+
+    fn long_result(&mut self, words: std::ops::Range<usize>) {
+        let (id, output) = (self.call("toolUse"), self.prose(words));
+        self.result(&id, json!([text(&output)]), false);
     }
 
     fn aborted(&mut self) {

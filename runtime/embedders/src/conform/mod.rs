@@ -20,10 +20,10 @@ pub use report::{CheckResult, Report, Saved, Status};
 
 use bench::Bench;
 use creel::Builder;
-use creel::Result;
 use creel::config::EngineSettings;
 use creel::message::Message;
 use creel::sandbox::Guest;
+use creel::{Result, Rule};
 use problem::Stop;
 
 /// How long one run may spend on shrinking in all. With a guest that loops, each attempt is slow.
@@ -68,10 +68,11 @@ pub async fn run(
     for check in CHECKS.iter().filter(chosen) {
         // A guest that fails on the simplest input would fail every later check in the same way.
         let broken = checks.first().filter(|first| first.cannot_run());
-        checks.push(match broken {
+        let result = match broken {
             Some(first) => CheckResult::skipped(check, format!("{} must pass first", first.id)),
-            None => run_check(&bench, check, options, &mut shrinking_time).await?,
-        });
+            None => run_check(&bench, check, options, &mut checks, &mut shrinking_time).await?,
+        };
+        checks.push(result);
     }
     Ok(Report {
         guest: name.into(),
@@ -85,6 +86,7 @@ async fn run_check(
     bench: &Bench,
     check: &Check,
     options: &Options,
+    earlier: &mut [CheckResult],
     shrinking_time: &mut Duration,
 ) -> Result<CheckResult> {
     let mut cases = (check.cases)(options.seed);
@@ -97,21 +99,33 @@ async fn run_check(
         return Ok(CheckResult::skipped(check, "no transcript was given"));
     }
     for case in cases {
-        match (check.trial)(bench, &case).await {
-            Ok(()) => {}
+        let problem = match (check.trial)(bench, &case).await {
+            Ok(()) => continue,
             Err(Stop::Error(error)) => return Err(*error),
             Err(Stop::Skip(reason)) => return Ok(CheckResult::skipped(check, reason)),
-            Err(Stop::Problem(problem)) if check.level == Level::Should && !problem.breaks_rule => {
-                return Ok(CheckResult::warned(check, problem));
+            Err(Stop::Problem(problem)) => problem,
+        };
+        let fails = check.level == Level::Must || problem.breaks_rule;
+        // A fault is reported once: by the first check that it fails, or else the first that warns.
+        if let Some(first) = earlier.iter_mut().find(|it| it.has_fault_of(&problem)) {
+            if first.status == Status::Fail || !fails {
+                let mut repeat = CheckResult::warned(check, problem);
+                repeat.refer_to(first.id);
+                return Ok(repeat);
             }
-            Err(Stop::Problem(problem)) => {
-                let start = Instant::now();
-                let until = start + *shrinking_time;
-                let (case, problem) = shrink::shrink(bench, check, case, problem, until).await;
-                *shrinking_time = shrinking_time.saturating_sub(start.elapsed());
-                return Ok(CheckResult::failed(check, problem, case));
-            }
+            first.refer_to(check.id);
         }
+        if !fails {
+            return Ok(CheckResult::warned(check, problem));
+        }
+        if problem.rule == Rule::SlowCall.to_string() {
+            return Ok(CheckResult::failed(check, problem, case));
+        }
+        let start = Instant::now();
+        let until = start + *shrinking_time;
+        let (case, problem) = shrink::shrink(bench, check, case, problem, until).await;
+        *shrinking_time = shrinking_time.saturating_sub(start.elapsed());
+        return Ok(CheckResult::failed(check, problem, case));
     }
     Ok(CheckResult::passed(check))
 }

@@ -20,6 +20,9 @@ pub struct Problem {
     /// The host would have had to step in, which fails any check.
     #[serde(skip)]
     pub(super) breaks_rule: bool,
+    /// Equal for problems that one fault would explain.
+    #[serde(skip)]
+    pub(super) fault: String,
 }
 
 /// Why a trial ended early.
@@ -39,6 +42,7 @@ pub fn problem(rule: &str, detail: impl AsRef<str>) -> Stop {
         detail: printable(detail.as_ref()).into_owned(),
         why: "",
         breaks_rule: false,
+        fault: fault(rule, ""),
     })
 }
 
@@ -52,13 +56,14 @@ impl From<&Finding> for Stop {
     fn from(finding: &Finding) -> Self {
         let place = finding.seq.map(|seq| format!("at message {seq}"));
         let detail: Vec<_> = place.into_iter().chain(finding.detail.clone()).collect();
-        broken(finding.rule, detail.join(": "))
+        let cause = finding.detail.as_deref().unwrap_or_default();
+        broken(finding.rule, detail.join(": "), cause)
     }
 }
 
 impl From<Failure> for Stop {
     fn from(failure: Failure) -> Self {
-        broken(Rule::FailedCall, failure.to_string())
+        broken(Rule::FailedCall, failure.to_string(), &failure.to_string())
     }
 }
 
@@ -77,13 +82,28 @@ impl From<StoreError> for Stop {
     }
 }
 
-fn broken(rule: Rule, detail: String) -> Stop {
+fn broken(rule: Rule, detail: String, cause: &str) -> Stop {
     Stop::Problem(Problem {
         rule: rule.to_string(),
         detail,
         why: why(rule),
         breaks_rule: true,
+        fault: fault(&rule.to_string(), cause),
     })
+}
+
+/// One mistake may break any of several rules, while failed calls differ by their hook and cause.
+fn fault(rule: &str, cause: &str) -> String {
+    match rule {
+        "orphan-result" | "unanswered-call" | "misplaced-result" => "pairing".into(),
+        "over-budget" | "no-compaction" => "budget".into(),
+        "failed-call" => cause
+            .lines()
+            .take(1)
+            .map(|line| line.replace(char::is_numeric, ""))
+            .collect(),
+        rule => rule.into(),
+    }
 }
 
 fn why(rule: Rule) -> &'static str {
@@ -103,6 +123,15 @@ fn why(rule: Rule) -> &'static str {
             "The model cannot answer a request that it does not see. Keep the last header's \
              `request`."
         }
+        Rule::LostTurn => {
+            "A model that cannot see what its tools answered calls them again. Keep the last \
+             header's group."
+        }
+        Rule::Overspend => {
+            "Summaries are paid for, so the host refuses them beyond `spendPerToken`. Summarise \
+             each message once, and then the summaries."
+        }
+        Rule::SlowCall => "People wait for every hook, and the host sets a slow engine aside.",
         Rule::OverBudget => {
             "An engine that owns compaction must fit the budget, or the host drops history \
              blindly. `measure` gives the host's count."

@@ -130,9 +130,22 @@ impl CheckResult {
         }
     }
 
-    /// Whether the guest's calls fail on the plainest input.
+    pub(super) fn has_fault_of(&self, problem: &Problem) -> bool {
+        self.problem
+            .as_ref()
+            .is_some_and(|own| own.fault == problem.fault)
+    }
+
+    /// Leaves its problem for another check to report.
+    pub(super) fn refer_to(&mut self, id: &str) {
+        (self.status, self.problem) = (Status::Skip, None);
+        self.reason = Some(format!("it meets the same fault as {id}"));
+    }
+
+    /// Whether the guest's calls fail, or are slow, on the plainest input.
     pub(super) fn cannot_run(&self) -> bool {
-        let crashed = |problem: &Problem| problem.rule == Rule::FailedCall.to_string();
+        let rules = [Rule::FailedCall, Rule::SlowCall].map(|rule| rule.to_string());
+        let crashed = |problem: &Problem| rules.contains(&problem.rule);
         ["interface.hooks", "provider.summary"].contains(&self.id)
             && self.problem.as_ref().is_some_and(crashed)
     }

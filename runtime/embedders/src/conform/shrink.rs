@@ -32,7 +32,7 @@ pub async fn shrink(
             let mut smaller = case.clone();
             smaller.messages.drain(start..end);
             if let Err(Stop::Problem(found)) = (check.trial)(bench, &smaller).await
-                && found.rule == problem.rule
+                && (&found.rule, &found.fault) == (&problem.rule, &problem.fault)
             {
                 (case, problem) = (smaller, found);
             }

@@ -33,7 +33,7 @@ pub use spec::ModelSpec;
 pub(crate) use transport::{Proxy, Tls};
 
 use crate::sandbox::wit::Grant;
-use crate::sandbox::{Limits, Origin, Powers};
+use crate::sandbox::{Limits, Origin, Powers, Sandbox};
 use environment::Environment;
 use section::Section;
 use setting::{Bytes, Positive, choices, setting};
@@ -94,6 +94,8 @@ pub struct Config {
     pub engines: BTreeMap<String, EngineSettings>,
     /// How long an engine that keeps failing is set aside.
     pub quarantine: Duration,
+    /// The most memory that all calls into guests may have at once.
+    pub guest_memory_bytes: u64,
     /// The models that may be called.
     pub models: Models,
     /// The settings that OpenClaw accepts and creel could not use, each with its problem.
@@ -225,6 +227,8 @@ impl Config {
                 .map(|(name, engine)| Ok((name, EngineSettings::read(&engine, &secrets)?)))
                 .collect::<Result<_, ConfigError>>()?,
             quarantine: Duration::from_secs(quarantine.unwrap_or(300).into()),
+            guest_memory_bytes: (own.get::<Bytes>("guestMemoryBytes")?)
+                .map_or(Sandbox::DEFAULT_MEMORY_BYTES, |bytes| bytes.0),
             models: Models::read(&root, &own, &defaults, &compaction, &flush)?,
             warnings: root.warnings(),
         };

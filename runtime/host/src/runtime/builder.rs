@@ -104,7 +104,8 @@ impl Builder {
         let home = self.chosen_home()?;
         let cache = self.cache.clone().or_else(|| env_path("CREEL_CACHE"));
         Ok(Guests {
-            sandbox: Sandbox::new(Some(cache.unwrap_or_else(|| home.join("compiled"))))?,
+            sandbox: Sandbox::new(Some(cache.unwrap_or_else(|| home.join("compiled"))))?
+                .with_memory_cap(self.config.guest_memory_bytes),
             installed: InstallFolder::new(&home),
             home,
             config: self.config.clone(),
@@ -138,6 +139,7 @@ impl Builder {
             guests,
             store,
             rendered: Arc::default(),
+            accounts: Arc::default(),
             listener: self.listener,
             embedder_compacts: self.embedder_compacts,
             clock: self.clock.unwrap_or_else(|| Arc::new(now_ms)),

@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::install::Name;
 use crate::log::Log;
 use crate::store::{Checkpoint, SessionSummary, Store};
-use crate::summary::Summarizer;
+use crate::summary::{Accounts, Summarizer};
 
 /// The entry point of the library. Cheap to clone.
 #[derive(Clone)]
@@ -32,6 +32,7 @@ pub(crate) struct Shared {
     pub store: Store,
     pub summarizer: Summarizer,
     pub rendered: Arc<RenderCache>,
+    pub accounts: Arc<Accounts>,
     pub listener: Option<Listener>,
     /// A *delegate* is the embedder's to act on, and creel's built-in compactor never runs.
     pub embedder_compacts: bool,

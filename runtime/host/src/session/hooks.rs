@@ -6,7 +6,8 @@ use super::compaction::Rewrite;
 use super::runner::{Extras, own_tools};
 use super::{Session, with_restarts};
 use crate::error::Result;
-use crate::guard::{Finding, escape_tags};
+use crate::escape::escape_tags;
+use crate::guard::Finding;
 use crate::log::Log;
 use crate::request::Request;
 use crate::runtime::{Compaction, Engine, Runtime};
@@ -89,6 +90,7 @@ impl Session {
     /// Waits for summaries that are being written in the background, and saves what they cost.
     pub async fn settle(&mut self) -> Result<()> {
         self.runner.summaries.settle().await;
+        self.runner.report_overspend();
         self.save()
     }
 
@@ -115,7 +117,12 @@ impl Session {
         instructions: Option<&str>,
     ) -> Result<Compaction> {
         let request = request.clone().after(self.like_last_request());
-        let situation = self.situation(&request).await?;
+        let mut situation = self.situation(&request).await?;
+        situation.manual.instruction_bytes = instructions.map_or(0, str::len) as u64;
+        if trigger == Trigger::Manual {
+            // Enough to summarise all of the conversation, and then those summaries.
+            situation.manual.spare_tokens = 2 * self.log().totals(self.log().len())?.tokens;
+        }
         let (history, runner) = (&mut self.history, &mut self.runner);
         let planned = match runner.plan(history, &situation).await? {
             Ok(planned) => planned,

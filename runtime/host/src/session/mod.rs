@@ -25,7 +25,6 @@ mod pruning;
 mod recover;
 mod runner;
 mod situation;
-mod spend;
 mod status;
 mod subagents;
 mod summaries;
@@ -55,9 +54,14 @@ use situation::Situation;
 const RESTARTS: usize = 16;
 
 /// Refreshes the session and evaluates a fallible expression, again if another handle got there
-/// first. It is a macro because the futures of async closures cannot yet be required to be `Send`.
+/// first. All the hooks that this runs share one deadline, which starts now unless the call is
+/// `continuing`. It is a macro because the futures of async closures cannot yet be required to be `Send`.
 macro_rules! with_restarts {
     ($session:ident, $attempt:expr) => {{
+        $session.runner.time_used = Default::default();
+        with_restarts!(continuing $session, $attempt)
+    }};
+    (continuing $session:ident, $attempt:expr) => {{
         let mut restarts = 0;
         loop {
             $session.refresh()?;

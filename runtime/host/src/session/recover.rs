@@ -50,6 +50,7 @@ impl Session {
 
     async fn learn_and_retry(&mut self, refusal: Refusal) -> Result<Recovery> {
         self.refresh()?;
+        self.runner.time_used = Default::default();
         let Some(mut sent) = (*self.history.last_request).clone() else {
             return Ok(Recovery::Exhausted("no request has been assembled".into()));
         };
@@ -64,7 +65,7 @@ impl Session {
         let known = self.last_request()?.filter(|_| !ran_on);
         let refused = match &known {
             Some(known) => known.clone(),
-            None => self.preview(request.clone()).await?,
+            None => with_restarts!(continuing self, self.try_out(&request).await)?,
         };
         let tokens = match ran_on {
             true => refused.planned_tokens,
@@ -80,14 +81,22 @@ impl Session {
         let mut reason = format!("the request was still refused after {RETRIES} retries");
         while (self.budget).refused(&sent, size, refusal, self.history.log.len()) {
             // Before a summary is paid for, see that the new limits can be met and change anything.
-            let trial = with_restarts!(self, self.detached()?.assemble_once(&request).await)?;
+            let trial = with_restarts!(continuing self, self.try_out(&request).await)?;
             if known.as_ref().is_none_or(|it| it.layout != trial.layout) {
                 let compacts = size.needs_less_text(refusal);
-                return with_restarts!(self, self.retry(&request, compacts).await);
+                return with_restarts!(continuing self, self.retry(&request, compacts).await);
             }
             reason = "the request holds nothing of what the provider objects to".into();
         }
         Ok(Recovery::Exhausted(reason))
+    }
+
+    /// Assembles on a copy that stores nothing. The time that it takes still counts.
+    async fn try_out(&mut self, request: &Request) -> Result<Context> {
+        let mut copy = self.detached()?;
+        let context = copy.assemble_once(request).await;
+        self.runner.time_used = copy.runner.time_used;
+        context
     }
 
     async fn retry(&mut self, request: &Request, compacts: bool) -> Result<Recovery> {

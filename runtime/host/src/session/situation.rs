@@ -31,6 +31,14 @@ pub struct Situation {
     pub time_ms: u64,
     /// How long ago the model last read this log, if it has.
     pub cache_age_ms: Option<u64>,
+    pub manual: Manual,
+}
+
+/// What an engine may use beyond its limits, because a person has asked for a compaction.
+#[derive(Clone, Copy, Default)]
+pub struct Manual {
+    pub instruction_bytes: u64,
+    pub spare_tokens: u64,
 }
 
 impl Situation {
@@ -61,6 +69,7 @@ impl Situation {
             model,
             time_ms,
             cache_age_ms,
+            manual: Manual::default(),
         };
         let is_visible = |tool: &Tool| situation.tool_name(&tool.name).is_some();
         situation.rules.can_recall =

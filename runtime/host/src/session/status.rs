@@ -36,6 +36,8 @@ pub struct Status {
     pub usage: BTreeMap<Hook, Usage>,
     /// The fuel of all hooks through this handle.
     pub total_fuel: u64,
+    /// What the engine's state takes of `stateBytes`, once a hook has run through this handle.
+    pub state_bytes: u64,
     /// The latest engine faults and failed summaries, one of each kind, newest first.
     pub findings: Vec<Finding>,
     /// The engine's quarantine, if it is in one.
@@ -58,6 +60,7 @@ impl Session {
             spend: runner.summaries.spent(),
             usage: runner.usage.clone(),
             total_fuel: runner.total_fuel,
+            state_bytes: runner.state_bytes(),
             findings: runner.findings.incidents.to_vec(),
             quarantine: self.quarantine().cloned(),
         }

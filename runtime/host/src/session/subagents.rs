@@ -3,6 +3,7 @@
 use creel_support::blocking::off_thread;
 
 use super::runner::Hooked;
+use super::summaries::PAYER;
 use super::{Session, with_restarts};
 use crate::error::{Error, Result};
 use crate::sandbox::Hook;
@@ -17,13 +18,17 @@ impl Session {
         self.create()?;
         let parent = self.history.id().ok_or(StoreError::Conflict)?;
         let (log, name) = (self.log().clone(), child.to_owned());
+        let payer = self.runner.summaries.payer_memo();
         let add = move || {
             log.store().write(Durability::Synced, |tx| {
                 let Some(id) = tx.add_session(&name, Some(parent))? else {
                     return Ok(false);
                 };
                 match mode {
-                    SpawnMode::Fork => tx.branch(id, log.segments(), log.len())?,
+                    SpawnMode::Fork => {
+                        tx.set_memo(id, PAYER, &payer)?;
+                        tx.branch(id, log.segments(), log.len())?;
+                    }
                     SpawnMode::Isolated => drop(tx.start_log(id, None, 0)?),
                 }
                 Ok(true)

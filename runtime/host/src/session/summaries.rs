@@ -2,22 +2,28 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::task::Poll;
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use super::history::History;
-use super::spend::Account;
+use super::history::{History, parse};
+use crate::guard::{Fault, Finding, Rule};
 use crate::log::Log;
 use crate::message::Message;
+use crate::runtime::Runtime;
 use crate::sandbox::Policy;
-use crate::sandbox::wit::{CompletionRequest, Passage, Place, Source, SummaryRequest};
-use crate::store::{Result, SessionId, Store};
-use crate::summary::{Attributions, Job, Meter, Spend, Summarizer, SummaryError};
+use crate::sandbox::wit::{CompletionRequest, Grant, Passage, Place, Source, SummaryRequest};
+use crate::store::{Result, SessionId, Store, StoreError};
+use crate::summary::{
+    Account, Accounts, Attributions, Job, Meter, Spend, Summarizer, SummaryError,
+};
 use creel_support::blocking::{in_background, off_thread};
 
+/// The memo that names the session whose limits on spending a fork shares.
+pub const PAYER: &str = "payer";
 /// Several times the largest window of any model.
 const SOURCE_BYTES: usize = 16 << 20;
 const NOT_STORED: &str = "no model is asked in a preview, or for a session that is not stored";
@@ -32,6 +38,7 @@ const PREPARED_AT_ONCE: usize = 4;
 pub struct Summaries {
     pub summarizer: Summarizer,
     store: Store,
+    accounts: Arc<Accounts>,
     name: Arc<str>,
     /// None while there is no stored session, and then no model is asked.
     session: Option<SessionId>,
@@ -41,7 +48,12 @@ pub struct Summaries {
 }
 
 struct Shared {
-    account: Account,
+    account: Arc<Account>,
+    /// The account that limits are held to. It is the same one, except in a fork.
+    payer: Arc<Account>,
+    /// Whether the last summary that was tried came to nothing.
+    is_failing: AtomicBool,
+    overspend: Mutex<Option<Finding>>,
     /// A lock for each summary that is being written, so that a second asker waits for the first.
     writing: Mutex<HashMap<[u8; 32], Weak<tokio::sync::Mutex<()>>>>,
     queue: Arc<Semaphore>,
@@ -49,35 +61,48 @@ struct Shared {
     asking: Semaphore,
 }
 
+impl Shared {
+    fn new(account: Arc<Account>, payer: Arc<Account>) -> Arc<Self> {
+        Arc::new(Self {
+            account,
+            payer,
+            is_failing: AtomicBool::new(false),
+            overspend: Mutex::default(),
+            writing: Mutex::default(),
+            queue: Arc::new(Semaphore::new(QUEUE as usize)),
+            preparing: Semaphore::new(PREPARED_AT_ONCE),
+            asking: Semaphore::new(AT_ONCE),
+        })
+    }
+}
+
 impl Summaries {
-    pub fn new(
-        summarizer: &Summarizer,
-        store: &Store,
-        name: &str,
-        session: Option<SessionId>,
-    ) -> Self {
+    pub fn new(runtime: &Runtime, name: &str) -> Self {
         Self {
-            summarizer: summarizer.clone(),
-            store: store.clone(),
+            summarizer: runtime.summarizer().clone(),
+            store: runtime.0.store.clone(),
+            accounts: runtime.0.accounts.clone(),
             name: name.into(),
-            session,
+            session: None,
+            shared: Shared::new(Arc::default(), Arc::default()),
             is_afresh: false,
-            shared: Arc::new(Shared {
-                account: Account::default(),
-                writing: Mutex::default(),
-                queue: Arc::new(Semaphore::new(QUEUE as usize)),
-                preparing: Semaphore::new(PREPARED_AT_ONCE),
-                asking: Semaphore::new(AT_ONCE),
-            }),
         }
     }
 
     /// Takes over what a history has just read from the store.
     pub fn follow(&mut self, history: &History) -> Result<()> {
         if self.session != history.id() {
-            *self = Self::new(&self.summarizer, &self.store, &self.name, history.id());
+            self.session = history.id();
+            let payer = self.session.and(parse(history.records.get(PAYER))?);
+            let account = |id: Option<_>| id.map_or_else(Arc::default, |id| self.accounts.of(id));
+            self.shared = Shared::new(account(self.session), account(payer.or(self.session)));
         }
-        self.shared.account.follow(&history.records)
+        self.shared.account.reload(&self.store)
+    }
+
+    /// What a fork's [`PAYER`] memo is to hold.
+    pub fn payer_memo(&self) -> String {
+        serde_json::json!(self.shared.payer.session).to_string()
     }
 
     /// A handle that writes every summary anew, and replaces what the cache holds.
@@ -92,17 +117,40 @@ impl Summaries {
         self.shared.account.ledger.lock().spent()
     }
 
+    /// A meter for what the host itself asks a model: only the limits for a call and an hour apply.
     pub fn meter(&self, policy: &Policy) -> Arc<Meter> {
-        Meter::new(self.shared.account.ledger.clone(), &policy.limits)
+        self.meter_with(policy, None)
+    }
+
+    /// A meter for what an engine asks. Without the `complete` grant, it may spend what the size of
+    /// the conversation allows, and then `spare_tokens` more.
+    pub fn engine_meter(&self, policy: &Policy, spare_tokens: u64) -> Arc<Meter> {
+        let is_trusted = policy.grants.contains(&Grant::Complete);
+        self.meter_with(policy, (!is_trusted).then_some(spare_tokens))
+    }
+
+    fn meter_with(&self, policy: &Policy, spare: Option<u64>) -> Arc<Meter> {
+        let Shared { account, payer, .. } = &*self.shared;
+        Meter::sharing(
+            account.ledger.clone(),
+            payer.ledger.clone(),
+            &policy.limits,
+            spare,
+        )
+    }
+
+    /// The finding, if the engine was refused a summary for its spending since this was last asked.
+    pub fn take_overspend(&self) -> Option<Finding> {
+        self.shared.overspend.lock().take()
     }
 
     pub fn save_spend(&self) -> Result<()> {
-        let save = |session| self.shared.account.save(&self.store, session);
-        self.session.map_or(Ok(()), save)
+        self.shared.account.save(&self.store)?;
+        self.shared.payer.save(&self.store)
     }
 
     pub async fn save_spend_async(&self) -> Result<()> {
-        if !self.shared.account.is_unsaved() {
+        if !self.shared.account.is_unsaved() && !self.shared.payer.is_unsaved() {
             return Ok(());
         }
         let summaries = self.clone();
@@ -167,6 +215,8 @@ impl Summaries {
         work: impl Future<Output = Result<T, SummaryError>>,
     ) -> Result<T, SummaryError> {
         let _place = self.shared.asking.acquire().await;
+        let unread = |error: StoreError| SummaryError::Unavailable(error.to_string());
+        self.shared.payer.reload(&self.store).map_err(unread)?;
         let mut work = std::pin::pin!(work);
         let guarded = std::future::poll_fn(|context| {
             let problem = match self.store.head(&self.name) {
@@ -218,11 +268,29 @@ impl Summaries {
         {
             return Ok(Ok(summary));
         }
+        meter.credit(tokens_by_log(log)?);
         let summary = self.ask(self.summarizer.summarize(&job, meter)).await;
         if let Ok(summary) = &summary {
             log.store().add_summary(session, &key, summary)?;
         }
+        self.note_outcome(summary.as_ref().err());
         Ok(summary)
+    }
+
+    /// An allowance that went on answers which could not be used is not held against the engine.
+    fn note_outcome(&self, error: Option<&SummaryError>) {
+        let Shared {
+            is_failing,
+            overspend,
+            ..
+        } = &*self.shared;
+        match error {
+            Some(error) if error.is_overspend() => {
+                let finding = Finding::new(Rule::Overspend, None, Fault::Engine).because(error);
+                *overspend.lock() = (!is_failing.load(Relaxed)).then_some(finding);
+            }
+            _ => is_failing.store(error.is_some(), Relaxed),
+        }
     }
 
     /// Writes summaries in the background. A failure costs nothing: whoever needs one asks again.
@@ -230,7 +298,7 @@ impl Summaries {
         if requests.is_empty() || self.session.is_none() {
             return;
         }
-        let (meter, deadline) = (self.meter(policy), policy.model_wait);
+        let (meter, deadline) = (self.engine_meter(policy, 0), policy.model_wait);
         for request in requests {
             let Ok(place) = self.shared.queue.clone().try_acquire_owned() else {
                 return;
@@ -264,6 +332,14 @@ impl Summaries {
                 lock
             })
     }
+}
+
+/// How many tokens each log of a lineage has added to it.
+fn tokens_by_log(log: &Log) -> Result<Vec<(i64, u64)>> {
+    let tokens = |seq| Ok::<_, StoreError>(log.totals(seq)?.tokens);
+    (log.segments().iter())
+        .map(|it| Ok((it.log, tokens(it.seqs.end)? - tokens(it.seqs.start)?)))
+        .collect()
 }
 
 pub fn out_of_time(policy: &Policy) -> SummaryError {

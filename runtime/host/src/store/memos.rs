@@ -2,7 +2,7 @@
 //!
 //! Each value is a row of its own, so handles that change different ones never undo each other.
 
-use rusqlite::params;
+use rusqlite::{Connection, params};
 
 use super::{Result, SessionId, Store, Tx, all, first};
 
@@ -11,6 +11,11 @@ impl Store {
     pub fn memos(&self, session: SessionId) -> Result<Vec<(String, String)>> {
         let sql = "SELECT name, value FROM memos WHERE session = ?";
         self.read(|db| all(db, sql, [session]))
+    }
+
+    /// One memo of a session.
+    pub fn memo(&self, session: SessionId, name: &str) -> Result<Option<String>> {
+        self.read(|db| memo(db, session, name))
     }
 
     /// The last plan that was accepted for a log, as JSON.
@@ -24,8 +29,7 @@ impl Store {
 impl Tx<'_> {
     /// One memo as this transaction sees it, for a change that depends on the old value.
     pub fn memo(&self, session: SessionId, name: &str) -> Result<Option<String>> {
-        let sql = "SELECT value FROM memos WHERE session = ? AND name = ?";
-        Ok(first(self.0, sql, params![session, name])?.map(|(json,)| json))
+        memo(self.0, session, name)
     }
 
     /// Nothing is stored for a session that has been erased.
@@ -40,4 +44,9 @@ impl Tx<'_> {
                    JOIN sessions ON sessions.id = session WHERE logs.id = ?1 AND log = ?1";
         self.run(sql, params![log, plan]).map(drop)
     }
+}
+
+fn memo(db: &Connection, session: SessionId, name: &str) -> Result<Option<String>> {
+    let sql = "SELECT value FROM memos WHERE session = ? AND name = ?";
+    Ok(first(db, sql, params![session, name])?.map(|(json,)| json))
 }

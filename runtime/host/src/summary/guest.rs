@@ -58,6 +58,8 @@ impl GuestWriter {
                 identifiers: summarizer.compaction().identifiers.clone(),
                 target_tokens: size.target,
             };
+            let read = chunk.tokens + previous_tokens;
+            let draw = meter.draw(read.into())?;
             let host = Arc::new(ProviderHost {
                 summarizer: summarizer.clone(),
                 meter: meter.clone(),
@@ -77,7 +79,8 @@ impl GuestWriter {
             }
             // If the provider asked a model, the meter has counted that call already.
             if !host.asked.load(Relaxed) {
-                meter.record(chunk.tokens + previous_tokens, written);
+                meter.record(read, written);
+                draw.settle((read + written).into());
             }
             if chunk.is_last {
                 return Ok(summary);

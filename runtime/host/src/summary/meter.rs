@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::SummaryError;
+use super::allowance::{Allowance, SPEND_LIMIT};
 use super::chunk::Progress;
 use crate::sandbox::Limits;
 use creel_support::clock::now_ms;
@@ -29,6 +30,8 @@ pub struct Ledger {
     spent: Spend,
     /// Model use in the last hour, by the minute since 1970.
     recent: VecDeque<(u64, ModelUse)>,
+    #[serde(default)]
+    allowance: Allowance,
     /// How far a long summary had come when it was stopped.
     pub(super) unfinished: Option<Progress>,
 }
@@ -58,6 +61,7 @@ impl Ledger {
             shift(&mut ours.calls, was.calls, is.calls);
             shift(&mut ours.tokens, was.tokens, is.tokens);
         }
+        self.allowance.rebase(&old.allowance, &new.allowance);
         if self.unfinished == old.unfinished {
             self.unfinished.clone_from(&new.unfinished);
         }
@@ -85,8 +89,34 @@ impl Ledger {
 /// Counts the model calls of one hook call, against its own limits and its session's hourly ones.
 pub struct Meter {
     pub(super) ledger: Arc<Mutex<Ledger>>,
+    /// The ledger that the limits are held to. For a fork it is that of the session it came from.
+    shared: Arc<Mutex<Ledger>>,
     limits: Limits,
     used: Mutex<ModelUse>,
+    /// If the allowance applies: the tokens that may still be had once it is used up.
+    spare: Option<Mutex<u64>>,
+}
+
+/// Tokens taken from the allowance for one answer. They go back unless that answer comes.
+pub(super) struct Draw<'a> {
+    meter: &'a Meter,
+    tokens: u64,
+}
+
+impl Draw<'_> {
+    /// Keeps the tokens that the answer really took.
+    pub fn settle(self, tokens: u64) {
+        if self.tokens > 0 {
+            self.meter.shared.lock().allowance.drawn += tokens;
+        }
+    }
+}
+
+impl Drop for Draw<'_> {
+    fn drop(&mut self) {
+        let drawn = &mut self.meter.shared.lock().allowance.drawn;
+        *drawn = drawn.saturating_sub(self.tokens);
+    }
 }
 
 /// Tokens set aside for a model call. They stay spent if the call is abandoned.
@@ -98,16 +128,54 @@ pub(super) struct Reservation {
 impl Meter {
     /// A meter for a hook call that has spent nothing yet.
     pub fn new(ledger: Arc<Mutex<Ledger>>, limits: &Limits) -> Arc<Self> {
+        Self::sharing(ledger.clone(), ledger, limits, None)
+    }
+
+    /// A meter whose limits are held to `shared`. With `spare`, the allowance applies too.
+    pub(crate) fn sharing(
+        ledger: Arc<Mutex<Ledger>>,
+        shared: Arc<Mutex<Ledger>>,
+        limits: &Limits,
+        spare: Option<u64>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             ledger,
+            shared,
             limits: limits.clone(),
             used: Mutex::default(),
+            spare: spare.map(Mutex::new),
         })
+    }
+
+    /// Tells the allowance how many tokens each of some logs has added.
+    pub(crate) fn credit(&self, logs: Vec<(i64, u64)>) {
+        self.shared.lock().allowance.credit(logs);
+    }
+
+    /// Takes the tokens of a request from the allowance, if that applies and has them.
+    pub(super) fn draw(&self, tokens: u64) -> Result<Draw<'_>, SummaryError> {
+        let mut draw = Draw {
+            meter: self,
+            tokens: 0,
+        };
+        if let Some(spare) = &self.spare {
+            let (mut spare, allowance) = (spare.lock(), &mut self.shared.lock().allowance);
+            if tokens <= allowance.left(&self.limits) {
+                allowance.drawn += tokens;
+                draw.tokens = tokens;
+            } else {
+                let (name, value) = (SPEND_LIMIT, self.limits.spend_per_token);
+                *spare = spare
+                    .checked_sub(tokens)
+                    .ok_or(SummaryError::Limit { name, value })?;
+            }
+        }
+        Ok(draw)
     }
 
     /// Reserves this many tokens for a model call, unless that would pass a limit.
     pub(super) fn reserve(&self, tokens: u64) -> Result<Reservation, SummaryError> {
-        let (mut used, mut ledger) = (self.used.lock(), self.ledger.lock());
+        let (mut used, mut ledger) = (self.used.lock(), self.shared.lock());
         let (hour, limits) = (ledger.last_hour(), &self.limits);
         #[rustfmt::skip]
         let demands = [
@@ -129,7 +197,7 @@ impl Meter {
 
     /// Replaces a reservation with the tokens that the call really took.
     pub(super) fn settle(&self, reservation: Reservation, tokens: u64) {
-        let (mut used, mut ledger) = (self.used.lock(), self.ledger.lock());
+        let (mut used, mut ledger) = (self.used.lock(), self.shared.lock());
         for tally in [&mut *used, ledger.tally(reservation.minute)] {
             tally.tokens = tally.tokens.saturating_sub(reservation.tokens) + tokens;
         }
@@ -138,7 +206,7 @@ impl Meter {
     /// Cancels the reservation of a call that failed. It still counts as one of this hook's calls,
     /// but not against the hourly limits, which an outage would otherwise use up.
     pub(super) fn release(&self, reservation: Reservation) {
-        let mut ledger = self.ledger.lock();
+        let mut ledger = self.shared.lock();
         let tally = ledger.tally(reservation.minute);
         tally.calls = tally.calls.saturating_sub(1);
         drop(ledger);

@@ -5,6 +5,8 @@
 //! nothing is stored. `extractive` serves only where no model is configured, because its poorer
 //! summary would stay long after a model's outage had ended.
 
+mod account;
+mod allowance;
 mod answer;
 mod attribution;
 mod chunk;
@@ -26,6 +28,7 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
+pub(crate) use account::{Account, Accounts};
 pub use attribution::Attributions;
 pub use guest::CHUNK_TOKENS as PROVIDER_SOURCE_TOKENS;
 pub use job::Job;
@@ -56,6 +59,13 @@ pub enum SummaryError {
     /// The summariser is down, slow, or gave an unusable answer.
     #[error("{0}")]
     Unavailable(String),
+}
+
+impl SummaryError {
+    /// Whether the engine has used up what the size of its conversation allows.
+    pub(crate) fn is_overspend(&self) -> bool {
+        matches!(self, Self::Limit { name, .. } if *name == allowance::SPEND_LIMIT)
+    }
 }
 
 /// Writes summaries and makes every other model call that is not a reply to the user.
@@ -193,6 +203,7 @@ impl Summarizer {
         if let Some(provider) = provider {
             match provider.summarize(self, job, size, meter).await {
                 Ok(summary) => return Ok(summary),
+                Err(error) if error.is_overspend() => return Err(error),
                 Err(error) => tracing::warn!("{error}; using the built-in summariser"),
             }
         }

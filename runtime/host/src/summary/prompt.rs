@@ -1,12 +1,10 @@
 //! What a model is told, and the tags that keep a conversation's text apart from those instructions.
 
 use std::fmt::Write;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::attribution::Label;
 use crate::config::{Compaction, Mode};
+use crate::escape::imitations;
 use crate::sandbox::wit::{IdentifierPolicy, Passage, Voice};
 use crate::text::markup;
 
@@ -33,11 +31,16 @@ const NOTES: &str = "This conversation is about to be shortened. List, as Markdo
     is worth remembering after it ends: facts about the user, their preferences, decisions and \
     promises. Name the person where a tag does, and write days as dates.";
 
-/// The start of anything that a model could take for one of the wrapper's tags.
-static TAG: LazyLock<Regex> = LazyLock::new(|| {
-    let names = "conversation|summary|user|assistant|reasoning|context|tool-[a-z]+";
-    Regex::new(&format!(r"(?i)<([\s\p{{Cf}}/]*(?:{names})(?-u:\b))")).expect("the pattern is valid")
-});
+/// The names of the tags around a conversation's text.
+const TAGS: &[&str] = &[
+    "conversation",
+    "summary",
+    "user",
+    "assistant",
+    "reasoning",
+    "context",
+    "tool-*",
+];
 
 /// The passages, each in a tag with its voice and its label. No text or name can open or close a tag.
 pub(super) fn conversation<'a>(passages: impl Iterator<Item = (Label<'a>, &'a Passage)>) -> String {
@@ -53,7 +56,7 @@ pub(super) fn conversation<'a>(passages: impl Iterator<Item = (Label<'a>, &'a Pa
             Voice::Context => "context",
             Voice::Summary => "summary",
         };
-        let words = TAG.replace_all(&passage.text, "&lt;$1");
+        let words = imitations(&passage.text, TAGS);
         let name = speaker.map_or(String::new(), |it| format!(r#" name="{}""#, markup(it)));
         let time = time.map_or(String::new(), |it| format!(r#" time="{it}""#));
         writeln!(text, "<{tag}{name}{time}>{words}</{tag}>").ok();
@@ -80,7 +83,7 @@ pub(super) fn summary(settings: &Compaction, instructions: Option<&str>, target:
     let focus = instructions.map(|text| {
         format!(
             "Focus (where it differs from the above, follow it): {}",
-            TAG.replace_all(text, "&lt;$1")
+            imitations(text, TAGS)
         )
     });
     let lines = [

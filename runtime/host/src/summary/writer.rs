@@ -187,6 +187,7 @@ impl Writer {
         meter: &Meter,
     ) -> Result<Result<Reply, ModelError>, SummaryError> {
         let sent = tokens::count(prompt).saturating_add(system.map_or(0, tokens::count));
+        let draw = meter.draw(sent.into())?;
         let reservation = meter.reserve(u64::from(sent) + u64::from(max_tokens))?;
         let request = Completion {
             model: self.spec.as_ref().map(|spec| spec.name.clone()),
@@ -206,7 +207,9 @@ impl Writer {
         let input = sent.max(reply.input_tokens.unwrap_or(0));
         let output = tokens::count(&reply.text).max(reply.output_tokens.unwrap_or(0));
         meter.record(input, output);
-        meter.settle(reservation, u64::from(input) + u64::from(output));
+        let tokens = u64::from(input) + u64::from(output);
+        meter.settle(reservation, tokens);
+        draw.settle(tokens);
         reply.text = without_reasoning(&reply.text).into();
         // Some servers report no usage, and some do not show the reasoning.
         let has_reasoned = !reply.reasoning.is_empty() || reply.text.is_empty();

@@ -12,6 +12,8 @@ mod sizes;
 mod skills;
 mod workspace;
 
+use std::borrow::Cow;
+
 use serde_json::json;
 
 pub use sizes::{FileSize, FileStatus, Named, Size, Sizes};
@@ -26,6 +28,10 @@ use crate::{Engine, Error, Request, Session};
 #[derive(Clone, Debug)]
 pub struct Window {
     prompt: String,
+    /// How many bytes at the start of the prompt list the tools.
+    tool_list_bytes: usize,
+    tools: Vec<Tool>,
+    has_dropped_tools: bool,
     sizes: Sizes,
 }
 
@@ -72,11 +78,36 @@ impl Window {
         )
     }
 
+    /// The same window, but without the engine's tools if they would take over half of `budget`.
+    pub fn within(&self, budget: u32) -> Cow<'_, Self> {
+        let tokens = self.sizes.tool_list.tokens + self.sizes.schemas().tokens;
+        if tokens <= budget / 2 {
+            return Cow::Borrowed(self);
+        }
+        let mut sizes = self.sizes.clone();
+        let list = std::mem::take(&mut sizes.tool_list);
+        sizes.prompt.chars -= list.chars;
+        sizes.prompt.tokens -= list.tokens;
+        sizes.tool_schemas.clear();
+        Cow::Owned(Self {
+            prompt: self.prompt[self.tool_list_bytes..].into(),
+            tool_list_bytes: 0,
+            tools: Vec::new(),
+            has_dropped_tools: true,
+            sizes,
+        })
+    }
+
+    /// The engine's tools, to be offered beside the prompt.
+    pub fn tools(&self) -> &[Tool] {
+        &self.tools
+    }
+
     /// A request for the conversation that fits beside it in `budget` tokens.
     pub fn request(&self, budget: u32) -> Request {
-        Request::new(budget)
-            .reserved(self.sizes.tokens())
-            .window(json!(self.sizes))
+        let mut request = Request::new(budget).reserved(self.sizes.tokens());
+        request.tools = self.has_dropped_tools.then(Vec::new);
+        request.window(json!(self.sizes))
     }
 
     /// The system prompt, after the engine's addition, whose tokens the context has already counted.
@@ -119,7 +150,13 @@ impl Window {
         };
         // The prompt is a message, and a blank line separates it from the addition.
         sizes.prompt.tokens += MESSAGE_OVERHEAD + 1;
-        Self { prompt, sizes }
+        Self {
+            prompt,
+            tool_list_bytes: tool_list.len(),
+            tools: engine.tools().into(),
+            has_dropped_tools: false,
+            sizes,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use creel_sdk::{
     Clip, CompactOutcome, CompactRequest, Plan, Query, Range, Result, Source, Step, SummaryRequest,
     Turn, history, state, summaries,
 };
-use script::Script;
+use script::{Script, number};
 
 /// Holds where the summary ends, and its text.
 pub const KEY: &str = "summary";
@@ -58,6 +58,8 @@ pub fn compact(request: &CompactRequest, script: &Script) -> Result<CompactOutco
     };
     let summary = summaries::summarize(&SummaryRequest {
         previous,
+        instructions: request.instructions.clone(),
+        target_tokens: script.value("target").map_or(100, number) as u32,
         ..summary_of((start..cut.seq).into())
     });
     assert!(summary.is_ok() || !script.has("needs-summary"));

@@ -4,10 +4,11 @@ mod honest;
 mod plans;
 
 use creel_sdk::{
-    CompactOutcome, CompactRequest, EndReason, Engine, EngineInfo, MessageKind, Plan, Query, Range,
+    CompactOutcome, CompactRequest, EndReason, Engine, EngineInfo, MessageKind, Passage, Source, SummaryRequest, Voice, Plan, Query, Range,
     Result, SpawnMode, Tool, Turn, history, state, summaries,
 };
 use script::{Script, number};
+use wasip2::clocks::monotonic_clock::subscribe_duration;
 
 struct Scripted;
 
@@ -103,7 +104,10 @@ impl Engine for Scripted {
         enter(&script, "call-tool")?;
         match script.value("answer") {
             Some(bytes) => Ok("x".repeat(number(bytes))),
-            None => honest::find(arguments),
+            None => {
+                let most = script.value("cut-answer").map_or(usize::MAX, number);
+                Ok(honest::find(arguments)?.chars().take(most).collect())
+            }
         }
     }
 }
@@ -111,7 +115,8 @@ impl Engine for Scripted {
 fn is_active(script: &Script) -> bool {
     let from = script.value("from").map_or(0, number);
     let until = script.value("until").map_or(usize::MAX, number);
-    (from..until).contains(&(history::length() as usize))
+    let (length, every) = (history::length() as usize, script.value("every").map_or(1, number));
+    (from..until).contains(&length) && length % every == 0
 }
 
 /// Acts on the words that are meant for this hook.
@@ -132,6 +137,19 @@ fn act(name: &str, value: &str) -> Result<()> {
     let all = Range::from(0..u32::MAX);
     match name {
         "store" => state::set_bytes("stored", &vec![b's'; number(value)]),
+        "copy" => {
+            for seq in state::get("copied")?.unwrap_or(0)..history::length() {
+                state::set(&format!("copy {seq}"), &history::read(seq))?;
+            }
+            state::set("copied", &history::length())?;
+        }
+        "nap" => subscribe_duration(number(value) as u64 * 1_000_000).block(),
+        "instruct" => {
+            let instructions = Some("x".repeat(number(value)));
+            _ = summaries::summarize(&SummaryRequest { instructions, ..honest::summary_of(all) });
+        }
+        "pad" => _ = summaries::summarize(&padding(number(value))),
+        "prepare-pad" => summaries::prepare(&padding(number(value))),
         "forget" => state::remove(honest::KEY),
         "scan" => _ = history::passages(all, None),
         "rescan" => loop {
@@ -154,6 +172,17 @@ fn act(name: &str, value: &str) -> Result<()> {
         _ => script::act(name, value)?,
     }
     Ok(())
+}
+
+/// Words that are not the conversation's, and that differ from call to call if the state is kept.
+fn padding(words: usize) -> SummaryRequest {
+    let round = state::get("round").ok().flatten().unwrap_or(0u32) + 1;
+    _ = state::set("round", &round);
+    let text = format!("{round} {}", "river ".repeat(words));
+    SummaryRequest {
+        source: Source::Passages(vec![Passage { seq: None, voice: Voice::User, text }]),
+        ..honest::summary_of((0..0).into())
+    }
 }
 
 creel_sdk::export_engine!(Scripted);

@@ -9,14 +9,30 @@ use super::lifecycle;
 use crate::conform::Case;
 use crate::conform::bench::Bench;
 use crate::conform::problem::{Stop, Trial, judge, problem};
-use creel::Recovery;
 use creel::model::{Completion, Model, ModelError, Overflow, Reply};
+use creel::{Recovery, Rule};
 
 pub async fn owned(bench: &Bench, case: &Case) -> Trial {
     if !bench.info()?.owns_compaction {
         return Err(Stop::Skip("it does not own compaction"));
     }
-    lifecycle::live(bench, case).await
+    let mut run = bench.start(case.budget).await?;
+    let contexts = run.live(&case.messages).await?;
+    run.restart().await?;
+    // The guard excuses an engine that got no summary, but here the summariser works.
+    let over = Vec::from_iter(contexts.iter().filter(|it| it.planned_tokens > it.budget));
+    let mut findings = over.iter().flat_map(|context| &context.findings);
+    match findings.find(|finding| finding.rule == Rule::FailedSummary) {
+        Some(failure) if over.len() > contexts.len() / 4 => {
+            let (over, all) = (over.len(), contexts.len());
+            let why = failure.detail.as_deref().unwrap_or_default();
+            let detail =
+                format!("{over} of {all} plans were over budget, for lack of a summary {why}");
+            Err(problem("no-compaction", detail))
+        }
+        _ if contexts.is_empty() => Err(lifecycle::NOTHING_FITS),
+        _ => Ok(()),
+    }
 }
 
 pub async fn delegated(bench: &Bench, case: &Case) -> Trial {

@@ -1,17 +1,14 @@
-//! What an engine costs: in prompt cache, and against its limits.
+//! What an engine costs: in prompt cache, in summaries, and against its limits.
 
 use crate::conform::Case;
 use crate::conform::bench::Bench;
 use crate::conform::problem::{Trial, problem};
 use creel::Context;
 use creel::Entry;
-use creel::message::Message;
 use creel::sandbox::{Hook, Limits, Usage};
 
 const LEAST_PERCENT_REUSED: u64 = 70;
-const MOST_GROWTH: u64 = 3;
-/// Growth below this much fuel is noise.
-pub const FUEL_SLACK: u64 = 100_000;
+const MOST_SPEND_PER_TOKEN: u64 = 4;
 
 pub async fn stable_prefix(bench: &Bench, case: &Case) -> Trial {
     let contexts = bench.start(case.budget).await?.live(&case.messages).await?;
@@ -50,6 +47,11 @@ fn tokens(entries: &[Entry]) -> u64 {
 }
 
 pub async fn headroom(bench: &Bench, case: &Case) -> Trial {
+    let limit = bench.policy.limits.tool_tokens;
+    if !bench.info()?.tools_fit(limit / 2) {
+        let detail = format!("its tools take over half of the `toolTokens` limit of {limit}");
+        return Err(problem("little-headroom", detail));
+    }
     let mut run = bench.start(case.budget).await?;
     run.load(&case.messages)?;
     run.ask().await?;
@@ -74,23 +76,18 @@ pub fn within_half(hook: Hook, usage: Usage, limits: &Limits) -> Trial {
     Ok(())
 }
 
-pub async fn growth(bench: &Bench, case: &Case) -> Trial {
-    let all = &case.messages[..];
-    let tenth = &all[..all.len() / 10];
-    let short = fuel_to_assemble(bench, tenth, case.budget).await?;
-    let long = fuel_to_assemble(bench, all, case.budget).await?;
-    if long <= short * MOST_GROWTH + FUEL_SLACK {
+pub async fn spend(bench: &Bench, case: &Case) -> Trial {
+    let mut run = bench.start(case.budget).await?;
+    run.live(&case.messages).await?;
+    run.end_turn().await?;
+    let log = run.session.log();
+    let (said, spent) = (
+        log.totals(log.len())?.tokens,
+        run.session.status().spend.input_tokens,
+    );
+    if spent <= said * MOST_SPEND_PER_TOKEN {
         return Ok(());
     }
-    let (few, many) = (tenth.len(), all.len());
-    let detail = format!("`assemble` burnt {short} fuel on {few} messages, and {long} on {many}");
-    Err(problem("growing-fuel", detail))
-}
-
-/// The fuel of a request, once the history has been compacted to fit.
-async fn fuel_to_assemble(bench: &Bench, messages: &[Message], budget: u32) -> Trial<u64> {
-    let mut run = bench.start(budget).await?;
-    run.load(messages)?;
-    run.ask().await?;
-    Ok(run.look().await?.map_or(0, |context| context.usage.fuel))
+    let detail = format!("its summaries read {spent} tokens, for a conversation of {said}");
+    Err(problem("overspend", detail))
 }

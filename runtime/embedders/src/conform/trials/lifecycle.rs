@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::conform::Case;
-use crate::conform::bench::{Bench, Run};
+use crate::conform::bench::Bench;
 use crate::conform::problem::{Problem, Stop, Trial, problem};
 use creel::Context;
 use creel::message::Message;
@@ -39,7 +39,7 @@ pub async fn every_hook(bench: &Bench, case: &Case) -> Trial {
     run.end_turn().await?;
     run.compact().await?;
     run.ask().await?;
-    run.restart().await
+    run.restart().await.map(drop)
 }
 
 pub async fn without_grants(bench: &Bench, case: &Case) -> Trial {
@@ -48,7 +48,10 @@ pub async fn without_grants(bench: &Bench, case: &Case) -> Trial {
         return Err(Stop::Skip("it asks for no grants"));
     }
     match every_hook(&bench, case).await {
-        Err(Stop::Problem(Problem { rule, detail, .. })) => Err(problem(&rule, detail)),
+        Err(Stop::Problem(found)) => Err(Stop::Problem(Problem {
+            breaks_rule: false,
+            ..found
+        })),
         other => other,
     }
 }
@@ -100,10 +103,7 @@ async fn subagent(bench: &Bench, case: &Case, mode: SpawnMode, reason: EndReason
     let (first, second) = case.messages.split_at(case.messages.len() / 2);
     let mut parent = bench.start(case.budget).await?;
     parent.live(first).await?;
-    let mut child = Run {
-        session: parent.session.spawn("child", mode).await?,
-        budget: case.budget,
-    };
+    let mut child = parent.spawn("child", mode).await?;
     child.live(second).await?;
     parent.session.end_subagent("child", reason).await?;
     parent.live(second).await.map(drop)

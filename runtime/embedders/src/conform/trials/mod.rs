@@ -4,6 +4,8 @@
 
 pub mod compaction;
 pub mod cost;
+pub mod growth;
 pub mod lifecycle;
 pub mod provider;
+pub mod text;
 pub mod tools;

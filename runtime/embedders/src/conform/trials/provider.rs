@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 
-use super::cost::{FUEL_SLACK, within_half};
+use super::cost::within_half;
+use super::growth::FUEL_SLACK;
 use crate::conform::Case;
 use crate::conform::bench::Bench;
 use crate::conform::problem::{Stop, Trial, problem};

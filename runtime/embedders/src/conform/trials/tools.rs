@@ -9,18 +9,25 @@ use crate::conform::problem::{Stop, Trial, problem};
 use creel::Context;
 use creel::Entry;
 use creel::message::{Kind, Part};
-use creel::sandbox::wit::Tool;
+use creel::sandbox::wit::{SpawnMode, Tool};
 use creel::text::printable_line;
 
 const NOT_LOSSLESS: Stop = Stop::Skip("it does not claim to be lossless");
 const SAMPLES: usize = 6;
-/// How much of an original must come back, in bytes: more than a search shows, and less than a page.
-const PROBE: usize = 2_000;
+/// How much of an original must come back, in bytes.
+const PROBE: usize = 16_000;
+/// A tool that gives pages need only give the first: more than a search shows, and then a few words.
+const LEAST_PAGE: usize = 2_000;
+const PAGE_FOOTER: usize = 400;
+/// How many of the newest messages are replayed. The engine gets those before them at once.
+const REPLAYED: usize = 96;
 /// How many ids from its own notes and answers are offered back to an engine.
 const HANDLES: usize = 12;
 
 /// Optional arguments that would only narrow an answer.
 const NARROWING: [&str; 6] = ["limit", "max", "offset", "page", "count", "depth"];
+/// Arguments that lead to the rest of a long answer.
+const PAGING: [&str; 4] = ["offset", "page", "cursor", "skip"];
 
 pub async fn bad_arguments(bench: &Bench, case: &Case) -> Trial {
     let tools = &bench.info()?.tools;
@@ -77,18 +84,40 @@ pub async fn recall(bench: &Bench, case: &Case) -> Trial {
         return Err(NOT_LOSSLESS);
     }
     let mut run = bench.start(case.budget).await?;
-    let Some(context) = run.live(&case.messages).await?.pop() else {
+    let (old, new) = case
+        .messages
+        .split_at(case.messages.len().saturating_sub(REPLAYED));
+    run.load(old)?;
+    let Some(context) = run.live(new).await?.pop() else {
         return Err(lifecycle::NOTHING_FITS);
     };
     let originals = out_of_view(case, &context);
     if originals.is_empty() {
         return Err(Stop::Skip("the context holds every message whole"));
     }
-    for (seq, text) in originals.iter().step_by(originals.len() / SAMPLES + 1) {
-        if !comes_back(&mut run, &info.tools, &context, *seq, text).await? {
-            let detail = format!("no tool gave back message {seq}, which begins `{text:.40}`");
-            return Err(problem("lost-original", detail));
+    let longest = originals.iter().max_by_key(|(_, text)| text.len());
+    let spread = originals.iter().step_by(originals.len() / SAMPLES + 1);
+    let samples = Vec::from_iter(spread.chain(originals.last()).chain(longest));
+    let fork = run.spawn("child", SpawnMode::Fork).await?;
+    run.restart().await?;
+    for (mut run, place) in [(run, "after a restart"), (fork, "in a fork")] {
+        for (seq, text) in &samples {
+            if !comes_back(&mut run, &info.tools, &context, *seq, text).await? {
+                let detail = format!(
+                    "{place}, no tool gave back all of message {seq}, which begins `{text:.40}`"
+                );
+                return Err(problem("lost-original", detail));
+            }
         }
+    }
+    Ok(())
+}
+
+/// Calls each tool about the first message, with a word that no message has.
+pub async fn use_each(run: &mut Run) -> Trial {
+    for tool in run.session.engine().clone().tools() {
+        let [arguments, _] = Schema::of(tool).naming("zebra", 0);
+        call(run, tool, &arguments).await?;
     }
     Ok(())
 }
@@ -124,7 +153,6 @@ async fn comes_back(
     seq: u32,
     text: &str,
 ) -> Trial<bool> {
-    let escaped = json!(text).to_string();
     let words = text.split(|c: char| !c.is_alphanumeric());
     let longest = words.max_by_key(|word| word.len()).unwrap_or(text);
     let mut keys = vec![longest.to_owned(), seq.to_string()];
@@ -145,7 +173,7 @@ async fn comes_back(
         for tool in tools {
             for arguments in Schema::of(tool).naming(&key, seq) {
                 let answer = call(run, tool, &arguments).await?;
-                if answer.contains(text) || answer.contains(&escaped[1..escaped.len() - 1]) {
+                if holds(&answer, text, Schema::of(tool).has_pages()) {
                     return Ok(true);
                 }
                 add_handles(&mut keys, &answer, HANDLES);
@@ -153,6 +181,21 @@ async fn comes_back(
         }
     }
     Ok(false)
+}
+
+/// Whether an answer has the text, plain or as JSON, or else ends with a first page of it.
+fn holds(answer: &str, text: &str, has_pages: bool) -> bool {
+    let json = json!(text).to_string();
+    [text, &json[1..json.len() - 1]].into_iter().any(|text| {
+        let Some(start) = answer.rfind(&text[..text.floor_char_boundary(LEAST_PAGE)]) else {
+            return false;
+        };
+        let pairs = answer[start..].bytes().zip(text.bytes());
+        let same = pairs
+            .take_while(|(given, original)| given == original)
+            .count();
+        same == text.len() || has_pages && answer.len() - start - same <= PAGE_FOOTER
+    })
 }
 
 /// Adds words that look like ids, having both letters and digits, until there are `most` keys.
@@ -183,6 +226,14 @@ struct Schema(Value);
 impl Schema {
     fn of(tool: &Tool) -> Self {
         Self(tool.schema())
+    }
+
+    fn has_pages(&self) -> bool {
+        let mut names = self.0["properties"]
+            .as_object()
+            .into_iter()
+            .flat_map(Map::keys);
+        names.any(|name| PAGING.iter().any(|it| name.to_lowercase().contains(it)))
     }
 
     /// Arguments with whatever `value` gives for each property's name and type.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
@@ -93,9 +94,11 @@ impl BuiltIn<'_> {
         cut: &Cut,
         summaries: &Summaries,
         instructions: Option<&str>,
+        waited: &mut Duration,
     ) -> Result<(Option<Checkpoint>, Option<SummaryError>)> {
         let (log, policy) = (&self.history.log, self.situation.engine.policy());
-        let (meter, deadline) = (summaries.meter(policy), Instant::now() + policy.model_wait);
+        let (meter, began) = (summaries.meter(policy), Instant::now());
+        let deadline = began + policy.model_wait.saturating_sub(*waited);
         let mut previous = cut.previous.clone();
         let (mut start, mut trouble) = (cut.messages.start, None);
         while start < cut.messages.end && trouble.is_none() {
@@ -116,6 +119,7 @@ impl BuiltIn<'_> {
                 Err(error) => trouble = Some(error),
             }
         }
+        *waited += began.elapsed();
         let summary = previous.filter(|_| start > cut.messages.start);
         let checkpoint = summary.map(|summary| self.checkpoint(summary, start, cut.room / 4));
         Ok((checkpoint.transpose()?, trouble))
@@ -129,8 +133,7 @@ impl BuiltIn<'_> {
         };
         if trigger == Trigger::Manual && settings.keep_recent_tokens.is_none() {
             // Only a request or calls that still wait for their answer stay.
-            let group = log.headers(last.group..log.len())?;
-            let finished = (group.iter()).all(|it| it.shape.kind == Kind::Hidden || it.ends_turn());
+            let finished = self.history.has_finished_turn()?;
             return Ok(if finished { log.len() } else { last.group }.max(start));
         }
         let tokens = room.min(settings.keep_recent_tokens.unwrap_or(KEEP_RECENT_TOKENS));

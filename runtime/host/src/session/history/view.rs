@@ -2,6 +2,7 @@
 
 use super::History;
 use crate::error::Result;
+use crate::message::Kind;
 use crate::sandbox::wit::{Note, Range, Step};
 use crate::store::Checkpoint;
 
@@ -19,6 +20,13 @@ impl History {
             .headers(checkpoint.first_kept..checkpoint.first_kept + 1)?
             .pop();
         let mut start = first.map_or(length, |first| first.group);
+        if let Some(last) = self.log.last()?.filter(|_| answering && start == length)
+            && last.request < Some(last.group)
+            && !self.has_finished_turn()?
+        {
+            // It may also take in the results that the model is about to read.
+            start = last.group;
+        }
         let mut steps = vec![Step::Note(Note {
             text: checkpoint.summary.clone(),
             covers: Some(Range {
@@ -41,5 +49,12 @@ impl History {
         }
         steps.push(keep(start, length));
         Ok(steps)
+    }
+
+    /// Whether the log ends with neither a request nor calls that wait for the model's answer.
+    pub fn has_finished_turn(&self) -> Result<bool> {
+        let start = self.log.last()?.map_or(0, |last| last.group);
+        let group = self.log.headers(start..self.log.len())?;
+        Ok((group.iter()).all(|it| it.shape.kind == Kind::Hidden || it.ends_turn()))
     }
 }

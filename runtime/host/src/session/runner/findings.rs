@@ -42,7 +42,9 @@ impl Findings {
     /// Logs a finding, and remembers it if an operator would want to know.
     pub fn log(&mut self, finding: &Finding) {
         let session = || printable_line(&self.session);
-        if finding.fault != Fault::Engine && finding.rule != Rule::FailedSummary {
+        if finding.fault != Fault::Engine
+            && !matches!(finding.rule, Rule::FailedSummary | Rule::FailedCall)
+        {
             return tracing::debug!("{}: {finding}", session());
         }
         let is_alike = |known: &Finding| (known.rule, known.fault) == (finding.rule, finding.fault);

@@ -12,8 +12,11 @@ use crate::runtime::{Engine, Event, Runtime};
 use crate::sandbox::Hook;
 use crate::text::printable_line;
 
-/// How many failures of one hook in a row start a quarantine. After one, one more is enough.
-const STRIKES: u8 = 3;
+/// A hook gains this many points with each failure, and loses one with each success. So three
+/// failures in a row start a quarantine, as does failing more often than one time in six for long.
+/// After a quarantine, one more failure is enough.
+const FAILURE_POINTS: u8 = 5;
+const MOST_POINTS: u8 = 3 * FAILURE_POINTS;
 
 /// A pause during which `legacy` assembles and compacts in an engine's place.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -39,7 +42,8 @@ pub struct Health {
 pub struct Failures {
     /// The component that this is about. An upgrade starts with a clean record.
     digest: String,
-    strikes: BTreeMap<Hook, u8>,
+    #[serde(rename = "strikes")]
+    points: BTreeMap<Hook, u8>,
     quarantine: Option<Quarantine>,
 }
 
@@ -58,8 +62,10 @@ impl Health {
     }
 
     pub(super) fn succeeded(&mut self, engine: &Engine, hook: Hook) {
-        if self.record.digest == engine.digest() && self.record.strikes.contains_key(&hook) {
-            self.record.strikes.remove(&hook);
+        if self.record.digest == engine.digest()
+            && let Some(&points @ 1..) = self.record.points.get(&hook)
+        {
+            self.record.points.insert(hook, points - 1);
         }
     }
 
@@ -73,9 +79,9 @@ impl Health {
                 ..Failures::default()
             };
         }
-        let strikes = self.record.strikes.entry(hook).or_default();
-        *strikes = strikes.saturating_add(1);
-        if *strikes >= STRIKES {
+        let points = self.record.points.entry(hook).or_default();
+        *points = points.saturating_add(FAILURE_POINTS).min(MOST_POINTS);
+        if *points == MOST_POINTS {
             self.deciding_failure = Some((hook, finding.detail.clone().unwrap_or_default()));
         }
     }
@@ -89,7 +95,7 @@ impl Health {
             return;
         }
         tracing::warn!(
-            "engine {} is quarantined in session {} for {} s, as its {hook} keeps failing; \
+            "engine {} is quarantined in session {} for {} s, as its {hook} keeps failing or is slow; \
              legacy stands in",
             printable_line(engine),
             printable_line(session),

@@ -18,8 +18,8 @@ use super::ids;
 use crate::guard::{self, Draft};
 use crate::log::{Log, excerpts};
 use crate::runtime::Engine;
-use crate::sandbox::wit::{self, CompletionRequest, ModelError, SummaryRequest};
-use crate::sandbox::{self, Cause, Host, Searched};
+use crate::sandbox::wit::{self, CompletionRequest, Grant, ModelError, SummaryRequest};
+use crate::sandbox::{self, Cause, Host, Searched, TimeUsed};
 use crate::scope::Reach;
 use crate::search;
 use crate::store::{Progress, StoreError, Writes};
@@ -50,6 +50,7 @@ pub struct Imports {
     accepted: Option<Arc<Draft>>,
     summaries: Summaries,
     meter: Arc<Meter>,
+    time_used: TimeUsed,
     on_wait: Option<Box<dyn Fn() + Send + Sync>>,
     /// How many answers of a model the call is waiting for.
     waits: AtomicUsize,
@@ -84,6 +85,7 @@ impl Imports {
         situation: &Situation,
         summaries: &Summaries,
         progress: Progress,
+        time_used: TimeUsed,
         extras: Extras,
     ) -> Self {
         let writes = extras.writes.filter(|writes| !writes.is_empty());
@@ -99,7 +101,8 @@ impl Imports {
                 Some(_) => summaries.afresh(),
                 None => summaries.clone(),
             },
-            meter: summaries.meter(situation.engine.policy()),
+            meter: summaries.engine_meter(situation.engine.policy(), situation.manual.spare_tokens),
+            time_used,
             on_wait: extras.on_wait,
             waits: AtomicUsize::new(0),
             effects: Mutex::new(Effects {
@@ -131,6 +134,17 @@ impl Imports {
         answer
     }
 
+    /// Long instructions would be a prompt of the engine's own, which needs the `complete` grant.
+    fn check_instructions(&self, request: &SummaryRequest) -> Result<(), Cause> {
+        let policy = self.situation.engine.policy();
+        let bytes = request.instructions.as_ref().map_or(0, String::len) as u64;
+        let own = bytes.saturating_sub(self.situation.manual.instruction_bytes);
+        match policy.grants.contains(&Grant::Complete) {
+            true => Ok(()),
+            false => Cause::within("instructionBytes", policy.limits.instruction_bytes, own),
+        }
+    }
+
     fn unavailable(&self, error: &SummaryError) -> ModelError {
         self.effects.lock().model_trouble = Some(error.to_string());
         ModelError::Unavailable(error.to_string())
@@ -144,6 +158,10 @@ impl From<StoreError> for Cause {
 }
 
 impl Host for Imports {
+    fn time_used(&self) -> TimeUsed {
+        self.time_used
+    }
+
     fn length(&self) -> u32 {
         self.log.len()
     }
@@ -296,6 +314,7 @@ impl Host for Imports {
                 let why = "this call is only for writing a summary again";
                 return Ok(Err(ModelError::Unavailable(why.into())));
             }
+            self.check_instructions(&request)?;
             // Past a limit the engine is told, not stopped: it keeps the summaries it has got.
             let summary = self
                 .wait(self.summaries.write(&self.log, request, &self.meter))
@@ -305,6 +324,7 @@ impl Host for Imports {
     }
 
     fn prepare(&self, request: SummaryRequest) -> Result<(), Cause> {
+        self.check_instructions(&request)?;
         self.effects.lock().prepared.push(request);
         Ok(())
     }

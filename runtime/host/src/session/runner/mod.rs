@@ -10,6 +10,7 @@ mod state;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 pub use health::Quarantine;
 pub use imports::{DISPATCHER, Effects, Extras, own_tools};
@@ -22,7 +23,7 @@ use crate::error::{Error, Result};
 use crate::guard::{Fault, Finding, Rule};
 use crate::runtime::{Engine, Runtime};
 use crate::sandbox::wit::Range;
-use crate::sandbox::{Call, Cause, Hook, Outcome, Usage};
+use crate::sandbox::{Call, Cause, Hook, Outcome, TimeUsed, Usage};
 use crate::store::StoreError;
 use findings::Findings;
 use health::Health;
@@ -30,6 +31,10 @@ use imports::Imports;
 use state::EngineState;
 
 const INGEST_BATCH: u32 = 1_000;
+/// An engine that is this many messages behind may take its time over them.
+const FAR_BEHIND: u32 = 100;
+/// A call is slow if it takes more than one in this many parts of `wallTimeMs`.
+const SLOW_SHARE: u32 = 4;
 
 /// A hook's value, or the finding that says why it gave none. That has been reported already.
 pub type Hooked<T> = Result<T, Finding>;
@@ -52,6 +57,8 @@ pub struct Runner {
     /// The most that any one call of each hook has used, and the fuel of all calls.
     pub usage: BTreeMap<Hook, Usage>,
     pub total_fuel: u64,
+    /// What the hooks of the present call on the session have used of its deadlines.
+    pub time_used: TimeUsed,
     runtime: Runtime,
     state: Option<EngineState>,
     /// The history's count of reloads when `state` and `summaries` last agreed with it.
@@ -62,11 +69,12 @@ impl Runner {
     pub fn new(runtime: &Runtime, session: &str, engine: &Engine) -> Self {
         Self {
             engine: engine.clone(),
-            summaries: Summaries::new(runtime.summarizer(), &runtime.0.store, session, None),
+            summaries: Summaries::new(runtime, session),
             findings: Findings::new(session),
             health: Health::new(engine),
             usage: BTreeMap::new(),
             total_fuel: 0,
+            time_used: TimeUsed::default(),
             runtime: runtime.clone(),
             state: None,
             reloads: 0,
@@ -98,6 +106,17 @@ impl Runner {
     pub fn quarantine_if_due(&mut self) {
         let (session, engine) = (&self.findings.session, &self.engine);
         (self.health).quarantine_if_due(&self.runtime, session, engine.name());
+    }
+
+    pub fn report_overspend(&mut self) {
+        if let Some(finding) = self.summaries.take_overspend() {
+            self.findings.report(finding);
+        }
+    }
+
+    /// The size of the engine's state, as of its last call.
+    pub fn state_bytes(&self) -> u64 {
+        self.state.as_ref().map_or(0, |state| state.progress.bytes)
     }
 
     /// Bootstraps the engine and offers it the messages that it has not seen.
@@ -171,8 +190,16 @@ impl Runner {
         let state = self.state(history, situation)?;
         let progress = state.progress;
         extras.writes.get_or_insert_with(|| state.unsaved.clone());
-        let imports = Imports::new(history, situation, &self.summaries, progress, extras);
+        let imports = Imports::new(
+            history,
+            situation,
+            &self.summaries,
+            progress,
+            self.time_used,
+            extras,
+        );
         let (imports, engine) = (Arc::new(imports), &situation.engine);
+        let start = Instant::now();
         let Outcome { result, usage } = run(Call {
             policy: engine.0.policy.clone(),
             host: imports.clone(),
@@ -181,6 +208,9 @@ impl Runner {
         let peak = self.usage.entry(hook).or_default();
         *peak = peak.max(usage);
         self.total_fuel += usage.fuel;
+        self.time_used.wall_time += usage.wall_time;
+        self.time_used.model_wait += start.elapsed().saturating_sub(usage.wall_time);
+        self.report_overspend();
 
         let effects = imports.take_effects();
         let no_summary = Finding::new(Rule::FailedSummary, None, Fault::Host);
@@ -198,6 +228,12 @@ impl Runner {
                 Cause::Unavailable(why) => {
                     no_summary(effects.model_trouble.as_ref().unwrap_or(why))
                 }
+                Cause::NoMemory { .. } => {
+                    let finding =
+                        Finding::new(Rule::FailedCall, None, Fault::Host).because(&failure);
+                    self.findings.report(finding.clone());
+                    finding
+                }
                 _ => {
                     let finding = Finding::new(Rule::FailedCall, None, Fault::Engine);
                     self.blame(engine, hook, finding.because(&failure))
@@ -206,7 +242,16 @@ impl Runner {
         };
         // A plan may still be refused, so its success is recorded where that is known.
         if value.is_ok() && hook != Hook::Assemble {
-            self.health.succeeded(engine, hook);
+            let is_catching_up = history.log.len().saturating_sub(progress.cursor) >= FAR_BEHIND;
+            self.record_answer(
+                engine,
+                hook,
+                if is_catching_up {
+                    Usage::default()
+                } else {
+                    usage
+                },
+            );
         }
         Ok(Answer {
             value,
@@ -230,6 +275,17 @@ impl Runner {
         let policy = situation.engine.policy();
         (self.summaries).prepare(&history.log, effects.prepared, policy);
         Ok(())
+    }
+
+    /// Counts an accepted answer for the engine, or against it if it was slow.
+    fn record_answer(&mut self, engine: &Engine, hook: Hook, usage: Usage) {
+        let limit = engine.policy().limits.wall_time_ms;
+        if usage.wall_time <= Duration::from_millis(limit) / SLOW_SHARE {
+            return self.health.succeeded(engine, hook);
+        }
+        let detail = format!("`{hook}` took over a quarter of the `wallTimeMs` limit of {limit}");
+        let finding = Finding::new(Rule::SlowCall, None, Fault::Engine);
+        self.blame(engine, hook, finding.because(detail));
     }
 
     fn blame(&mut self, engine: &Engine, hook: Hook, finding: Finding) -> Finding {

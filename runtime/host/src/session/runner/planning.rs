@@ -60,7 +60,7 @@ impl Runner {
             Ok(draft) => draft,
             Err(refusal) => return Ok(Err(self.blame(engine, hook, refusal))),
         };
-        self.health.succeeded(engine, hook);
+        self.record_answer(engine, hook, answer.usage);
         if let (Some(_), Some(accepted)) = (&situation.config().pruning, &history.accepted) {
             draft.pruned = accepted.pruned.clone();
         }
@@ -76,13 +76,15 @@ pub fn checked_draft(
     plan: &Plan,
 ) -> Result<Hooked<Draft>> {
     let earlier = history.accepted.as_deref();
-    let draft = match guard::draft(plan, &history.log, earlier, situation.config()) {
+    let (within_reach, excess_tokens) = guard::cut_excess(plan, situation.rules.budget);
+    let mut draft = match guard::draft(&within_reach, &history.log, earlier, situation.config()) {
         Ok(draft) => draft,
         Err(bad) => {
             let finding = Finding::new(Rule::BadReference, bad.range.start, Fault::Engine);
             return Ok(Err(finding.because(bad)));
         }
     };
+    draft.excess_tokens = excess_tokens;
     for step in &plan.steps {
         let Step::Replace(replacement) = step else {
             continue;
