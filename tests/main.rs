@@ -12,4 +12,5 @@ mod scopes;
 mod serve;
 mod shipping;
 mod support;
+mod upkeep;
 mod views;

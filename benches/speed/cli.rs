@@ -37,7 +37,7 @@ pub fn import(subject: &Subject, table: &mut Table) -> Result<()> {
 
 pub fn run(subject: &Subject, table: &mut Table) -> Result<()> {
     let file = &*subject.file.to_string_lossy();
-    let commands: [(&str, &[&str]); 9] = [
+    let commands: [(&str, &[&str]); 8] = [
         (
             "search for a common word",
             &["search", SESSION, COMMON_WORD],
@@ -50,7 +50,6 @@ pub fn run(subject: &Subject, table: &mut Table) -> Result<()> {
         ("context detail", &["context", "detail", SESSION]),
         ("compact", &["compact", SESSION]),
         ("export", &["export", SESSION]),
-        ("forget", &["forget", SESSION]),
         (
             "assemble the file",
             &["assemble", file, "--engine", "lossless"],

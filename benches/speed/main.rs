@@ -8,6 +8,7 @@ mod corpus;
 mod library;
 mod rpc;
 mod table;
+mod upkeep;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -45,6 +46,7 @@ enum Part {
     Rpc,
     Crowd,
     Baselines,
+    Upkeep,
     Plugin,
 }
 
@@ -127,6 +129,9 @@ async fn main() -> Result<()> {
         }
         if wants(Part::Baselines) {
             baselines::run(subject, &mut table).await?;
+        }
+        if wants(Part::Upkeep) {
+            upkeep::run(subject, &mut table).await?;
         }
     }
     println!("{table}");

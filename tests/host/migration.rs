@@ -14,7 +14,7 @@ use crate::support::library::{openclaw, sent};
 use crate::support::messages::{conversation, user};
 use crate::support::{Home, repo};
 
-fn old_home() -> Home {
+pub fn old_home() -> Home {
     let home = Home::new();
     for folder in ["home", "home/engines"] {
         for file in std::fs::read_dir(repo("tests/fixtures/format-1").join(folder)).unwrap() {

@@ -8,7 +8,7 @@ mod fitting;
 mod forgotten;
 mod handles;
 mod lineage;
-mod migration;
+pub mod migration;
 mod ownership;
 mod profiles;
 mod properties;

@@ -40,6 +40,7 @@ fn load() -> Result<Vec<Job>> {
 /// Prepares whatever the next compaction is sure to want, once that is near.
 pub fn prepare(turn: &Turn) -> Result<()> {
     let view = View::load()?;
+    schedule::note_turn_end(&view, turn)?;
     if !schedule::is_half_due(&view, turn)? {
         return Ok(());
     }
@@ -69,8 +70,9 @@ pub fn prepare(turn: &Turn) -> Result<()> {
         jobs.extend(gaps.find_map(backlog).unwrap_or_default());
     }
     let surplus = (tree.roots().len() + leaves(&jobs)).saturating_sub(sizes.summaries());
-    if surplus > 0 && count(&jobs, Kind::Condense) == 0 {
-        jobs.extend(Job::condense(&tree, surplus, &sizes));
+    if count(&jobs, Kind::Condense) == 0 {
+        let fewer = || (surplus > 0).then(|| Job::condense(&tree, surplus, &sizes))?;
+        jobs.extend(Job::shorten(&tree, &sizes).or_else(fewer));
     }
 
     if jobs.len() == known {

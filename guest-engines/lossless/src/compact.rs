@@ -8,7 +8,7 @@ use creel_sdk::{history, situation, summaries};
 
 use crate::brief::Brief;
 use crate::job::{Job, Kind};
-use crate::sizes::{Sizes, WRAPPER};
+use crate::sizes::Sizes;
 use crate::tail::Tail;
 use crate::tree::Tree;
 use crate::view::{self, View};
@@ -138,13 +138,6 @@ impl Writer<'_> {
         if surplus > 2 {
             self.run(Job::condense(&self.tree, surplus, sizes).as_slice())?;
         }
-        // They were written for a larger budget. A tiny one may pass, and is not worth their detail.
-        let roots = self.tree.roots();
-        let tokens: u32 = roots.iter().map(|root| root.tokens + WRAPPER).sum();
-        if tokens > sizes.most_summarised() && !sizes.is_tiny() {
-            let all = (roots[0].range.start..self.tree.end()).into();
-            self.run(&[Job::of_roots(&self.tree, all, sizes.summary() * 2)])?;
-        }
-        Ok(())
+        self.run(Job::shorten(&self.tree, sizes).as_slice())
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::brief::Brief;
 use crate::groups::{self, Group, LONGEST_SOURCE_CLIP};
-use crate::sizes::{CLIP, Sizes};
+use crate::sizes::{CLIP, Sizes, WRAPPER};
 use crate::text;
 use crate::tree::{Node, Tree};
 
@@ -123,8 +123,17 @@ impl Job {
         Some(Self::of_roots(tree, range, sizes.summary()))
     }
 
+    /// The job that makes one summary of all the roots, if they were written for a larger budget
+    /// or by another program. A tiny budget may pass, and is not worth their detail.
+    pub fn shorten(tree: &Tree, sizes: &Sizes) -> Option<Self> {
+        let roots = tree.roots();
+        let tokens: u32 = roots.iter().map(|root| root.tokens + WRAPPER).sum();
+        let all = span(&roots).filter(|_| tokens > sizes.most_summarised() && !sizes.is_tiny())?;
+        Some(Self::of_roots(tree, all, sizes.summary() * 2))
+    }
+
     /// The job that makes one summary of the roots in a range.
-    pub fn of_roots(tree: &Tree, range: Range, target: u32) -> Self {
+    fn of_roots(tree: &Tree, range: Range, target: u32) -> Self {
         let tokens: u32 = tree.roots_in(range).iter().map(|root| root.tokens).sum();
         let target = target.min(tokens * 2 / 3).max(SHORTEST_LEAF / 3);
         Self::new(range, Kind::Condense, target)

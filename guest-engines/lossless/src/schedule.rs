@@ -3,7 +3,7 @@
 //! A compaction makes the provider cache the context anew, and waiting for one makes every request
 //! longer. So it comes after a step of growth, or sooner if the cache has lapsed anyway.
 
-use creel_sdk::{Result, Turn, history, host, situation};
+use creel_sdk::{Result, Seq, Turn, history, host, situation, state};
 
 use crate::groups::log_tokens;
 use crate::sizes::{Settings, UNTOUCHED};
@@ -15,11 +15,13 @@ use crate::view::{Schedule, View};
 const LEAST_GROWTH: u64 = 8_000;
 /// No provider's cache is shorter, so the setting need not be read before then.
 const SHORTEST_CACHE_MS: u64 = 60_000;
+/// Holds the end of the runtime's summary, once a turn has ended with that in the context.
+const SEEN_KEY: &str = "checkpoint/seen";
 
 pub fn is_due(view: &View, turn: &Turn) -> Result<bool> {
     let now = grown(view);
     // An agent that cannot get anything back keeps all that fits.
-    if now <= UNTOUCHED.into() || !tools::are_visible() {
+    if now <= UNTOUCHED.into() || !tools::are_visible() || unseen(view, turn)?.is_some() {
         return Ok(false);
     }
     let Schedule { log, due, .. } = current(view, turn)?;
@@ -29,6 +31,19 @@ pub fn is_due(view: &View, turn: &Turn) -> Result<bool> {
         .is_some_and(|at| history::length() >= at);
     let has_grown = view.schedule.is_some() && now > log + LEAST_GROWTH;
     Ok(now > due || is_reviewed || has_grown && has_cache_lapsed()?)
+}
+
+/// The end of a summary of the runtime's that has come since the last turn ended, as an imported
+/// one does. Nothing is prepared yet, so a compaction that can wait would only hold the request up.
+fn unseen(view: &View, turn: &Turn) -> Result<Option<Seq>> {
+    match checkpoint(turn) {
+        Some((end, _)) if end > view.clipped && state::get(SEEN_KEY)? != Some(end) => Ok(Some(end)),
+        _ => Ok(None),
+    }
+}
+
+pub fn note_turn_end(view: &View, turn: &Turn) -> Result<()> {
+    unseen(view, turn)?.map_or(Ok(()), |end| state::set(SEEN_KEY, &end))
 }
 
 /// Whether the log is halfway to a compaction, be it the scheduled one or one at the host's limit.

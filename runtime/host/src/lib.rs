@@ -13,6 +13,7 @@ mod log;
 pub mod model;
 mod names;
 mod network;
+mod read_only;
 mod request;
 mod runtime;
 mod scope;
@@ -45,8 +46,10 @@ pub use request::{Compacting, Request};
 pub use runtime::{
     Builder, Compaction, Component, Engine, Event, Guests, Runtime, StoredSession, home,
 };
-pub use session::{DISPATCHER, Imported, Quarantine, Recovery, Session, Status, default_reserve};
-pub use store::{Checkpoint, Conversation, SessionSummary, StoreError};
+pub use session::{
+    DISPATCHER, Imported, Quarantine, Recovery, Session, Status, Switched, default_reserve,
+};
+pub use store::{Checkpoint, Conversation, Prunable, SessionSummary, StoreError};
 pub use summary::{
     Attributions, Job, Meter, PROVIDER_SOURCE_TOKENS, Spend, Summarizer, SummaryError,
 };

@@ -9,6 +9,7 @@ mod document;
 mod endpoint;
 mod environment;
 mod models;
+mod overrides;
 mod powers;
 mod secret;
 mod section;
@@ -28,6 +29,7 @@ pub use compaction::{Compaction, MemoryFlush, Mode, Pruning};
 pub use document::load as document;
 pub(crate) use endpoint::{Api, Endpoint};
 pub use models::Models;
+pub(crate) use overrides::Override;
 pub(crate) use powers::HttpKey;
 pub use spec::ModelSpec;
 pub(crate) use transport::{Proxy, Tls};
@@ -116,6 +118,8 @@ pub struct EngineSettings {
     pub(crate) http_keys: HashMap<Origin, HttpKey>,
     /// Its own settings, which it reads with `host.config`.
     pub config: Map<String, Value>,
+    /// What replaces keys of `config` for some agents or models. The last that applies wins.
+    pub(crate) overrides: Vec<Override>,
 }
 
 /// What of the workspace enters the system prompt.
@@ -281,6 +285,9 @@ impl EngineSettings {
             powers: powers::read(engine)?,
             http_keys: powers::read_keys(engine, secrets)?,
             config: engine.get("config")?.unwrap_or_default(),
+            overrides: (engine.list("overrides")?.iter())
+                .map(Override::read)
+                .collect::<Result<_, _>>()?,
         })
     }
 }

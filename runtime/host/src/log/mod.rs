@@ -121,8 +121,8 @@ impl Log {
 
     /// A number for a message that no other message in the store has, or ever will.
     pub(crate) fn row_id(&self, seq: u32) -> i64 {
-        let holder = self.segments.iter().rfind(|s| s.seqs.start <= seq);
-        row_id(holder.map_or(self.id(), |segment| segment.log), seq)
+        let after = self.segments.partition_point(|it| it.seqs.start <= seq);
+        row_id(self.segments[after.saturating_sub(1)].log, seq)
     }
 
     /// The header of a message.
@@ -225,8 +225,7 @@ impl Log {
 
     /// The message that was appended with this key.
     pub fn find_key(&self, key: &str) -> Result<Option<u32>> {
-        let found = |segment| self.store.find_key(segment, key).transpose();
-        self.segments.iter().rev().find_map(found).transpose()
+        self.store.find_key(&self.segments, key)
     }
 
     /// The messages in a short range, newest first. Each is unpacked only when it is reached.
@@ -243,8 +242,11 @@ impl Log {
 
     /// The parts of its segments that lie in a range.
     pub(crate) fn segments_of(&self, range: Range<u32>) -> impl Iterator<Item = Segment> {
-        self.segments
+        // Each rewind adds a segment, so there may be thousands.
+        let first = (self.segments).partition_point(|it| it.seqs.end <= range.start);
+        self.segments[first..]
             .iter()
+            .take_while(move |it| it.seqs.start < range.end)
             .filter_map(move |&Segment { log, ref seqs }| {
                 let seqs = seqs.start.max(range.start)..seqs.end.min(range.end);
                 (!seqs.is_empty()).then_some(Segment { log, seqs })

@@ -13,16 +13,14 @@ use crate::store::Durability;
 impl Log {
     pub(crate) fn rebuild_if_stale(&self) -> Result<()> {
         // The oldest segment comes first, since each header depends on those before it.
-        for (place, segment) in self.segments.iter().enumerate() {
-            while let Some(from) = self.store.stale_from(segment)? {
-                let through_segment = Self {
-                    store: self.store.clone(),
-                    segments: self.segments[..=place].into(),
-                    pages: Arc::default(),
-                    versions: Arc::default(),
-                };
-                blocking(|| through_segment.rebuild_batch(from))?;
-            }
+        while let Some((place, from)) = self.store.first_stale(&self.segments)? {
+            let through_segment = Self {
+                store: self.store.clone(),
+                segments: self.segments[..=place].into(),
+                pages: Arc::default(),
+                versions: Arc::default(),
+            };
+            blocking(|| through_segment.rebuild_batch(from))?;
         }
         Ok(())
     }
@@ -33,6 +31,6 @@ impl Log {
         let digests = self.store.request_digests(&Segment { log, seqs })?;
         let before = self.at_length(from);
         let rows = before.rows_answering(&Vec::from_iter(&batch), digests)?;
-        (self.store).write(Durability::Derived, |tx| tx.replace_stale(log, from, &rows))
+        (self.store).write(Durability::Rebuilt, |tx| tx.replace_stale(log, from, &rows))
     }
 }

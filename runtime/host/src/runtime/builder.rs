@@ -1,7 +1,7 @@
 //! Setting a runtime up.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use creel_support::clock::now_ms;
@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::install::InstallFolder;
 use crate::model::Model;
 use crate::sandbox::Sandbox;
-use crate::store::Store;
+use crate::store::{self, Store};
 use crate::summary::Summarizer;
 
 /// Where data lives unless the embedder says: `CREEL_HOME`, else the platform's data folder.
@@ -113,6 +113,11 @@ impl Builder {
             has_model: self.model.is_some() || self.config.has_model(),
             built_in: Default::default(),
         })
+    }
+
+    /// Copies the store to a new file, which opens as `creel.db`. Others may use it meanwhile.
+    pub fn backup(&self, to: &Path) -> Result<()> {
+        Ok(store::backup(&self.chosen_home()?, to)?)
     }
 
     /// Opens the store and loads the summariser.

@@ -59,6 +59,7 @@ pub(crate) struct Loaded {
     pub state_key: String,
     /// A name that finds it again from any folder.
     pub locator: String,
+    settings: EngineSettings,
 }
 
 impl Engine {
@@ -68,6 +69,7 @@ impl Engine {
             state_key: format!("sha256:{}", guest.digest()),
             locator: policy.name.to_string(),
             policy: Arc::new(policy),
+            settings: EngineSettings::default(),
             guest,
         }))
     }
@@ -95,6 +97,19 @@ impl Engine {
     /// Its limits, grants and settings.
     pub fn policy(&self) -> &Policy {
         &self.0.policy
+    }
+
+    /// Its policy, with the settings for this session's agent and for this model.
+    pub(crate) fn policy_for(&self, session: &str, model: Option<&str>) -> Arc<Policy> {
+        let (mut policy, settings) = (self.0.policy.clone(), &self.0.settings);
+        let overrides = settings.overrides.iter();
+        let mut overrides = overrides.filter(|it| it.applies(session, model)).peekable();
+        if overrides.peek().is_some() {
+            let mut config = settings.config.clone();
+            config.extend(overrides.flat_map(|it| it.config.clone()));
+            Arc::make_mut(&mut policy).config = serde_json::json!(config).to_string().into();
+        }
+        policy
     }
 
     /// The tools that the agent may be offered: none without the grant.
@@ -235,6 +250,7 @@ impl Guests {
             policy,
             state_key,
             locator,
+            settings: component.settings,
         })))
     }
 

@@ -18,7 +18,7 @@ use crate::context::RenderCache;
 use crate::error::{Error, Result};
 use crate::install::Name;
 use crate::log::Log;
-use crate::store::{Checkpoint, SessionSummary, Store};
+use crate::store::{Checkpoint, Prunable, SessionSummary, Store};
 use crate::summary::{Accounts, Summarizer};
 
 /// The entry point of the library. Cheap to clone.
@@ -125,6 +125,18 @@ impl Runtime {
             return Err(Error::NoSession(session.into()));
         }
         Ok(forgotten)
+    }
+
+    /// Lists what is from before a time, in milliseconds since 1970, and changes nothing.
+    pub fn prunable(&self, before_ms: i64) -> Result<Prunable> {
+        Ok(self.0.store.prunable(before_ms)?)
+    }
+
+    /// Erases what was listed. Returns the sessions that it spared, as they have been used since.
+    pub fn prune(&self, listed: &Prunable) -> Result<Vec<String>> {
+        let spared = self.0.store.prune(listed);
+        self.0.rendered.clear();
+        Ok(spared?)
     }
 
     /// Erases what any engine installed under this name stored, in every session.

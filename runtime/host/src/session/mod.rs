@@ -28,6 +28,7 @@ mod situation;
 mod status;
 mod subagents;
 mod summaries;
+mod switching;
 
 use std::sync::Arc;
 
@@ -36,6 +37,7 @@ pub use recover::Recovery;
 pub use runner::{DISPATCHER, Quarantine};
 pub use situation::default_reserve;
 pub use status::Status;
+pub use switching::Switched;
 
 use crate::error::{Error, Result};
 use crate::guard::Finding;

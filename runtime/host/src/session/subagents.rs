@@ -27,10 +27,10 @@ impl Session {
                 match mode {
                     SpawnMode::Fork => {
                         tx.set_memo(id, PAYER, &payer)?;
-                        tx.branch(id, log.segments(), log.len())?;
+                        tx.branch(id, log.segments(), log.len())?
                     }
-                    SpawnMode::Isolated => drop(tx.start_log(id, None, 0)?),
-                }
+                    SpawnMode::Isolated => tx.start_log(id, None, 0)?,
+                };
                 Ok(true)
             })
         };

@@ -3,6 +3,7 @@
 //! A session vanishes in one commit. Its logs then have no owner, and stay listed until they are
 //! empty, so the next erasure finishes one that a crash cut short.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
@@ -14,6 +15,8 @@ use super::{Durability, Result, SessionId, Store, StoreError, Tx, all, connectio
 use creel_support::blocking::blocking;
 
 const ROWS_AT_ONCE: u32 = 2_000;
+/// Selects an unfinished erasure. Its session is gone, so nobody can look up its profile's suffix.
+const ASKED: &str = "asked = ?1 OR (substr(asked, 1, length(asked) - 8) = ?1 || '@')";
 /// How long `forget` waits for readers of the erased pages.
 const LONG_WAIT: Duration = Duration::from_secs(5);
 /// How long other erasures do, before they leave the waiting to a background thread.
@@ -45,8 +48,8 @@ impl Store {
             return Err(StoreError::StillReadable { forgotten });
         }
         if !forgotten.is_empty() {
-            let sql = "DELETE FROM forgetting WHERE asked = ?";
-            self.write(Durability::Derived, |tx| tx.run(sql, [name]))?;
+            let sql = format!("DELETE FROM forgetting WHERE {ASKED}");
+            self.write(Durability::Derived, |tx| tx.run(&sql, [name]))?;
             // A name can be private too: OpenClaw puts phone numbers in them.
             self.overwrite_soon()?;
         }
@@ -54,13 +57,18 @@ impl Store {
     }
 
     fn delete_ownerless_logs(&self) -> Result<()> {
-        // A log is newer than its base, so this order frees each base before its turn comes.
-        let sql = "SELECT id FROM logs WHERE session NOT IN (SELECT id FROM sessions)
-                   ORDER BY id DESC";
-        let mut deleted = 0;
-        for (log,) in self.read(|db| all(db, sql, []))? {
+        self.delete_logs(
+            "SELECT id FROM logs WHERE session NOT IN (SELECT id FROM sessions) ORDER BY id DESC",
+        )
+    }
+
+    /// Deletes the logs that a query lists, but for the messages that others inherit. It must list
+    /// the newest first: a log is newer than its base, so each base is freed before its turn comes.
+    pub(super) fn delete_logs(&self, query: &str) -> Result<()> {
+        let (mut deleted, mut rekeyed) = (0, HashSet::new());
+        for (log,) in self.read(|db| all(db, query, []))? {
             self.in_steps(|tx| {
-                let rows = tx.delete_newest_rows(log)?;
+                let rows = tx.delete_newest_rows(log, &mut rekeyed)?;
                 deleted += u64::from(rows);
                 Ok(rows == ROWS_AT_ONCE)
             })?;
@@ -121,13 +129,13 @@ impl Tx<'_> {
             let sql = "INSERT OR IGNORE INTO forgetting VALUES (?, ?)";
             self.run(sql, [name, &member])?;
         }
-        let sql = "SELECT name FROM forgetting WHERE asked = ? ORDER BY rowid";
-        let names = all(self.0, sql, [name])?;
+        let sql = format!("SELECT name FROM forgetting WHERE {ASKED} ORDER BY rowid");
+        let names = all(self.0, &sql, [name])?;
         Ok(names.into_iter().map(|(name,)| name).collect())
     }
 
     /// Deletes all of a session but its logs and their messages, which may be many.
-    fn delete_session(&self, id: SessionId) -> Result<()> {
+    pub(super) fn delete_session(&self, id: SessionId) -> Result<()> {
         self.delete_memories(id)?;
         for table in ENGINE_TABLES.into_iter().chain(["checkpoints", "versions"]) {
             let logs = "SELECT id FROM logs WHERE session = ?";
@@ -140,19 +148,24 @@ impl Tx<'_> {
     }
 
     /// Deletes the newest messages of a log that no other log continues from, and the log itself
-    /// once it is empty. Returns how many messages that was.
-    fn delete_newest_rows(&self, log: i64) -> Result<u32> {
-        let sql = "SELECT session, start, length, (SELECT max(start) FROM logs WHERE base = ?1)
+    /// once it is empty. Returns how many messages that was. `rekeyed` holds the erased sessions
+    /// whose secrets have been replaced already.
+    fn delete_newest_rows(&self, log: i64, rekeyed: &mut HashSet<SessionId>) -> Result<u32> {
+        let sql = "SELECT session, session NOT IN (SELECT id FROM sessions), start, length,
+                          (SELECT max(start) FROM logs WHERE base = ?1)
                    FROM logs WHERE id = ?1";
-        let row = first::<(SessionId, u32, u32, Option<u32>)>(self.0, sql, [log])?;
-        let Some((session, start, length, inherited)) = row else {
+        let row = first::<(SessionId, bool, u32, u32, Option<u32>)>(self.0, sql, [log])?;
+        let Some((session, is_erased, start, length, inherited)) = row else {
             return Ok(0);
         };
+        self.run("DELETE FROM checkpoints WHERE log = ?", [log])?;
         let kept = (length.saturating_sub(ROWS_AT_ONCE)).max(inherited.unwrap_or(start));
         if kept < length {
             let rows = row_id(log, kept)..row_id(log, length);
             self.unindex(rows.clone())?;
-            self.replace_secret(session)?;
+            if is_erased && rekeyed.insert(session) {
+                self.replace_secret(session)?;
+            }
             for table in ["headers", "bodies"] {
                 let sql = format!("DELETE FROM {table} WHERE row >= ? AND row < ?");
                 self.run(&sql, [rows.start, rows.end])?;

@@ -28,6 +28,9 @@ pub enum StoreError {
     /// There is no room to write.
     #[error("the disk is full; nothing was stored")]
     Full,
+    /// The file or its folder may not be written to.
+    #[error("the store is read-only; to change it, make creel.db and its folder writable")]
+    ReadOnly,
     /// Another process held the write lock for too long.
     #[error("another process keeps the store locked")]
     Busy,

@@ -9,6 +9,7 @@ use std::ops::Range;
 use rusqlite::{Connection, params};
 use siphasher::sip::SipHasher13;
 
+use super::logs::holds_row;
 use super::{Result, Segment, SessionId, Store, StoreError, Tx, first};
 use crate::keywords::{Keywords, MAX_WEIGHT};
 
@@ -40,15 +41,7 @@ impl Store {
         self.read(|db| {
             // One transaction spares each of the many queries its own locking.
             let db = db.unchecked_transaction()?;
-            let mut sessions: Vec<(Secret, Vec<&Segment>)> = Vec::new();
-            for segment in segments {
-                let sql = "SELECT secret FROM logs WHERE id = ?";
-                let (secret,) = first(&db, sql, [segment.log])?.ok_or(StoreError::Conflict)?;
-                match sessions.last_mut() {
-                    Some((last, segments)) if *last == secret => segments.push(segment),
-                    _ => sessions.push((secret, vec![segment])),
-                }
-            }
+            let sessions = by_secret(&db, segments)?;
             let length: usize = segments.iter().map(|segment| segment.seqs.len()).sum();
             let end = segments.last().map_or(0, |newest| newest.seqs.end);
             let look_up = |keyword: &String| {
@@ -76,11 +69,29 @@ impl Store {
     }
 }
 
+/// Splits segments into runs that share a secret. Only a branch shares one with its base, so a
+/// run's end is found by halving, and a session that was often rewound needs few queries.
+fn by_secret<'a>(db: &Connection, mut rest: &'a [Segment]) -> Result<Vec<(Secret, &'a [Segment])>> {
+    let secret_of = |segment: &Segment| -> Result<Secret> {
+        let row = first::<(_,)>(db, "SELECT secret FROM logs WHERE id = ?", [segment.log])?;
+        Ok(row.ok_or(StoreError::Conflict)?.0)
+    };
+    let mut runs = Vec::new();
+    while let [oldest, later @ ..] = rest {
+        let secret = secret_of(oldest)?;
+        // A segment that cannot be read ends the run, and then fails as the start of the next.
+        let shared = later.partition_point(|it| secret_of(it).is_ok_and(|it| it == secret));
+        runs.push((secret, &rest[..=shared]));
+        rest = &later[shared..];
+    }
+    Ok(runs)
+}
+
 /// Adds the messages that hold a token to `seqs`, newest first, until it has `most`.
 fn read_newest(
     db: &Connection,
     token: &str,
-    segments: &[&Segment],
+    segments: &[Segment],
     most: usize,
     seqs: &mut Vec<u32>,
 ) -> Result<()> {
@@ -92,10 +103,8 @@ fn read_newest(
     while seqs.len() < most
         && let Some(row) = rows.next()?
     {
-        // The rows between two segments belong to branches that the session has left.
         let row: i64 = row.get(0)?;
-        let place = segments.partition_point(|segment| segment.rows().end <= row);
-        if segments[place].rows().contains(&row) {
+        if holds_row(segments, row) {
             seqs.push(row as u32);
         }
     }

@@ -25,6 +25,12 @@ impl Segment {
     }
 }
 
+/// Whether a row is one of those in a lineage's segments, and not in a branch that it has left.
+pub(super) fn holds_row(lineage: &[Segment], row: i64) -> bool {
+    let place = lineage.partition_point(|segment| segment.rows().end <= row);
+    (lineage.get(place)).is_some_and(|segment| segment.rows().contains(&row))
+}
+
 pub(crate) fn row_id(log: i64, seq: u32) -> i64 {
     log << 32 | i64::from(seq)
 }
@@ -34,12 +40,19 @@ pub(crate) struct ResetLog {
     pub log: i64,
     /// How many of its first messages repeat the end of the log before.
     pub carried: u32,
+    /// How many resets come before it in the session's transcript. That is its place among the
+    /// logs, unless some were pruned or were taken over from lossless-claw.
+    pub resets: i64,
+    /// How many of its first messages came from lossless-claw, and are not in the transcript.
+    pub prelude: u32,
 }
 
 impl Store {
     /// The segments of a log, oldest first. The last is the log's own, even when it is empty.
     pub fn lineage(&self, log: i64) -> Result<Vec<Segment>> {
         self.read(|db| {
+            // One transaction spares each of the many queries its own locking.
+            let db = &db.unchecked_transaction()?;
             let mut segments = Vec::new();
             let (mut next, mut end) = (Some(log), u32::MAX);
             while let Some(log) = next {
@@ -62,12 +75,17 @@ impl Store {
     /// The logs that resets ended before this one, oldest first, and then this one.
     pub fn logs_across_resets(&self, log: i64) -> Result<Vec<ResetLog>> {
         let sql = "WITH RECURSIVE chain AS (
-                       SELECT id, previous, carried FROM logs WHERE id = ? UNION
-                       SELECT logs.id, logs.previous, logs.carried FROM logs, chain
-                       WHERE logs.id = chain.previous)
-                   SELECT id, carried FROM chain ORDER BY id";
+                       SELECT * FROM logs WHERE id = ? UNION
+                       SELECT logs.* FROM logs, chain WHERE logs.id = chain.previous)
+                   SELECT id, carried, sum(skipped + 1) OVER (ORDER BY id) - 1, prelude
+                   FROM chain ORDER BY id";
         let rows = self.read(|db| all(db, sql, [log]))?;
-        let reset_log = |(log, carried)| ResetLog { log, carried };
+        let reset_log = |(log, carried, resets, prelude)| ResetLog {
+            log,
+            carried,
+            resets,
+            prelude,
+        };
         Ok(rows.into_iter().map(reset_log).collect())
     }
 }
@@ -89,14 +107,16 @@ impl Tx<'_> {
 
     /// Gives the session a log that continues the first `at` messages of a lineage, with the
     /// checkpoints and engine state of that time. A fork gets nothing from before the last reset.
-    pub fn branch(&self, session: SessionId, lineage: &[Segment], at: u32) -> Result<()> {
+    /// Returns the new log.
+    pub fn branch(&self, session: SessionId, lineage: &[Segment], at: u32) -> Result<i64> {
         let from = lineage.last().ok_or(StoreError::Conflict)?.log;
         let base = lineage.iter().rfind(|segment| segment.seqs.start < at);
         let sql = "INSERT INTO logs (session, base, start, length, previous, carried,
-                                     version, derived, secret)
+                                     version, derived, secret, skipped, prelude)
                    SELECT ?1, ?2, ?3, ?3, iif(session = ?1, previous, NULL),
                           iif(session = ?1, min(carried, ?3), 0),
-                          ?5, ?3, iif(session = ?1, secret, randomblob(16))
+                          ?5, ?3, iif(session = ?1, secret, randomblob(16)),
+                          iif(session = ?1, skipped, 0), iif(session = ?1, min(prelude, ?3), 0)
                    FROM logs WHERE id = ?4 AND session IN (SELECT id FROM sessions)";
         let base = base.map(|base| base.log);
         if self.run(sql, params![session, base, at, from, header::VERSION])? == 0 {
@@ -106,11 +126,11 @@ impl Tx<'_> {
         self.copy_checkpoints(from, log, at)?;
         self.copy_state(from, log, at)?;
         self.pass_versions(session, from, log, at)?;
-        self.move_to(session, log)
+        self.move_to(session, log).map(|()| log)
     }
 
     /// Makes a log the session's present one. No engine will run on the old one, so its state goes.
-    fn move_to(&self, session: SessionId, log: i64) -> Result<()> {
+    pub(super) fn move_to(&self, session: SessionId, log: i64) -> Result<()> {
         for table in ENGINE_TABLES {
             let sql =
                 format!("DELETE FROM {table} WHERE log = (SELECT log FROM sessions WHERE id = ?)");

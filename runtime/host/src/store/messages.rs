@@ -6,6 +6,7 @@ use creel_core::header::{self, Header};
 use rusqlite::params;
 
 use super::index::Secret;
+use super::logs::holds_row;
 use super::{Body, Result, Segment, Store, StoreError, Tx, all, first, row_id};
 use crate::keywords::Keywords;
 
@@ -81,29 +82,42 @@ impl Store {
         let Range { start, end } = segment.rows();
         let rows = self.read(|db| all(db, sql, [start, end]))?;
         if rows.len() != segment.seqs.len() {
-            // Only erasing a session takes rows away, and then its lineage is a conflict.
-            self.lineage(segment.log)?;
-            return Err(StoreError::damaged("messages are missing"));
+            // Only erasing and pruning take rows away, and they shorten the log as they do.
+            let own = self.lineage(segment.log)?.pop();
+            return Err(
+                match own.is_some_and(|own| own.seqs.end < segment.seqs.end) {
+                    true => StoreError::Conflict,
+                    false => StoreError::damaged("messages are missing"),
+                },
+            );
         }
         Ok(rows)
     }
 
-    pub fn find_key(&self, segment: &Segment, key: &str) -> Result<Option<u32>> {
-        let sql = "SELECT row & 0xffffffff FROM bodies INDEXED BY bodies_by_key
-                   WHERE key = ? AND row >= ? AND row < ?";
-        let Range { start, end } = segment.rows();
-        let row = self.read(|db| first(db, sql, params![key, start, end]))?;
-        Ok(row.map(|(seq,)| seq))
+    /// The newest message of a lineage that has this key.
+    pub fn find_key(&self, lineage: &[Segment], key: &str) -> Result<Option<u32>> {
+        let sql = "SELECT row FROM bodies INDEXED BY bodies_by_key
+                   WHERE key = ? AND row >= ? AND row < ? ORDER BY row DESC";
+        let (oldest, newest) = (lineage[0].rows(), lineage[lineage.len() - 1].rows());
+        let rows = self.read(|db| all(db, sql, params![key, oldest.start, newest.end]))?;
+        let row = rows.into_iter().find(|&(row,)| holds_row(lineage, row));
+        Ok(row.map(|(row,)| row as u32))
     }
 
-    /// The message from which a segment's headers and index entries must be derived again. None if
-    /// they are all up to date.
-    pub fn stale_from(&self, segment: &Segment) -> Result<Option<u32>> {
-        let sql = "SELECT version, start, derived FROM logs WHERE id = ?";
-        let row = self.read(|db| first::<(u32, u32, u32)>(db, sql, [segment.log]))?;
-        Ok(match row.ok_or(StoreError::Conflict)? {
-            (header::VERSION, _, derived) => (derived < segment.seqs.end).then_some(derived),
-            (_, start, _) => Some(start),
+    /// The place of the oldest segment whose headers and index entries must be derived again, and
+    /// the message to begin with. None if they are all up to date.
+    pub fn first_stale(&self, lineage: &[Segment]) -> Result<Option<(usize, u32)>> {
+        let sql = "SELECT iif(version = ?, derived, start), version FROM logs WHERE id = ?";
+        self.read(|db| {
+            let db = db.unchecked_transaction()?;
+            for (place, segment) in lineage.iter().enumerate() {
+                let row = first::<(u32, u32)>(&db, sql, params![header::VERSION, segment.log])?;
+                let (from, version) = row.ok_or(StoreError::Conflict)?;
+                if version != header::VERSION || from < segment.seqs.end {
+                    return Ok(Some((place, from)));
+                }
+            }
+            Ok(None)
         })
     }
 }

@@ -3,6 +3,8 @@
 //! A lock is held for one short closure, and never while a guest or a model runs. A file that is
 //! not ours, or is of a newer format, is never written to.
 
+mod adoption;
+mod backup;
 mod bodies;
 mod checkpoints;
 mod connection;
@@ -15,9 +17,11 @@ mod memories;
 mod memos;
 mod messages;
 mod migrations;
+mod prune;
 mod sessions;
 mod state;
 mod summaries;
+mod unwritable;
 mod versions;
 
 use std::fs::OpenOptions;
@@ -33,8 +37,10 @@ pub use checkpoints::Checkpoint;
 pub use conversations::Conversation;
 pub use error::StoreError;
 pub use logs::Segment;
+pub use prune::Prunable;
 pub use sessions::SessionSummary;
 pub(crate) use {
+    backup::backup,
     bodies::Body,
     conversations::SessionRow,
     logs::row_id,
@@ -49,6 +55,7 @@ use creel_support::private;
 
 pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;
 
+const FILE: &str = "creel.db";
 /// Each connection holds two files open, and macOS allows a process only 256.
 const READERS: usize = 16;
 
@@ -60,8 +67,9 @@ struct Connections {
     writer: Mutex<Connection>,
     /// Opened as they are needed. In WAL mode they never wait for the writer.
     readers: [Mutex<Option<Connection>>; READERS],
-    /// None in memory, where the writer is the only connection.
+    /// None in memory and for a read-only store, where the writer is the only connection.
     path: Option<PathBuf>,
+    is_read_only: bool,
     /// How many erasures have left old pages in the files because a reader was using them.
     overwrites_owed: AtomicUsize,
 }
@@ -73,6 +81,8 @@ pub(crate) enum Durability {
     Synced,
     /// Can be derived again, so it waits for the next sync.
     Derived,
+    /// Like `Derived`, and needed for reading, so that even a read-only store takes it in its copy.
+    Rebuilt,
 }
 
 /// The writes of one transaction.
@@ -87,8 +97,11 @@ impl Store {
     }
 
     pub fn open(home: &Path) -> Result<Self> {
-        let path = home.join("creel.db");
+        let path = home.join(FILE);
         let open = || {
+            if unwritable::is_unwritable(&path) {
+                return Ok(Self::of(unwritable::open(&path)?, None, true));
+            }
             private::create_dir(home)?;
             // SQLite would make the file readable by all; its side files copy this one's mode.
             // Never open a file that exists: closing it would drop this process's locks on it.
@@ -106,17 +119,22 @@ impl Store {
 
     fn new(mut writer: Connection, path: Option<PathBuf>) -> Result<Self> {
         let migrated = connection::prepare_writer(&mut writer)?;
-        let store = Self(Arc::new(Connections {
-            writer: Mutex::new(writer),
-            readers: Default::default(),
-            path,
-            overwrites_owed: AtomicUsize::new(0),
-        }));
+        let store = Self::of(writer, path, false);
         if migrated {
             // A migration may have erased sessions.
             store.overwrite_soon()?;
         }
         Ok(store)
+    }
+
+    fn of(writer: Connection, path: Option<PathBuf>, is_read_only: bool) -> Self {
+        Self(Arc::new(Connections {
+            writer: Mutex::new(writer),
+            readers: Default::default(),
+            path,
+            is_read_only,
+            overwrites_owed: AtomicUsize::new(0),
+        }))
     }
 
     pub fn is_in_memory(&self) -> bool {
@@ -143,11 +161,14 @@ impl Store {
         durability: Durability,
         change: impl FnOnce(&Tx) -> Result<T>,
     ) -> Result<T> {
+        if self.0.is_read_only && !matches!(durability, Durability::Rebuilt) {
+            return Err(StoreError::ReadOnly);
+        }
         let commit = || {
             let mut writer = self.0.writer.lock();
             writer.execute_batch(match durability {
                 Durability::Synced => "PRAGMA synchronous = FULL",
-                Durability::Derived => "PRAGMA synchronous = NORMAL",
+                Durability::Derived | Durability::Rebuilt => "PRAGMA synchronous = NORMAL",
             })?;
             let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let value = change(&Tx(&transaction))?;

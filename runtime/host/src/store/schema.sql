@@ -35,7 +35,9 @@ CREATE TABLE logs (
     carried  INTEGER NOT NULL,           -- how many of that log's last messages this one repeats
     version  INTEGER NOT NULL DEFAULT 0, -- of the code that derived its headers and index entries
     derived  INTEGER NOT NULL DEFAULT 0, -- the first message for which that code has not
-    secret   BLOB                        -- what its words are hashed with in the index
+    secret   BLOB,                       -- what its words are hashed with in the index
+    skipped  INTEGER NOT NULL DEFAULT 0, -- the transcript's resets just before it, less those stored
+    prelude  INTEGER NOT NULL DEFAULT 0  -- how many of its first messages the transcript lacks
 );
 CREATE INDEX logs_by_session ON logs (session);
 CREATE INDEX logs_by_base ON logs (base, start) WHERE base IS NOT NULL;

@@ -49,6 +49,11 @@ impl Outline {
         Ok(Self::new(found, file))
     }
 
+    /// The outline of messages whose places in `file` are known already.
+    pub(super) fn of(found: Transcript<Place>, file: impl Read + Seek + Send + 'static) -> Self {
+        Self::new(found, File::new(file))
+    }
+
     fn new(found: Transcript<Place>, file: File) -> Self {
         Self {
             warnings: found.warnings,

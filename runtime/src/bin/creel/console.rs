@@ -6,7 +6,7 @@
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use creel::text::printable_line;
 
 /// Prints styled text, which loses its styles in a pipe.
@@ -28,6 +28,20 @@ pub fn say_json(json: impl Display) -> Result<()> {
 pub fn remark(text: impl Display) {
     let text = printable_line(&text.to_string());
     writeln!(io::stderr(), "creel: {text}").ok();
+}
+
+/// Asks on standard error, and fails unless the answer is yes. `flags` answer it in a script.
+pub fn confirm(question: &str, flags: &str) -> Result<()> {
+    write!(io::stderr(), "{question} [y/N] ")?;
+    let mut answer = String::new();
+    if io::stdin().read_line(&mut answer)? == 0 {
+        writeln!(io::stderr())?;
+        bail!("no answer, so nothing was changed; in a script, pass {flags}");
+    }
+    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+        bail!("nothing was changed");
+    }
+    Ok(())
 }
 
 /// Takes a reader's leaving for success.

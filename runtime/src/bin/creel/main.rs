@@ -6,6 +6,7 @@ mod checks;
 mod console;
 mod globals;
 mod input;
+mod names;
 mod output;
 mod shipping;
 mod sidecar;

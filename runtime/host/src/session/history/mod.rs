@@ -3,11 +3,13 @@
 //! Invariants: the copy is of one moment; a write that another handle has overtaken fails with a
 //! conflict; only adding to a session puts it in the store, so a forgotten one stays forgotten.
 
+mod adoption;
 mod edit;
 mod import;
 mod marks;
 mod matching;
 mod records;
+mod sections;
 mod sent;
 mod view;
 
@@ -15,6 +17,7 @@ use std::sync::Arc;
 
 use creel_support::blocking::off_thread;
 
+pub use adoption::{adopter, waiting_name};
 pub use import::Imported;
 pub use matching::Source;
 pub use records::{Record, Records, parse};

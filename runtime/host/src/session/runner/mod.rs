@@ -201,7 +201,7 @@ impl Runner {
         let (imports, engine) = (Arc::new(imports), &situation.engine);
         let start = Instant::now();
         let Outcome { result, usage } = run(Call {
-            policy: engine.0.policy.clone(),
+            policy: engine.policy_for(&history.name, situation.model.as_deref()),
             host: imports.clone(),
         })
         .await;

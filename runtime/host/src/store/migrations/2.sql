@@ -33,6 +33,8 @@ WHERE headers.row = bodies.row AND format_1_digest(header) != 0;
 ALTER TABLE logs ADD COLUMN version INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE logs ADD COLUMN derived INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE logs ADD COLUMN secret BLOB;
+ALTER TABLE logs ADD COLUMN skipped INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE logs ADD COLUMN prelude INTEGER NOT NULL DEFAULT 0;
 UPDATE logs SET secret = randomblob(16);
 UPDATE logs SET secret = (SELECT secret FROM logs first WHERE first.session = logs.session
                           ORDER BY id LIMIT 1);

@@ -3,7 +3,7 @@
 //! The bytes are read once, so what is checked and agreed to is what gets pinned.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::Read;
 
 use anyhow::{Context, bail, ensure};
 use creel::Guests;
@@ -15,7 +15,7 @@ use creel_embedders::registry::Source;
 use super::description::{Description, kind, listed};
 use super::powers;
 use crate::checks::conforms;
-use crate::console::say;
+use crate::console::{confirm, say};
 use crate::{Globals, Verdict};
 
 /// Check and install an engine or provider, or upgrade one
@@ -190,16 +190,7 @@ fn settle_grants(
         ),
     };
 
-    write!(io::stderr(), "{question} [y/N] ")?;
-    let mut answer = String::new();
-    if io::stdin().read_line(&mut answer)? == 0 {
-        writeln!(io::stderr())?;
-        bail!("no answer, so nothing was changed; in a script, pass --grant, --no-grants or --yes");
-    }
-    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-        bail!("nothing was changed");
-    }
-    Ok(())
+    confirm(&question, "--grant, --no-grants or --yes")
 }
 
 fn without(grants: &[Grant], these: &[Grant]) -> Vec<Grant> {

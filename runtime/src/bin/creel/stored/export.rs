@@ -10,8 +10,8 @@ use creel::sandbox::wit::Step;
 use creel::{Author, Entry};
 use creel::{Log, Runtime, Session};
 
-use crate::Verdict;
 use crate::input::EngineArg;
+use crate::{Verdict, names};
 
 /// So large that the host cuts nothing to fit it.
 const NO_BUDGET: u32 = 1_000_000_000;
@@ -36,7 +36,10 @@ impl Export {
             let session = super::open(runtime, &self.session, &self.engine).await?;
             write_active(&mut out, &session).await?;
         } else {
-            for (log, start) in runtime.history(&self.session)?.all_logs {
+            for (log, start) in runtime
+                .history(&names::session(runtime, &self.session)?)?
+                .all_logs
+            {
                 write_range(&mut out, &log, start..log.len())?;
             }
         }

@@ -1,11 +1,11 @@
 //! `creel forget`: erases a session.
 
 use anyhow::Result;
-use creel::Runtime;
 use creel::text::printable_line;
+use creel::{Error, Runtime};
 
-use crate::Verdict;
 use crate::console::say;
+use crate::{Verdict, names};
 
 /// Erase a session for good, with its index, summaries, engine state and subagents
 #[derive(clap::Args)]
@@ -17,7 +17,13 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self, runtime: &Runtime) -> Result<Verdict> {
-        for name in runtime.forget(&self.session)? {
+        // A session that is gone may still have an erasure to finish.
+        let name = names::find(runtime, &self.session)?.unwrap_or(self.session);
+        let forgotten = runtime.forget(&name).map_err(|error| match error {
+            Error::NoSession(_) => names::missing(runtime, &name),
+            error => error.into(),
+        })?;
+        for name in forgotten {
             say(format_args!("{}: forgotten", printable_line(&name)))?;
         }
         Ok(Verdict::Fine)

@@ -1,9 +1,11 @@
 //! The commands that work on stored sessions.
 
+mod backup;
 mod compact;
 mod export;
 mod forget;
 mod import;
+mod prune;
 mod resummarize;
 mod search;
 mod sessions;
@@ -17,7 +19,7 @@ use creel::message::Kind;
 use creel::{Finding, Runtime, Session};
 
 use crate::input::EngineArg;
-use crate::{Globals, Verdict};
+use crate::{Globals, Verdict, names};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -29,24 +31,30 @@ pub enum Command {
     Compact(compact::Compact),
     Resummarize(resummarize::Resummarize),
     Forget(forget::Forget),
+    Prune(prune::Prune),
+    Backup(backup::Backup),
 }
 
 pub async fn run(command: Command, globals: &Globals) -> Result<Verdict> {
-    let runtime = globals.runtime().await?;
+    let runtime = globals.runtime();
     match command {
-        Command::Import(command) => command.run(&runtime).await,
-        Command::Export(command) => command.run(&runtime).await,
-        Command::Sessions(command) => command.run(&runtime),
-        Command::Search(command) => command.run(&runtime).await,
-        Command::Show(command) => command.run(&runtime).await,
-        Command::Compact(command) => command.run(&runtime).await,
-        Command::Resummarize(command) => command.run(&runtime).await,
-        Command::Forget(command) => command.run(&runtime),
+        Command::Import(command) => command.run(&runtime.await?).await,
+        Command::Export(command) => command.run(&runtime.await?).await,
+        Command::Sessions(command) => command.run(&runtime.await?),
+        Command::Search(command) => command.run(&runtime.await?).await,
+        Command::Show(command) => command.run(&runtime.await?).await,
+        Command::Compact(command) => command.run(&runtime.await?).await,
+        Command::Resummarize(command) => command.run(&runtime.await?).await,
+        Command::Forget(command) => command.run(&runtime.await?),
+        Command::Prune(command) => command.run(&runtime.await?),
+        // It starts no runtime, since that would migrate the store first.
+        Command::Backup(command) => command.run(globals),
     }
 }
 
 /// Opens a session that must exist already.
 async fn open(runtime: &Runtime, name: &str, engine: &EngineArg) -> Result<Session> {
+    let name = &names::session(runtime, name)?;
     Ok(runtime.session(name, &engine.load_for(runtime, name).await?)?)
 }
 

@@ -10,9 +10,9 @@ use creel::text::printable;
 use creel::{Message, Runtime};
 use creel_embedders::views::figures::byline;
 
-use crate::Verdict;
 use crate::console::say;
 use crate::input::EngineArg;
+use crate::{Verdict, names};
 
 /// The tool with which an engine describes its summaries.
 const DESCRIBE: &str = "recall_describe";
@@ -62,7 +62,8 @@ impl Show {
             );
             return self.tree(runtime).await;
         };
-        let logs = runtime.history(&self.session)?.all_logs;
+        let name = names::session(runtime, &self.session)?;
+        let logs = runtime.history(&name)?.all_logs;
         let Some((log, _)) = logs.iter().nth_back(self.resets_ago) else {
             bail!("--resets-ago can be at most {} here", logs.len() - 1);
         };

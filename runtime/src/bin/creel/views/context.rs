@@ -6,14 +6,14 @@ use anyhow::{Result, bail};
 use creel::Compacting;
 use creel::text::printable_line;
 use creel::window::Window;
-use creel::{Config, Error, Request, Session};
+use creel::{Config, Request, Runtime, Session};
 use creel_embedders::views::Inspection;
 
 use super::{WorkspaceArg, title};
 use crate::console::{print, say, say_json};
 use crate::input::{self, EngineArg};
 use crate::output::Output;
-use crate::{Globals, Verdict};
+use crate::{Globals, Verdict, names};
 
 /// Show what fills the window, for a stored session or a file
 ///
@@ -96,25 +96,19 @@ impl Target {
         if target == Path::new("-") || (target.exists() && !target.is_dir()) {
             return estimate.inspect_file(target, globals).await;
         }
-        match estimate
-            .inspect_session(&target.to_string_lossy(), globals)
-            .await
-        {
-            Err(error) if matches!(error.downcast_ref(), Some(Error::NoSession(_))) => {
-                bail!(
-                    "{} is neither a file nor a stored session",
-                    target.display()
-                )
-            }
-            seen => seen,
-        }
+        let (runtime, typed) = (globals.runtime().await?, target.to_string_lossy());
+        let Some(name) = names::find(&runtime, &typed)? else {
+            let nearest = names::suggestion(&runtime, &typed);
+            let nearest = nearest.map_or_else(String::new, |it| format!("; {it}"));
+            bail!("{typed} is neither a file nor a stored session{nearest}");
+        };
+        estimate.inspect_session(&name, &runtime).await
     }
 }
 
 impl Estimate {
-    pub async fn inspect_session(&self, name: &str, globals: &Globals) -> Result<Inspection> {
-        let runtime = globals.runtime().await?;
-        let session = runtime.session(name, &self.engine.load_for(&runtime, name).await?)?;
+    pub async fn inspect_session(&self, name: &str, runtime: &Runtime) -> Result<Inspection> {
+        let session = runtime.session(name, &self.engine.load_for(runtime, name).await?)?;
         let last = session.last_request()?;
         let as_it_ran = self.engine.engine.is_none()
             && self.budget.is_none()

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::context::Estimate;
 use crate::console::print;
-use crate::{Globals, Verdict};
+use crate::{Globals, Verdict, names};
 
 /// Show how full a session's window is, its engine, and how often it has compacted
 #[derive(clap::Args)]
@@ -18,10 +18,9 @@ pub struct Status {
 
 impl Status {
     pub async fn run(self, globals: &Globals) -> Result<Verdict> {
-        let seen = self
-            .estimate
-            .inspect_session(&self.session, globals)
-            .await?;
+        let runtime = globals.runtime().await?;
+        let name = names::session(&runtime, &self.session)?;
+        let seen = self.estimate.inspect_session(&name, &runtime).await?;
         print(seen.status())?;
         Ok(Verdict::faulty_if(seen.blames_engine()))
     }
