@@ -7,6 +7,7 @@ mod host;
 mod lossless;
 mod models;
 mod powers;
+mod proxy;
 mod sandbox;
 mod scopes;
 mod serve;

@@ -3,6 +3,7 @@
 //! They see only the public API, so whatever they do, another program can do too.
 
 pub mod conform;
+pub mod proxy;
 pub mod registry;
 pub mod replay;
 pub mod scaffold;

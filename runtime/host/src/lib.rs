@@ -21,6 +21,7 @@ pub mod search;
 mod session;
 mod store;
 mod summary;
+pub mod tool_loop;
 pub mod transcript;
 pub mod window;
 
@@ -49,7 +50,7 @@ pub use runtime::{
 pub use session::{
     DISPATCHER, Imported, Quarantine, Recovery, Session, Status, Switched, default_reserve,
 };
-pub use store::{Checkpoint, Conversation, Prunable, SessionSummary, StoreError};
+pub use store::{Checkpoint, Conversation, Holder, Prunable, SessionSummary, StoreError};
 pub use summary::{
     Attributions, Job, Meter, PROVIDER_SOURCE_TOKENS, Spend, Summarizer, SummaryError,
 };

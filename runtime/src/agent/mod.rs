@@ -1,22 +1,22 @@
-//! The reference embedder: a turn loop over a session and the configured model.
+//! A conversation with the configured model, on the [tool loop](crate::tool_loop).
 //!
-//! It uses only the session's public methods, so it shows all that an agent has to do. Every
-//! message is in the log before anything acts on it, and a turn may be dropped at any await.
+//! It uses only the public API, so it shows all that an agent has to do. A turn may be dropped at
+//! any await.
 
 mod chat_model;
 mod record;
+mod turn;
 
 use crate::config::ConfigError;
 use crate::message::{Message, MessageError};
 use crate::model::{ModelError, Reply, ToolCall};
 use crate::sandbox::wit::Trigger;
+use crate::tool_loop::{self, Ending, MAX_REPLIES};
 use crate::window::{Window, Workspace, WorkspaceError};
 use crate::{Compaction, Context, Finding, Request, Session};
 use chat_model::ChatModel;
 use creel_support::clock::now_ms;
-
-/// A model that calls tools this often without answering is probably stuck in a loop.
-const MAX_REPLIES: usize = 32;
+use turn::Turn;
 
 /// Why a turn could not be finished. The log keeps all that happened until then.
 #[derive(Debug, thiserror::Error)]
@@ -128,48 +128,14 @@ impl Agent {
         self.session
             .append([Message::user(format, text, Some(now_ms()))])?;
 
-        let mut outcome = Outcome::default();
-        for _ in 0..MAX_REPLIES {
-            let (index, context, mut reply) = self.next_reply(&window, on).await?;
-            outcome.add(&context, &reply);
-            if reply.cut_off {
-                // The arguments of its calls may be half written.
-                (reply.calls, reply.original) = (Vec::new(), None);
-            }
-            let model = self.models[index].model.spec();
-            self.session.append(record::reply(format, model, &reply)?)?;
-
-            for call in &reply.calls {
-                on(Update::Tool(call));
-                let output = self.session.call_tool(&call.name, &call.arguments).await?;
-                self.session
-                    .append([record::result(format, call, output)?])?;
-            }
-            if reply.calls.is_empty() {
-                let request = self.models[0].request(&window);
-                self.session.after_turn(request).await?;
-                return Ok(outcome);
-            }
+        let mut turn = Turn::new(&mut self.models, &window, on);
+        if tool_loop::run(&mut self.session, &mut turn).await? == Ending::Circling {
+            return Err(AgentError::Circling);
         }
-        Err(AgentError::Circling)
-    }
-
-    /// Asks each model in turn. Returns which one answered, what it was sent, and its reply.
-    async fn next_reply(
-        &mut self,
-        window: &Window,
-        on: OnUpdate<'_>,
-    ) -> Result<(usize, Context, Reply), AgentError> {
-        let mut index = 0;
-        loop {
-            match self.models[index].ask(&mut self.session, window, on).await {
-                Err(AgentError::Model(error)) if index + 1 < self.models.len() => {
-                    on(Update::Fallback(&error));
-                    index += 1;
-                }
-                answer => return answer.map(|(context, reply)| (index, context, reply)),
-            }
-        }
+        let outcome = turn.outcome;
+        let request = self.models[0].request(&window);
+        self.session.after_turn(request).await?;
+        Ok(outcome)
     }
 
     /// The workspace is read afresh, so that an edit shows in the next turn.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::config::ModelSpec;
 use crate::message::{Content, Kind, MessageError, Part};
-use crate::model::{Chat, Original, Reply, ToolCall};
+use crate::model::{Chat, Original, Reply};
 use crate::{Context, Entry, Format, Message};
 use creel_support::clock::now_ms;
 
@@ -20,7 +20,7 @@ pub(super) fn reply(
 ) -> Result<Vec<Message>, MessageError> {
     let as_it_came = reply.original.as_ref().and_then(|it| it.messages(format));
     let mut messages = as_it_came.unwrap_or_else(|| {
-        let calls: Vec<_> = reply.calls.iter().map(call).collect();
+        let calls: Vec<_> = reply.calls.iter().map(Part::from).collect();
         let messages = Message::reply_with_calls(format, &reply.text, &calls, Some(now_ms()));
         messages.iter().map(value).collect()
     });
@@ -53,19 +53,6 @@ fn add_openclaws_fields(message: &mut Value, model: &ModelSpec, reply: &Reply) {
     }
 }
 
-/// The result of one of a reply's calls.
-pub(super) fn result(
-    format: Format,
-    answered: &ToolCall,
-    output: Result<String, String>,
-) -> Result<Message, MessageError> {
-    let failed = output.is_err();
-    let (Ok(text) | Err(text)) = output;
-    let asked = Message::reply_with_calls(format, "", &[call(answered)], None);
-    let result = asked[0].answer(0, &text, failed, Some(now_ms()));
-    Message::new(format, result.json())
-}
-
 /// A context's messages, with the originals of its replies.
 pub(super) fn chat(context: &Context) -> crate::Result<Chat> {
     let has_thinking = |content: &Content| {
@@ -92,14 +79,6 @@ pub(super) fn chat(context: &Context) -> crate::Result<Chat> {
         chat.messages.push(content);
     }
     Ok(chat)
-}
-
-fn call(call: &ToolCall) -> Part {
-    Part::Call {
-        id: call.id.clone(),
-        name: call.name.clone(),
-        arguments: call.arguments.clone(),
-    }
 }
 
 fn value(message: &Message) -> Value {

@@ -4,12 +4,16 @@ use std::fmt;
 use std::time::Duration;
 
 use reqwest::Url;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
 use super::ConfigError;
 use super::secret::Secret;
 use super::section::Section;
 use super::setting::{Positive, choices};
 use super::transport::Transport;
+use crate::message::Format;
+
+const USUAL_TIMEOUT_SECONDS: u64 = 600;
 
 /// Providers that need no entry: name, API, address, and the variable that holds the key.
 #[rustfmt::skip]
@@ -65,6 +69,15 @@ impl Api {
         Self::Ollama,
     ];
 
+    /// The one whose messages have this format. OpenClaw's is no API's, and gets the commonest.
+    pub fn of(format: Format) -> Self {
+        match format {
+            Format::Anthropic => Self::Anthropic,
+            Format::Responses => Self::Responses,
+            _ => Self::Completions,
+        }
+    }
+
     /// Its name in the settings.
     pub fn name(self) -> &'static str {
         match self {
@@ -90,6 +103,25 @@ impl Api {
 }
 
 impl Endpoint {
+    /// The address of another program's request, with that request's headers.
+    pub(super) fn relayed(format: Format, url: Url, headers: &HeaderMap) -> Self {
+        let header = |(name, value): (&HeaderName, &HeaderValue)| {
+            let value = Secret::known(name.as_str(), Ok(value.to_str().ok()?.into()));
+            Some((name.as_str().to_owned(), value))
+        };
+        Self {
+            api: Api::of(format),
+            url,
+            key: None,
+            bearer: false,
+            headers: headers.iter().filter_map(header).collect(),
+            transport: Transport::default(),
+            timeout: Duration::from_secs(USUAL_TIMEOUT_SECONDS),
+            completion_tokens: false,
+            ollama_window: None,
+        }
+    }
+
     /// The outer error is a mistake in the settings. The inner one says why creel cannot call a
     /// model whose settings may be right for OpenClaw.
     pub(super) fn read(
@@ -151,7 +183,9 @@ impl Endpoint {
                 bearer,
                 headers,
                 transport: transport?,
-                timeout: Duration::from_secs(timeout.map_or(600, |seconds| seconds.0.into())),
+                timeout: Duration::from_secs(
+                    timeout.map_or(USUAL_TIMEOUT_SECONDS, |seconds| seconds.0.into()),
+                ),
                 completion_tokens: field.map_or(name == "openai", |field| field.0),
                 ollama_window: None,
             })

@@ -1,11 +1,14 @@
 //! One model, as its provider's entry in `models.providers` describes it.
 
+use reqwest::Url;
+use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::ConfigError;
 use super::endpoint::{Api, Endpoint};
 use super::section::Section;
 use super::setting::Positive;
+use crate::message::Format;
 
 /// What OpenClaw asks of Ollama for a model that it discovers.
 const USUAL_OLLAMA_WINDOW: u32 = 32_768;
@@ -38,6 +41,15 @@ impl ModelSpec {
     /// Why creel cannot call it directly, if the settings show that.
     pub fn problem(&self) -> Option<&str> {
         self.endpoint.as_ref().err().map(String::as_str)
+    }
+
+    /// The model that another program's request is for, reached at that request's address and with
+    /// its headers. `format` is that of the request's messages.
+    pub fn relayed(id: &str, format: Format, url: Url, headers: &HeaderMap) -> Self {
+        Self {
+            endpoint: Ok(Endpoint::relayed(format, url, headers)),
+            ..Self::unreachable(id, String::new())
+        }
     }
 
     /// A model that only an embedder's callback can reach.

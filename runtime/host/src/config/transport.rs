@@ -10,7 +10,7 @@ use super::secret::Secret;
 use super::section::Section;
 use super::setting::{Verbatim, choices};
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Transport {
     /// It takes the place of `apiKey`.
     pub auth: Option<Auth>,
@@ -31,7 +31,7 @@ pub(crate) enum Proxy {
     At(Url),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Tls {
     /// The only certificate authorities to trust, as PEM.
     pub authorities: Option<Secret>,

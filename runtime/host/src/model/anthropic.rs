@@ -121,13 +121,21 @@ fn text_block(text: &str) -> Option<Value> {
     (!text.is_empty()).then(|| json!({"type": "text", "text": text}))
 }
 
+/// Puts the blocks of a reply in the form in which Anthropic takes them back.
+pub(super) fn tidy(blocks: &mut Vec<Value>) {
+    // It may write a blank block, and refuses to read one.
+    blocks.retain(|block| block["type"] != "text" || !text(&block["text"]).trim().is_empty());
+    // The input of a tool that it ran itself was streamed as text.
+    for block in blocks.iter_mut().filter(|block| block["input"].is_string()) {
+        block["input"] = serde_json::from_str(text(&block["input"])).unwrap_or(json!({}));
+    }
+}
+
 fn blocks(turn: Turn) -> (&'static str, Vec<Value>) {
     match turn {
         Turn::User(text) => ("user", text_block(&text).into_iter().collect()),
         Turn::Assistant(mut blocks) => {
-            // Anthropic may write a blank block, and refuses to take one back.
-            blocks
-                .retain(|block| block["type"] != "text" || !text(&block["text"]).trim().is_empty());
+            tidy(&mut blocks);
             ("assistant", blocks)
         }
         Turn::Result {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::message::{Content, Format};
+use crate::message::{Content, Format, Part};
 use crate::sandbox::wit::Tool;
 
 /// A request for the next reply in a conversation.
@@ -32,6 +32,16 @@ pub struct ToolCall {
     pub name: String,
     /// JSON text, as the model wrote it.
     pub arguments: String,
+}
+
+impl From<&ToolCall> for Part {
+    fn from(call: &ToolCall) -> Self {
+        Self::Call {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            arguments: call.arguments.clone(),
+        }
+    }
 }
 
 /// One stretch of a reply's reasoning.

@@ -23,6 +23,24 @@ pub fn install_tls() {
     (rustls::crypto::ring::default_provider().install_default()).ok();
 }
 
+/// An HTTP client for a provider at this address. It follows no redirect, and goes through the
+/// environment's proxy unless the provider is on this machine.
+pub fn client_builder(url: &Url) -> ClientBuilder {
+    match (is_local(url), url.scheme()) {
+        // Reading the system's certificates is slow, and fails where there are none.
+        (true, "http") => any_client().no_proxy().tls_certs_only([]),
+        (true, _) => any_client().no_proxy(),
+        (false, _) => any_client(),
+    }
+}
+
+fn any_client() -> ClientBuilder {
+    install_tls();
+    Client::builder()
+        .redirect(redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT)
+}
+
 pub(super) struct Connection {
     pub client: Client,
     pub redactor: Redactor,
@@ -68,26 +86,19 @@ impl Connection {
             headers.insert(HeaderName::try_from(name).map_err(|_| illegal())?, value);
         }
 
-        install_tls();
-        let mut client = Client::builder()
-            .user_agent(concat!("creel/", env!("CARGO_PKG_VERSION")))
-            .default_headers(headers)
-            .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(endpoint.timeout);
-        match &transport.proxy {
+        let client = match &transport.proxy {
             Some(Proxy::At(proxy)) => {
                 proxy.password().inspect(|password| redactor.add(password));
-                client = client.proxy(reqwest::Proxy::all(proxy.clone()).map_err(describe)?);
+                any_client().proxy(reqwest::Proxy::all(proxy.clone()).map_err(describe)?)
             }
-            None if is_local(url) => client = client.no_proxy(),
             // The client follows the environment's proxy variables by itself.
-            Some(Proxy::FromEnvironment) | None => {}
-        }
-        if is_local(url) && url.scheme() == "http" && transport.proxy.is_none() {
-            // Reading the system's certificates is slow, and fails where there are none.
-            client = client.tls_certs_only([]);
-        }
+            Some(Proxy::FromEnvironment) => any_client(),
+            None => client_builder(url),
+        };
+        let client = client
+            .user_agent(concat!("creel/", env!("CARGO_PKG_VERSION")))
+            .default_headers(headers)
+            .timeout(endpoint.timeout);
         let client = with_tls(client, &transport.tls).await?;
         let client = client.build().map_err(describe)?;
         Ok(Self { client, redactor })
@@ -109,7 +120,7 @@ async fn with_tls(mut client: ClientBuilder, tls: &Tls) -> Result<ClientBuilder,
 }
 
 /// A transport error by its root cause, without the address.
-pub(crate) fn describe(error: reqwest::Error) -> String {
+pub fn describe(error: reqwest::Error) -> String {
     if error.is_timeout() {
         return "timed out".into();
     }

@@ -126,7 +126,7 @@ impl HttpModel {
     }
 }
 
-fn protocol(api: Api) -> &'static dyn Protocol {
+pub(super) fn protocol(api: Api) -> &'static dyn Protocol {
     match api {
         Api::Anthropic => &anthropic::Anthropic,
         Api::Completions => &completions::Completions,

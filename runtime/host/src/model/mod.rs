@@ -16,6 +16,7 @@ mod protocol;
 mod receive;
 mod redact;
 mod refusal;
+mod relay;
 mod responses;
 mod retry;
 mod sse;
@@ -23,11 +24,12 @@ mod sse;
 use futures::future::BoxFuture;
 
 pub use chat::{Chat, Original, Reasoning, ToolCall};
-pub(crate) use connection::describe;
-pub use connection::install_tls;
+pub use connection::{client_builder, describe, install_tls};
 pub use http::HttpModel;
 pub use overflow::{Excess, Overflow, overflow};
 pub use refusal::{Refusal, refusal};
+pub use relay::{Received, ReplyReader, offers};
+pub use sse::{Event, Events};
 
 /// Something that answers a prompt.
 pub trait Model: Send + Sync {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::connection::describe;
 use super::conversation::short_id;
-use super::protocol::{Call, Draft, Protocol};
+use super::protocol::{Call, Draft, Parsed, Protocol};
 use super::redact::Redactor;
 use super::sse::Events;
 use super::{ModelError, Original, Overflow, Reply, overflow};
@@ -44,7 +44,9 @@ pub(super) async fn receive(
         }
         if streams {
             for event in events.feed(bytes) {
-                read(&event, protocol, &mut draft)?;
+                if !event.data.is_empty() {
+                    read(&event.data, protocol, &mut draft)?;
+                }
             }
         } else if more {
             body.extend(bytes);
@@ -99,6 +101,21 @@ pub(super) fn finish(
     original: impl FnOnce(Vec<Value>) -> Original,
 ) -> Reply {
     draft.items.iter_mut().for_each(|item| redactor.json(item));
+    let (parsed, calls) = complete_calls(&mut draft, protocol);
+    let is_plain = draft.items == protocol.write(&parsed.text, &calls);
+    Reply {
+        text: parsed.text,
+        cut_off: draft.cut_off,
+        calls: parsed.calls,
+        reasoning: parsed.reasoning,
+        original: (!is_plain).then(|| original(draft.items)),
+        input_tokens: draft.input_tokens,
+        output_tokens: draft.output_tokens,
+    }
+}
+
+/// Gives each call of a finished draft an id and whole arguments. Returns what the draft says.
+pub(super) fn complete_calls(draft: &mut Draft, protocol: &dyn Protocol) -> (Parsed, Vec<Call>) {
     let mut parsed = protocol.parse(&draft.items);
     let mut calls = Vec::new();
     for call in &mut parsed.calls {
@@ -112,16 +129,7 @@ pub(super) fn finish(
         });
     }
     protocol.set_calls(&mut draft.items, &calls);
-    let is_plain = draft.items == protocol.write(&parsed.text, &calls);
-    Reply {
-        text: parsed.text,
-        cut_off: draft.cut_off,
-        calls: parsed.calls,
-        reasoning: parsed.reasoning,
-        original: (!is_plain).then(|| original(draft.items)),
-        input_tokens: draft.input_tokens,
-        output_tokens: draft.output_tokens,
-    }
+    (parsed, calls)
 }
 
 /// Reads a response whose status is not a success.

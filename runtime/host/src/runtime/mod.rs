@@ -18,7 +18,7 @@ use crate::context::RenderCache;
 use crate::error::{Error, Result};
 use crate::install::Name;
 use crate::log::Log;
-use crate::store::{Checkpoint, Prunable, SessionSummary, Store};
+use crate::store::{Checkpoint, Holder, Prunable, SessionSummary, Store};
 use crate::summary::{Accounts, Summarizer};
 
 /// The entry point of the library. Cheap to clone.
@@ -85,6 +85,12 @@ impl Runtime {
     pub fn summary(&self, name: &str) -> Result<SessionSummary> {
         let found = self.0.store.sessions(Some(name))?.pop();
         found.ok_or_else(|| Error::NoSession(name.into()))
+    }
+
+    /// The session whose present log has the message that was appended with this key. Of several,
+    /// it is the one with the fewest messages after that.
+    pub fn find_key(&self, key: &str) -> Result<Option<Holder>> {
+        Ok(self.0.store.holder(key)?)
     }
 
     /// Loads the engine that a stored session last ran with, or else the configured one.

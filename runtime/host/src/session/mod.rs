@@ -18,6 +18,7 @@
 mod assemble;
 mod budget;
 mod compaction;
+mod fork;
 mod history;
 mod hooks;
 mod messages;

@@ -38,10 +38,7 @@ impl Session {
             return Err(Error::SessionExists(child.into()));
         }
 
-        let mut session = self.runtime.session(child, self.engine())?;
-        session.runner.inherit(&self.runner);
-        session.budget.inherit(&self.budget);
-        *session.history.last_engine = Some(self.engine().locator().into());
+        let mut session = self.open_heir(child)?;
         let prepared = with_restarts!(session, session.prepare_spawn(mode).await);
         let prepared = session.conclude(prepared).await;
         if let Err(error) = prepared.and_then(|told| told.map_err(Error::Engine)) {

@@ -62,6 +62,8 @@ enum Verdict {
     Fine,
     /// The output is sound, but an engine misbehaved or a check failed.
     Faulty,
+    /// It ran another program, which ended with this code.
+    Exited(u8),
 }
 
 impl Verdict {
@@ -93,6 +95,7 @@ async fn main() -> ExitCode {
     match run(cli).await {
         Ok(Verdict::Fine) => ExitCode::SUCCESS,
         Ok(Verdict::Faulty) => ExitCode::from(1),
+        Ok(Verdict::Exited(code)) => ExitCode::from(code),
         Err(error) if console::is_unread(&error) => ExitCode::SUCCESS,
         Err(error) => {
             writeln!(io::stderr(), "creel: {}", printable(&format!("{error:#}"))).ok();

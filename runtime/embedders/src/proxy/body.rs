@@ -1,0 +1,128 @@
+//! A request's JSON in pieces, each of which stays the text that it came as.
+
+use std::fmt;
+
+use creel::Format;
+use creel::message::json::{self, Object};
+use serde::Deserializer;
+use serde::de::{MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::memo::{Facts, Memos, Preamble, Role};
+
+/// With one of these the provider holds history that the request does not show.
+const HELD_HISTORY: [&str; 2] = ["previous_response_id", "conversation"];
+
+pub struct Body<'a> {
+    pub format: Format,
+    /// All its members. The list of messages is there only to keep its place.
+    pub fields: Object<'a>,
+    /// The system messages that open the list. Like the field `system`, they are never stored: they
+    /// change freely, and conversations that begin alike may differ in them.
+    pub opening: Vec<&'a str>,
+    /// The conversation, which is never empty.
+    pub history: Vec<Piece<'a>>,
+    /// An order to the provider that has to stay last.
+    pub closing: Option<&'a str>,
+    /// All that is sent beside the conversation.
+    pub preambles: Vec<Preamble>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Piece<'a> {
+    pub json: &'a str,
+    pub facts: Facts,
+}
+
+/// Why a request goes through as it came.
+#[derive(Debug, thiserror::Error)]
+pub enum Unplanned {
+    #[error("its body is compressed, or is not JSON with a list of messages")]
+    Unreadable,
+    #[error("the provider holds its history")]
+    HeldHistory,
+    #[error("it has no conversation")]
+    Empty,
+    #[error("it asks for several replies, for one in the background, or has the old `functions`")]
+    OtherReply,
+}
+
+impl<'a> Body<'a> {
+    pub fn parse(format: Format, bytes: &'a [u8], memos: &Memos) -> Result<Self, Unplanned> {
+        let text = str::from_utf8(bytes).map_err(|_| Unplanned::Unreadable)?;
+        let mut reader = serde_json::Deserializer::from_str(text);
+        let split = reader.deserialize_map(Splitter(list_key(format)));
+        let split = split.and_then(|split| reader.end().map(|()| split));
+        let (fields, messages) = split.map_err(|_| Unplanned::Unreadable)?;
+        if fields.has_any(&HELD_HISTORY) {
+            return Err(Unplanned::HeldHistory);
+        }
+        let wants_several = fields.get("n").is_some_and(|n| n != "1");
+        if wants_several || fields.is_true("background") || fields.has_any(&["functions"]) {
+            return Err(Unplanned::OtherReply);
+        }
+
+        let piece = |message: &'a RawValue| Piece {
+            json: message.get(),
+            facts: memos.facts(format, message.get()),
+        };
+        let mut history = Vec::from_iter(messages.into_iter().map(piece));
+        if history.iter().any(|it| it.facts.role == Role::Reference) {
+            return Err(Unplanned::HeldHistory);
+        }
+        let closing = history.pop_if(|last| last.facts.role == Role::CompactionTrigger);
+        let start = history.iter().position(|it| it.facts.role != Role::System);
+        let opening = history.drain(..start.ok_or(Unplanned::Empty)?);
+        let opening = Vec::from_iter(opening.map(|piece| piece.json));
+
+        let beside = ["system", "instructions", "tools"].map(|key| fields.get(key));
+        let beside = beside.into_iter().flatten().chain(opening.iter().copied());
+        Ok(Self {
+            format,
+            preambles: beside.map(|json| memos.preamble(json)).collect(),
+            closing: closing.map(|piece| piece.json),
+            fields,
+            opening,
+            history,
+        })
+    }
+
+    /// The names of the client's own tools.
+    pub fn tool_names(&self) -> impl Iterator<Item = &str> {
+        let names = self.preambles.iter().flat_map(|it| it.tool_names.iter());
+        names.map(String::as_str)
+    }
+}
+
+/// The member that holds the messages.
+pub fn list_key(format: Format) -> &'static str {
+    match format {
+        Format::Responses => "input",
+        _ => "messages",
+    }
+}
+
+/// Reads the members of a body, and the elements of the one that is named, in a single pass.
+struct Splitter(&'static str);
+
+impl<'a> Visitor<'a> for Splitter {
+    type Value = (Object<'a>, Vec<&'a RawValue>);
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
+        let (mut fields, mut messages) = (Object::default(), Vec::new());
+        while let Some(key) = map.next_key::<&RawValue>()? {
+            let key = json::string(key.get()).unwrap_or_default();
+            let mut value = "[]";
+            match key == self.0 {
+                true => messages = map.next_value()?,
+                false => value = map.next_value::<&RawValue>()?.get(),
+            }
+            fields.0.push((key, value.into()));
+        }
+        Ok((fields, messages))
+    }
+}

@@ -1,0 +1,32 @@
+//! Sessions that begin with another's messages, for an embedder that is only ever shown histories.
+
+use super::Session;
+use crate::error::{Error, Result};
+use crate::store::{Durability, StoreError};
+
+impl Session {
+    /// Starts a session that continues the first `length` messages of [`log`](Self::log), with the
+    /// engine's state of that time. No message is copied. Unlike a subagent, it is forgotten only
+    /// by its own name, or with the `parent` that is given.
+    pub fn fork(&self, name: &str, length: u32, parent: Option<&Session>) -> Result<Session> {
+        self.history.check_place(length)?;
+        let parent = parent.map(|it| it.history.id().ok_or(StoreError::Conflict));
+        let parent = parent.transpose()?;
+        let added = self.history.store().write(Durability::Derived, |tx| {
+            let added = tx.add_session(name, parent)?;
+            let branch = |id| tx.branch(id, self.log().segments(), length);
+            added.map(branch).transpose()
+        })?;
+        added.ok_or_else(|| Error::SessionExists(name.into()))?;
+        self.open_heir(name)
+    }
+
+    /// Opens a session that was just started from this one, with what this one has learnt.
+    pub(super) fn open_heir(&self, name: &str) -> Result<Session> {
+        let mut session = self.runtime.session(name, self.engine())?;
+        session.runner.inherit(&self.runner);
+        session.budget.inherit(&self.budget);
+        *session.history.last_engine = Some(self.engine().locator().into());
+        Ok(session)
+    }
+}

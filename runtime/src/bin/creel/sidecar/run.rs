@@ -1,0 +1,104 @@
+//! `creel run`: a proxy for one command.
+
+use std::ffi::OsString;
+use std::net::Ipv4Addr;
+use std::os::unix::process::ExitStatusExt;
+
+use anyhow::{Context, Result, anyhow};
+use creel_embedders::proxy::Upstream;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::JoinSet;
+
+use super::proxy::Planning;
+use crate::console::remark;
+use crate::{Globals, Verdict};
+
+/// The variables that clients read a provider's address from, the address that they use without
+/// those, and what they expect it to have after the host.
+const PROVIDERS: [(&[&str], &str, &str); 2] = [
+    (&["ANTHROPIC_BASE_URL"], "https://api.anthropic.com", ""),
+    (
+        &["OPENAI_BASE_URL", "OPENAI_API_BASE"],
+        "https://api.openai.com",
+        "/v1",
+    ),
+];
+
+/// Run a command with a proxy of its own, and say what the engine saved
+#[derive(clap::Args)]
+#[command(after_help = "The exit code is the command's.\n\nExample:\n  creel run -- opencode")]
+pub struct Args {
+    /// The provider's address [default: ANTHROPIC_BASE_URL and OPENAI_BASE_URL as they are set now,
+    /// else Anthropic's and OpenAI's own]
+    #[arg(long, value_name = "URL")]
+    upstream: Option<Upstream>,
+    #[command(flatten)]
+    planning: Planning,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+pub async fn run(args: Args, globals: &Globals) -> Result<Verdict> {
+    let proxy = args.planning.proxy(globals).await?;
+    let mut command = tokio::process::Command::new(&args.command[0]);
+    let mut servers = JoinSet::new();
+    // Each provider has a port of its own, so that its key can reach no other.
+    for (variables, usual, version) in PROVIDERS {
+        let upstream = match &args.upstream {
+            Some(upstream) => upstream.clone(),
+            None => upstream_of(variables, usual)?,
+        };
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let version = if upstream.has_path() { "" } else { version };
+        let address = format!("http://{}{version}", listener.local_addr()?);
+        command.envs(variables.iter().map(|name| (name, &address)));
+        let proxy = proxy.clone();
+        servers.spawn(async move { proxy.serve(listener, upstream, Vec::new()).await });
+    }
+
+    // Ctrl-C reaches the command too. It decides whether to end, and needs its proxy until then.
+    let _interrupts = signal(SignalKind::interrupt())?;
+    let mut terminations = signal(SignalKind::terminate())?;
+    let child = command.args(&args.command[1..]).spawn();
+    let mut child = child.with_context(|| format!("cannot run {}", args.command[0].display()))?;
+    let status = loop {
+        tokio::select! {
+            status = child.wait() => break status?,
+            _ = terminations.recv() => terminate(&child),
+        }
+    };
+    drop(servers);
+    match proxy.close().await {
+        savings if savings.requests > 0 => remark(savings),
+        _ => remark(
+            "no request was planned; if the command ignores ANTHROPIC_BASE_URL and OPENAI_BASE_URL, \
+             start `creel proxy` and put its address in the command's settings",
+        ),
+    }
+    // Like a shell, report a signal as 128 more than its number.
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    Ok(Verdict::Exited(code.unwrap_or(1) as u8))
+}
+
+fn upstream_of(variables: &[&str], usual: &str) -> Result<Upstream> {
+    let given = |name: &&str| {
+        Some((
+            name.to_string(),
+            std::env::var(name).ok().filter(|it| !it.is_empty())?,
+        ))
+    };
+    let (name, address) =
+        (variables.iter().find_map(given)).unwrap_or((usual.into(), usual.into()));
+    address
+        .parse()
+        .map_err(|problem| anyhow!("{name}: {problem}"))
+}
+
+fn terminate(child: &tokio::process::Child) {
+    if let Some(pid) = child.id() {
+        // SAFETY: this takes no pointer, and the id is the child's until it has been waited for.
+        unsafe { libc::kill(pid.cast_signed(), libc::SIGTERM) };
+    }
+}

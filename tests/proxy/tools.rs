@@ -1,0 +1,141 @@
+//! The engine's tools, which the proxy answers by itself.
+
+use serde_json::json;
+
+use super::api::{Api, INPUT_TOKENS, OUTPUT_TOKENS, Said};
+use super::reading::events;
+use super::rig::{Conversation, FACT, Rig};
+use crate::guests;
+use crate::support::Home;
+
+fn recall(text: &str) -> Said {
+    Said::text(text).calling("recall_search", json!({"query": "heron"}))
+}
+
+#[tokio::test]
+async fn a_recall_is_answered_inside_one_ordinary_reply_and_is_remembered() {
+    let rig = Rig::tight().await;
+    for (api, streams) in Api::ways() {
+        let mut chat = Conversation::long(api, streams);
+        let before = rig.upstream.seen().len();
+        rig.upstream
+            .will(recall("Looking.").thinking())
+            .will(recall(""));
+        rig.upstream.will(Said::text("Nineteen.").thinking());
+        let reply = chat.say(&rig.proxy, "Where does the bird live?").await;
+        assert_eq!(reply.text.replace('\n', ""), "Looking.Nineteen.");
+        assert!(reply.calls.is_empty() && !reply.waits, "{reply:?}");
+        assert_eq!(reply.usage, (3 * INPUT_TOKENS, 3 * OUTPUT_TOKENS));
+
+        chat.say(&rig.proxy, "Thanks.").await;
+        let seen = &rig.upstream.seen()[before..];
+        let has_fact = Vec::from_iter(seen.iter().map(|it| it.raw.contains(FACT)));
+        assert_eq!(has_fact, [false, true, true, true], "{api:?}");
+        for once in ["Looking.", "Nineteen."] {
+            assert_eq!(seen[3].raw.matches(once).count(), 1, "{}", seen[3].raw);
+        }
+    }
+    assert_eq!(rig.sessions().len(), 6);
+}
+
+#[tokio::test]
+async fn a_recall_beside_the_clients_own_call_is_answered_with_the_clients_result() {
+    let rig = Rig::tight().await;
+    for (api, streams) in Api::ways() {
+        let mut chat = Conversation::long(api, streams);
+        rig.upstream.will(
+            recall("Both.")
+                .thinking()
+                .calling("read", json!({"page": 99})),
+        );
+        let reply = chat.say(&rig.proxy, "Where does the bird live?").await;
+        let [(id, tool)] = &reply.calls[..] else {
+            panic!("{reply:?}")
+        };
+        assert!(tool == "read" && reply.waits);
+
+        chat.history.push(api.result(id, "The last page."));
+        chat.ask(&rig.proxy).await;
+        let seen = rig.upstream.last().raw;
+        assert!(
+            seen.contains(FACT) && seen.contains("The last page."),
+            "{seen}"
+        );
+        assert_eq!(seen.matches("Both.").count(), 1);
+    }
+    assert_eq!(rig.sessions().len(), 6);
+}
+
+#[tokio::test]
+async fn a_client_that_edits_a_reply_gets_its_own_words_sent_and_not_the_exchange() {
+    let rig = Rig::tight().await;
+    let mut chat = Conversation::long(Api::Chat, false);
+    rig.upstream.will(recall("")).will(Said::text("Nineteen."));
+    chat.say(&rig.proxy, "Where does the bird live?").await;
+    chat.history.last_mut().unwrap()["content"] = "Twenty.".into();
+    chat.say(&rig.proxy, "Thanks.").await;
+    let seen = rig.upstream.last().raw;
+    assert!(seen.contains("Twenty.") && !seen.contains("Nineteen."));
+}
+
+#[tokio::test]
+async fn a_tool_of_the_clients_keeps_its_name_and_its_calls() {
+    let rig = Rig::tight().await;
+    let chat = Conversation::long(Api::Anthropic, false).then("Go on.");
+    let mut body = chat.body();
+    body["tools"][0]["name"] = "recall_search".into();
+    rig.upstream.will(recall(""));
+    let response = chat.post(&rig.proxy).json(&body).send().await.unwrap();
+    assert!(response.text().await.unwrap().contains("recall_search"));
+    let tools = rig.upstream.last().body["tools"].to_string();
+    assert_eq!(tools.matches(r#""name":"recall_search""#).count(), 1);
+}
+
+#[tokio::test]
+async fn an_engine_that_is_not_lossless_has_its_tools_offered_at_once_and_cannot_loop_for_ever() {
+    let home = Home::new();
+    let engine = home.write("tools.wasm", guests::engine("tools answer=9"));
+    let engines = json!({engine.to_str().unwrap(): {"grants": ["tools"]}});
+    home.write(
+        "settings.json",
+        json!({"plugins": {"entries": {"creel": {"config": {"engines": engines}}}}}).to_string(),
+    );
+    let rig = Rig::in_home(
+        home,
+        &["--engine", "./tools.wasm", "--config", "settings.json"],
+    )
+    .await;
+    for _ in 0..32 {
+        rig.upstream
+            .will(Said::default().calling("find", json!({})));
+    }
+    let reply = Conversation::new(Api::Anthropic, true)
+        .say(&rig.proxy, "Hello")
+        .await;
+    assert!(reply.calls.is_empty() && !reply.waits, "{reply:?}");
+    assert_eq!(rig.upstream.seen().len(), 32);
+    assert_eq!(rig.upstream.last().raw.matches("xxxxxxxxx").count(), 31);
+}
+
+#[tokio::test]
+async fn an_error_after_a_recall_reaches_the_client_whose_retry_then_works() {
+    let rig = Rig::tight().await;
+    for (api, streams) in Api::ways() {
+        let mut chat = Conversation::long(api, streams).then("Where does the bird live?");
+        rig.upstream
+            .will(recall("Looking."))
+            .will_fail(529, "Overloaded.");
+        let response = chat.send(&rig.proxy).await;
+        assert_eq!(response.status(), if streams { 200 } else { 529 });
+        let body = response.text().await.unwrap();
+        let error = events(&body)
+            .pop()
+            .unwrap_or_else(|| serde_json::from_str(&body).unwrap());
+        assert_eq!(error["error"]["message"], "Overloaded.");
+        assert!(!body.contains("recall_search"));
+
+        chat.ask(&rig.proxy).await;
+        assert!(!rig.upstream.last().raw.contains("Looking."));
+    }
+    assert_eq!(rig.sessions().len(), 6);
+}
