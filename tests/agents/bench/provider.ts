@@ -1,0 +1,72 @@
+// A provider that plays recorded replies and parses nothing while the clock runs, and its client.
+
+import { once } from "node:events";
+import { createServer, request as post } from "node:http";
+import { buffer, text } from "node:stream/consumers";
+
+import { KEY } from "../clients/client.ts";
+import { anthropic } from "../upstream/anthropic.ts";
+import { summary } from "../upstream/api.ts";
+import { listen } from "../upstream/server.ts";
+import { answer, type Exchange } from "./recording.ts";
+
+const HEADERS = {
+  "content-type": "application/json",
+  "anthropic-version": "2023-06-01",
+  "x-api-key": KEY,
+};
+/** These come to about 600 tokens. */
+const SUMMARY_WORDS = 520;
+
+/** What reached the provider, and how many milliseconds the client waited for each reply. */
+export interface Played {
+  requests: Buffer[];
+  summaries: [request: Buffer, reply: string][];
+  waits: number[];
+}
+
+export async function startProvider() {
+  let played: Played;
+  let next: { whole: string; events: string };
+  const encode = (reply: Exchange["answer"]) => ({
+    whole: JSON.stringify(anthropic.whole(reply)),
+    events: anthropic.events(reply).join(""),
+  });
+
+  const server = createServer(async (incoming, outgoing) => {
+    const raw = await buffer(incoming);
+    if (incoming.method !== "POST") return outgoing.writeHead(404).end();
+    let reply = next;
+    if (raw.includes('"tools":')) {
+      played.requests.push(raw);
+    } else {
+      const written = summary(anthropic.history(JSON.parse(raw.toString())), SUMMARY_WORDS).text;
+      played.summaries.push([raw, written]);
+      reply = encode(answer(0, written));
+    }
+    const streams = raw.includes('"stream":true') || raw.includes('"stream": true');
+    outgoing.setHeader("content-type", streams ? "text/event-stream" : "application/json");
+    return outgoing.end(streams ? reply.events : reply.whole);
+  });
+
+  /** Sends each request to `url` as soon as the one before has been answered. */
+  async function play(url: string, exchanges: Exchange[]): Promise<Played> {
+    played = { requests: [], summaries: [], waits: [] };
+    for (const exchange of exchanges) {
+      const body = exchange.request();
+      next = encode(exchange.answer);
+      const start = performance.now();
+      const sent = post(`${url}/v1/messages`, { method: "POST", headers: HEADERS }).end(body);
+      const [response] = await once(sent, "response");
+      const reply = await text(response);
+      played.waits.push(performance.now() - start);
+      if (!reply.includes("message_stop")) throw new Error(`${url} answered: ${reply}`);
+    }
+    if (played.requests.length !== exchanges.length) {
+      throw new Error(`${played.requests.length} of ${exchanges.length} requests got through`);
+    }
+    return played;
+  }
+
+  return { play, ...(await listen(server)) };
+}

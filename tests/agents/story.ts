@@ -1,0 +1,102 @@
+// One conversation for every client: a fact is seen in the first turn, buried under later work,
+// and asked for. The scripted model knows nothing but what each request shows it.
+
+import assert from "node:assert/strict";
+
+import { KEY, type Client } from "./clients/client.ts";
+import { CREEL, type Home } from "./proxy.ts";
+import { summary, type Call, type Part, type Reply } from "./upstream/api.ts";
+import type { Request } from "./upstream/server.ts";
+
+export const BUDGET = 40_000;
+const SECRET = "violet walrus";
+const FACT = `the harbour door opens to the words ${SECRET}`;
+const REPORTS = 16;
+
+/** About 3,000 tokens, which no client cuts. The first has the fact where no clip would reach. */
+function report(number: number): string {
+  const line = (at: number) => `crate ${at} of shipment ${number} was weighed and sent on`;
+  const lines = Array.from({ length: 250 }, (_, at) => line(at));
+  return (number === 0 ? lines.with(125, FACT) : lines).join("\n");
+}
+
+const resultOf = ({ history }: Request, id: string): string | undefined =>
+  history.find((part) => part.kind === "result" && part.id === id)?.text;
+
+const ids = (history: Part[], kind: "call" | "result"): string[] =>
+  history.flatMap((part) => (part.kind === kind ? [part.id] : [])).sort();
+
+export class Story {
+  /** What the model does with each of its next requests. */
+  #steps: ((request: Request) => Reply)[] = [];
+  /** The requests of the conversation itself, without those for summaries and titles. */
+  readonly #requests: Request[] = [];
+
+  readonly script = (request: Request): Reply => {
+    // A summary leaves the fact out, so that only recall can bring it back.
+    if (request.tools.length === 0) return summary(request.history, 60, SECRET);
+    this.#requests.push(request);
+    return this.#steps.shift()?.(request) ?? { text: "This request was not in the script." };
+  };
+
+  /** Returns what each side received in one turn, which must take exactly these steps. */
+  async #turn(client: Client, text: string, ...steps: ((request: Request) => Reply)[]) {
+    this.#steps = [...steps];
+    const before = this.#requests.length;
+    const received = await client.say(text);
+    const requests = this.#requests.slice(before);
+    assert.equal(requests.length, steps.length, `the requests for "${text}"`);
+    return { received, requests };
+  }
+
+  async play(home: Home, client: Client): Promise<void> {
+    for (let number = 0; number <= REPORTS; number++) home.write(`${number}.log`, report(number));
+    home.write("report", 'cat "$1.log"');
+    const shell = (id: string, command: string): Call => ({ id, ...client.shell(command) });
+    const read = (number: number) => () => ({
+      text: `Reading report ${number}.`,
+      calls: [shell(`call_report${number}`, `sh report ${number}`)],
+    });
+    const search = (id: string): Call => ({
+      id,
+      name: "recall_search",
+      input: { query: "harbour" },
+    });
+    const done = () => ({ text: "All is in order." });
+
+    const first = await this.#turn(client, "Check the first report.", read(0), done);
+    assert.ok(resultOf(first.requests[1], "call_report0")?.includes(FACT));
+    const others = Array.from({ length: REPORTS }, (_, at) => read(at + 1));
+    await this.#turn(client, "Now check all the others.", ...others, done);
+
+    const asked = await this.#turn(
+      client,
+      "Which words open the door?",
+      () => ({ text: "I will look that up.", calls: [search("call_alone")] }),
+      (request) => ({
+        text: `Say ${resultOf(request, "call_alone")?.match(/words (\w+ \w+)/)?.[1]}.`,
+      }),
+    );
+    assert.ok(!asked.requests[0].raw.includes(SECRET), "the fact was compacted away");
+    assert.ok(asked.requests[0].tools.includes("recall_search"));
+    assert.match(asked.received, new RegExp(`Say ${SECRET}\\.`));
+
+    const calls = [search("call_beside"), shell("call_own", "echo unlocked")];
+    const mixed = await this.#turn(client, "Open it.", () => ({ text: "Opening.", calls }), done);
+    assert.ok(resultOf(mixed.requests[0], "call_alone")?.includes(SECRET), "recall is remembered");
+    assert.ok(resultOf(mixed.requests[1], "call_beside")?.includes(SECRET));
+    assert.ok(resultOf(mixed.requests[1], "call_own")?.includes("unlocked"));
+    assert.doesNotMatch(asked.received + mixed.received, /recall_search|call_alone|call_beside/);
+
+    this.#requests.forEach(assertSound);
+    const { stdout } = await home.run(CREEL, "search", "walrus");
+    assert.ok(stdout.includes(SECRET), "the conversation is an ordinary session");
+  }
+}
+
+/** What a real provider would refuse. */
+function assertSound({ headers, history, raw }: Request): void {
+  assert.equal(headers["x-api-key"] ?? headers.authorization?.replace("Bearer ", ""), KEY);
+  assert.deepEqual(ids(history, "call"), ids(history, "result"));
+  assert.ok(raw.split('"cache_control"').length - 1 <= 4, "at most four cache marks");
+}
