@@ -58,7 +58,8 @@ fn an_engine_at_fault_is_named_and_the_others_still_run() {
     );
     assert_eq!(row(&table, "legacy").last(), Some(&"0"));
     let page = std::fs::read_to_string(home.path("out.html")).unwrap();
-    assert!(page.contains("bad.wasm: orphan-result (engine)"));
+    assert!(page.contains(" open><summary><b>bad.wasm</b>"));
+    assert!(page.contains("orphan-result: the engine's fault"));
 }
 
 #[test]

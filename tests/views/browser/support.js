@@ -1,7 +1,7 @@
 // The built binary, a scratch folder to run it in, and a browser that stays off the network.
 
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -47,4 +47,29 @@ export async function open(browser, name, options = {}) {
   page.on("request", (request) => request.url() === url || troubles.push(request.url()));
   await page.goto(url);
   return { page, troubles };
+}
+
+export const number = (text) => Number(text.match(/[\d,]+/)[0].replaceAll(",", ""));
+export const chosen = async (page) => number(await page.textContent("#chosen"));
+
+export async function openDrawn(browser, name, options) {
+  const opened = await open(browser, name, options);
+  await opened.page.waitForSelector(".tile");
+  return opened;
+}
+
+export function writeSession(name, entries) {
+  const wrap = (entry) => (entry.role ? { type: "message", message: entry } : entry);
+  const lines = [{ type: "session" }, ...entries].map((entry) => JSON.stringify(wrap(entry)));
+  writeFileSync(inScratch(name), lines.join("\n"));
+}
+
+export function turn(n, { said = `Look at part ${n}.`, tool = "read", output = "fine" } = {}) {
+  const call = { type: "toolCall", id: `c${n}`, name: tool, arguments: { path: `src/m${n}.rs` } };
+  return [
+    { role: "user", content: said },
+    { role: "assistant", content: [call], stopReason: "toolUse" },
+    { role: "toolResult", toolCallId: call.id, content: [{ type: "text", text: output }] },
+    { role: "assistant", content: [{ type: "text", text: `Done ${n}.` }], stopReason: "stop" },
+  ];
 }

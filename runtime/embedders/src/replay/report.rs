@@ -73,12 +73,15 @@ pub struct Report {
 
 /// A finding, as it was first made, and how often.
 #[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Recurring {
     /// The finding.
     #[serde(flatten)]
     pub finding: Finding,
     /// How many requests had it.
     pub count: u32,
+    /// The first of them, counted from 1.
+    pub first_request: u32,
 }
 
 impl Report {
@@ -151,7 +154,12 @@ impl Tally {
             let kind = self
                 .findings
                 .entry((finding.fault, finding.rule, finding.seq));
-            kind.or_insert(Recurring { finding, count: 0 }).count += 1;
+            let first = Recurring {
+                finding,
+                count: 0,
+                first_request: self.sizes.len() as u32,
+            };
+            kind.or_insert(first).count += 1;
         }
     }
 

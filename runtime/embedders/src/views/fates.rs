@@ -12,13 +12,13 @@ use creel::{Author, Context, Entry, Error, FoldedCall, Link, Log};
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Fates<T = u64> {
-    /// Sent whole.
+    /// Sent uncut.
     pub kept: T,
     /// Sent cut short, in other words, or as one line about a call.
     pub clipped: T,
     /// Not sent, and covered by an engine's note.
     pub summarised: T,
-    /// Neither sent nor covered.
+    /// Neither sent nor covered. By tokens, this includes thinking taken out of a kept message.
     pub left_out: T,
 }
 
@@ -30,10 +30,12 @@ impl Fates {
         let (mut sent, mut covered) = (Vec::with_capacity(layout.entries.len()), Vec::new());
         for entry in &layout.entries {
             match entry {
-                Entry::Message { seq, edit, .. } => sent.push((*seq, is_clipped(edit))),
-                Entry::Instruction { seq, .. } => sent.push((*seq, false)),
+                Entry::Message { seq, edit, .. } => {
+                    sent.push((*seq, is_clipped(edit), entry.tokens()))
+                }
+                Entry::Instruction { seq, .. } => sent.push((*seq, false, entry.tokens())),
                 Entry::Folded { calls, .. } => {
-                    sent.extend(folded(log, calls)?.into_iter().map(|seq| (seq, true)));
+                    sent.extend(folded(log, calls)?.into_iter().map(|seq| (seq, true, 0)));
                 }
                 Entry::Note {
                     covers: Some(range),
@@ -43,9 +45,7 @@ impl Fates {
                 _ => {}
             }
         }
-        // A message may be sent in several pieces, and it is clipped if any of them is.
-        sent.sort_unstable_by_key(|&(seq, clipped)| (seq, !clipped));
-        sent.dedup_by_key(|&mut (seq, _)| seq);
+        sent.sort_unstable();
         let covered = union(covered);
 
         let mut fates = Self {
@@ -53,11 +53,14 @@ impl Fates {
             ..Self::default()
         };
         let mut covered = covered.iter().peekable();
-        for (seq, clipped) in sent {
+        for pieces in sent.chunk_by(|a, b| a.0 == b.0) {
+            let seq = pieces[0].0;
             let weight = weigh(seq..seq + 1);
-            match clipped {
+            let tokens = pieces.iter().map(|&(.., tokens)| u64::from(tokens)).sum();
+            // A message may be sent in several pieces, and it is clipped if any of them is.
+            match pieces.iter().any(|&(_, clipped, _)| clipped) {
                 true => fates.clipped += weight,
-                false => fates.kept += weight,
+                false => fates.kept += weight.min(tokens),
             }
             while covered.next_if(|range| range.end <= seq).is_some() {}
             if covered.peek().is_some_and(|range| range.contains(&seq)) {

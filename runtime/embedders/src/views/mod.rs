@@ -3,6 +3,7 @@
 //! Invariants: looking stores nothing and asks no model; the parts shown add up to the host's own
 //! count; text from users and engines stays text.
 
+mod columns;
 mod fates;
 pub mod figures;
 mod inspection;

@@ -154,7 +154,7 @@ pub(super) struct Namer<const QUOTED_CHARS: usize> {
 
 impl<const QUOTED_CHARS: usize> Namer<QUOTED_CHARS> {
     pub fn name(&mut self, header: &Header, content: &Content) -> String {
-        let (mut words, mut first_call) = (None, None);
+        let (mut words, mut calls) = (None, Vec::new());
         for (index, part) in (0..=u16::MAX).zip(&content.parts) {
             match part {
                 Part::Text(text) => words = words.or_else(|| Self::quote(text)),
@@ -164,17 +164,18 @@ impl<const QUOTED_CHARS: usize> Namer<QUOTED_CHARS> {
                     let tool = printable_line(&format!("{name:.TOOL_CHARS$}"));
                     let subject = Self::subject(arguments);
                     let name = |or| format!("{tool} {}", subject.as_deref().unwrap_or(or));
-                    first_call.get_or_insert_with(|| name("call"));
+                    calls.push((usize::from(index), name("call")));
                     self.results.insert((header.seq, index), name("result"));
                 }
                 _ => {}
             }
         }
-        let results = header.links.iter().filter_map(|link| match *link {
-            Link::Answers { seq, part } => self.results.remove(&(seq, part)),
+        let links = header.links.iter().enumerate();
+        let results = links.filter_map(|(index, link)| match *link {
+            Link::Answers { seq, part } => Some((index, self.results.remove(&(seq, part))?)),
             _ => None,
         });
-        let result = results.reduce(|first, _| first);
+        let result = largest(header, results.collect());
         let kind = match content.kind {
             Kind::User => "request",
             Kind::Assistant | Kind::Failed => "reply",
@@ -182,7 +183,7 @@ impl<const QUOTED_CHARS: usize> Namer<QUOTED_CHARS> {
             Kind::Context | Kind::Hidden => "context",
             Kind::Pinned => "system message",
         };
-        (result.or(words).or(first_call)).unwrap_or_else(|| kind.to_owned())
+        (result.or(words).or_else(|| largest(header, calls))).unwrap_or_else(|| kind.to_owned())
     }
 
     /// A call's first argument that is text, which is mostly a path or a command.
@@ -196,4 +197,15 @@ impl<const QUOTED_CHARS: usize> Namer<QUOTED_CHARS> {
         let start: String = text.trim_start().chars().take(QUOTED_CHARS).collect();
         (!start.is_empty()).then(|| printable_line(&start))
     }
+}
+
+/// One name for several parts of a message, each given by its place and its own name.
+fn largest(header: &Header, parts: Vec<(usize, String)>) -> Option<String> {
+    let count = parts.len();
+    let cost = |index: usize| header.shape.parts.get(index).map(|part| part.cost(None));
+    let (_, name) = parts.into_iter().max_by_key(|&(index, _)| cost(index))?;
+    Some(match count {
+        1 => name,
+        _ => format!("largest of {count}: {name}"),
+    })
 }

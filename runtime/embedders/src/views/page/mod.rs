@@ -3,7 +3,9 @@
 //! Text from the conversation reaches the browser only as packed data, and the page's policy lets
 //! nothing run but its own script and nothing be fetched.
 
+mod cards;
 mod column;
+mod findings;
 mod messages;
 mod run;
 
@@ -22,13 +24,14 @@ use creel::{Context, Error};
 use messages::Messages;
 use run::Run;
 
-const STYLE: &str = include_str!("web/page.css");
+const STYLE: &str = concat!(include_str!("web/page.css"), include_str!("web/scores.css"));
 const SCRIPT: &str = concat!(
     "\"use strict\";\n",
     include_str!("web/data.js"),
     include_str!("web/dom.js"),
     include_str!("web/treemap.js"),
     include_str!("web/chart.js"),
+    include_str!("web/place.js"),
     include_str!("web/main.js"),
 );
 const DEFLATE_LEVEL: u8 = 6;
@@ -83,17 +86,13 @@ impl Page {
     pub fn html(&self) -> String {
         let json = serde_json::to_vec(&self.data).expect("the data has only text for keys");
         let packed = miniz_oxide::deflate::compress_to_vec_zlib(&json, DEFLATE_LEVEL);
-        let scores = Scores(&self.reports);
-        let faults = scores
-            .faults()
-            .map(|fault| format!("<p>{}</p>", markup(&fault)));
         format!(
             include_str!("web/page.html"),
             title = markup(&self.title),
             style = [PALETTE, STYLE].concat(),
-            facts = scores.facts(),
-            table = scores.html(),
-            faults = String::from_iter(faults),
+            facts = Scores(&self.reports).facts(),
+            cards = cards::html(&self.reports),
+            findings = String::from_iter(self.reports.iter().map(findings::html)),
             data = BASE64.encode(packed),
             script = SCRIPT,
             script_hash = BASE64.encode(Sha256::digest(SCRIPT)),

@@ -11,6 +11,15 @@ const GUTTER = 40;
 const TOKENS_PLOT = { top: 30, bottom: 124 };
 const HISTORY_PLOT = { top: 156, bottom: 244 };
 const CHART_HEIGHT = 266;
+/** A pointer this close to a compaction's marker means that marker. */
+const MARKER_REACH = 10;
+
+/** @type {(span: Span) => number} */
+const size = ({ start, end }) => end - start;
+/** @type {(span: Span, request: number) => boolean} */
+const contains = ({ start, end }, request) => start <= request && request < end;
+/** @type {(span: Span, request: number) => number} */
+const clamp = ({ start, end }, request) => Math.max(start, Math.min(end - 1, request));
 
 class Chart {
   /**
@@ -23,8 +32,9 @@ class Chart {
   constructor(element, run, view, scale) {
     this.element = element;
     this.view = view;
+    this.compactions = run.compactions.filter((request) => contains(view, request));
     this.right = element.clientWidth - 1;
-    const requests = view.end - view.start;
+    const requests = size(view);
     const count = Math.max(1, Math.min(requests, this.right - GUTTER));
     /** @param {number} column */
     const edge = (column) => view.start + Math.floor((column * requests) / count);
@@ -54,12 +64,20 @@ class Chart {
     return GUTTER + ((request - start) / (end - start)) * (this.right - GUTTER);
   }
 
-  /** @param {MouseEvent} pointer */
-  requestAt({ clientX }) {
-    const { start, end } = this.view;
-    const along =
-      (clientX - this.element.getBoundingClientRect().left - GUTTER) / (this.right - GUTTER);
-    return Math.max(start, Math.min(end - 1, start + Math.floor(along * (end - start))));
+  /**
+   * A marker may be wider than many requests, so it takes every pointer near it.
+   * @param {Point} point
+   */
+  requestAt({ clientX, clientY }) {
+    const { left, top } = this.element.getBoundingClientRect();
+    const x = clientX - left;
+    /** @param {number} request */
+    const distance = (request) => Math.abs(this.x(request + 0.5) - x);
+    const marked = clientY - top < TOKENS_PLOT.top + MARKER_REACH / 2 ? this.compactions : [];
+    const near = marked.filter((request) => distance(request) <= MARKER_REACH);
+    const along = (x - GUTTER) / (this.right - GUTTER);
+    const under = clamp(this.view, this.view.start + Math.floor(along * size(this.view)));
+    return near.sort((a, b) => distance(a) - distance(b))[0] ?? under;
   }
 
   /** @param {number} request */
@@ -67,8 +85,7 @@ class Chart {
     const x = this.x(request + 0.5);
     const lines = [TOKENS_PLOT, HISTORY_PLOT].map(({ top, bottom }) => `M${x},${top}V${bottom}`);
     const foot = `M${x},${HISTORY_PLOT.bottom}l3,4h-6Z`;
-    const inView = this.view.start <= request && request < this.view.end;
-    this.cursor.setAttribute("d", inView ? lines.join("") + foot : "");
+    this.cursor.setAttribute("d", contains(this.view, request) ? lines.join("") + foot : "");
   }
 
   /** @param {Span | null} span */
@@ -90,8 +107,7 @@ class Chart {
     const gathered = this.columns.map(({ start, end }) => run.tokens.slice(start, end));
     const highs = gathered.map((tokens) => y(Math.max(...tokens)));
     const lows = gathered.map((tokens) => y(Math.min(...tokens)));
-    const compacted = run.compactions.filter((at) => this.view.start <= at && at < this.view.end);
-    const marks = new Set(compacted.map((request) => Math.round(this.x(request + 0.5))));
+    const marks = new Set(this.compactions.map((request) => Math.round(this.x(request + 0.5))));
     const atBudget = scale.tokens === scale.budget;
     return [
       svg("text", { x: GUTTER, y: top - 17 }, "Tokens in the request"),

@@ -38,12 +38,12 @@
  * @property {Run[]} runs
  */
 
-/** @type {[Fate, string][]} From the bottom of a strip to its top. */
+/** @type {[Fate, label: string, meaning: string][]} From the bottom of a strip to its top. */
 const FATES = [
-  ["kept", "Kept"],
-  ["clipped", "Clipped"],
-  ["summarised", "Summarised"],
-  ["leftOut", "Left out"],
+  ["kept", "Kept", "sent as it was"],
+  ["clipped", "Clipped", "sent cut short, and drawn at its full size"],
+  ["summarised", "Summarised", "a summary stands for it"],
+  ["leftOut", "Left out", "nothing stands for it"],
 ];
 
 /**

@@ -50,10 +50,12 @@ const rough = (value) => compact.format(value).replace("K", "k");
 /** @param {{tokens: number}[]} things */
 const sum = (things) => things.reduce((total, { tokens }) => total + tokens, 0);
 
+/** @typedef {{clientX: number, clientY: number}} Point */
+
 const tip = find(document, "#tip", HTMLElement);
 
 /**
- * @param {MouseEvent} pointer
+ * @param {Point} point
  * @param {string} title
  * @param {[colour: string | null, label: string, value: string][]} rows
  */
@@ -72,3 +74,14 @@ function showTip({ clientX, clientY }, title, rows) {
 function hideTip() {
   tip.hidden = true;
 }
+
+/**
+ * A finger leaves as soon as it has tapped, so its tip stays until the next touch or scroll.
+ * @param {PointerEvent} pointer
+ */
+function leaveTip({ pointerType }) {
+  if (pointerType !== "touch") hideTip();
+}
+
+addEventListener("pointerdown", hideTip, { capture: true });
+addEventListener("scroll", hideTip);

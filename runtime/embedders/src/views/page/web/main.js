@@ -2,6 +2,8 @@
 
 /** A pointer that moved fewer pixels clicked, and did not drag. */
 const DRAG_PIXELS = 6;
+/** @type {Record<string, number | undefined>} */
+const STEPS = { ArrowLeft: -1, ArrowRight: 1 };
 const ROUND_HEIGHTS = [1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6, 8, 10];
 
 class Explorer {
@@ -16,10 +18,36 @@ class Explorer {
     this.lanes = data.runs.map((run, index) => this.addLane(run, index));
 
     this.slider = find(document, "#request", HTMLInputElement);
-    this.slider.max = `${this.all.end - 1}`;
     this.slider.oninput = () => this.choose(this.slider.valueAsNumber);
+    this.slider.onchange = () => writePlace(this);
     this.unzoom = find(document, "#unzoom", HTMLButtonElement);
-    this.unzoom.onclick = () => this.zoom(this.all);
+    this.unzoom.onclick = () => {
+      this.zoom(this.all);
+      writePlace(this);
+    };
+    addEventListener("keydown", (key) => this.step(key));
+    addEventListener("keyup", ({ key }) => key in STEPS && writePlace(this));
+    addEventListener("resize", () => this.zoom(this.view));
+    addEventListener("hashchange", () => this.restore());
+  }
+
+  /** Shows the place that the address names. */
+  restore() {
+    const { view, chosen } = readPlace(this.all);
+    this.zoom(view, chosen);
+  }
+
+  /**
+   * An arrow key steps wherever the focus is. At the edge of a zoom it moves the zoom along.
+   * @param {KeyboardEvent} event
+   */
+  step(event) {
+    const step = STEPS[event.key];
+    if (!step || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    const request = clamp(this.all, this.chosen + step);
+    if (contains(this.view, request)) this.choose(request);
+    else this.zoom({ start: this.view.start + step, end: this.view.end + step }, request);
   }
 
   /**
@@ -34,14 +62,17 @@ class Explorer {
     const chart = find(lane, ".chart", SVGSVGElement);
     this.follow(chart, run, (pointer) => this.charts[index].requestAt(pointer));
     const panel = find(lane, ".window", HTMLElement);
-    find(panel, ".treemap", HTMLElement).onpointerleave = hideTip;
+    find(panel, ".treemap", HTMLElement).onpointerleave = leaveTip;
+    for (const link of document.querySelectorAll(".found")[index].querySelectorAll("a")) {
+      link.onclick = () => lane.scrollIntoView();
+    }
     return { run, chart, panel };
   }
 
   /**
    * @param {SVGSVGElement} chart
    * @param {Run} run
-   * @param {(pointer: MouseEvent) => number} requestAt
+   * @param {(point: Point) => number} requestAt
    */
   follow(chart, run, requestAt) {
     /** @type {PointerEvent | null} */
@@ -66,23 +97,30 @@ class Explorer {
       if (!pressed) return;
       const span = swept(pointer);
       pressed = null;
-      if (span.end - span.start > 1) this.zoom(span);
-      else this.choose(span.start);
+      if (size(span) > 1) {
+        this.zoom(span);
+      } else {
+        this.choose(span.start);
+        describe(pointer, run, span.start);
+      }
+      writePlace(this);
     };
-    chart.onpointerleave = () => {
+    chart.onpointerleave = (pointer) => {
       pressed = null;
       for (const each of this.charts) each.highlight(null);
-      hideTip();
+      leaveTip(pointer);
     };
   }
 
   /** @param {Span} view */
-  zoom(view) {
+  zoom(view, request = this.chosen) {
     this.view = view;
-    this.unzoom.hidden = view === this.all;
+    this.unzoom.hidden = size(view) === size(this.all);
+    this.slider.min = `${view.start}`;
+    this.slider.max = `${view.end - 1}`;
     const scale = scaleOf(this.data, view);
     this.charts = this.lanes.map(({ chart, run }) => new Chart(chart, run, view, scale));
-    this.choose(Math.max(view.start, Math.min(view.end - 1, this.chosen)));
+    this.choose(clamp(view, request));
   }
 
   /** @param {number} request */
@@ -92,7 +130,12 @@ class Explorer {
     const label = `${exact(request + 1)} of ${exact(this.all.end)}`;
     this.slider.ariaValueText = label;
     find(document, "#chosen", HTMLElement).textContent = label;
-    for (const chart of this.charts) chart.choose(request);
+    // What the pointer showed was about another request.
+    hideTip();
+    for (const chart of this.charts) {
+      chart.highlight(null);
+      chart.choose(request);
+    }
     for (const { panel, run } of this.lanes) {
       drawWindow(panel, this.data, tilesAt(this.data, run, request));
     }
@@ -100,13 +143,16 @@ class Explorer {
 }
 
 /**
- * @param {MouseEvent} pointer
+ * @param {Point} pointer
  * @param {Run} run
  * @param {number} request
  */
 function describe(pointer, run, request) {
   /** @type {Parameters<typeof showTip>[2]} */
-  const rows = [[null, "Tokens sent", exact(run.tokens[request])]];
+  const rows = [
+    [null, "Tokens sent", exact(run.tokens[request])],
+    [null, "The history, at full size:", ""],
+  ];
   for (const [fate, label] of FATES) rows.push([fate, label, exact(run.fates[fate][request])]);
   if (run.compactions.includes(request)) rows.push(["compaction", "Compacted first", ""]);
   showTip(pointer, `Request ${exact(request + 1)}`, rows);
@@ -139,12 +185,14 @@ function scaleOf({ budget, runs }, { start, end }) {
 function drawLegends({ groups, messages, runs }) {
   /** @type {(selector: string, entries: string[][]) => void} */
   const fill = (selector, entries) => {
-    const items = entries.map(([colour, label]) => html("li", "", swatch(colour), label));
+    const items = entries.map(([colour, label, meaning]) =>
+      html("li", "", swatch(colour), html("b", "", label), meaning ? `: ${meaning}` : ""),
+    );
     find(document, selector, HTMLElement).replaceChildren(...items);
   };
   const others = runs.flatMap((run) => run.fixed.concat(run.others));
   const used = new Set([...messages.group, ...others.map(({ group }) => group)]);
-  fill("#fates", [...FATES, ["compaction", "Compaction"]]);
+  fill("#fates", [...FATES, ["compaction", "Compaction", "the history was shrunk"]]);
   fill(
     "#groups",
     Object.entries(groups).filter(([group]) => used.has(group)),
@@ -155,7 +203,5 @@ load(find(document, "#data", HTMLScriptElement).text).then((data) => {
   if (!data.runs[0]?.tokens.length) return;
   for (const part of ["#controls", "#legends"]) find(document, part, HTMLElement).hidden = false;
   drawLegends(data);
-  const explorer = new Explorer(data);
-  explorer.zoom(explorer.all);
-  addEventListener("resize", () => explorer.zoom(explorer.view));
+  new Explorer(data).restore();
 });

@@ -70,14 +70,16 @@ function drawTile(tile, { x, y, width, height }, groupName) {
     const label = element.appendChild(html("span", "", ...pieces));
     label.style.webkitLineClamp = `${Math.min(3, lines - 1)}`;
   }
-  element.onpointermove = (pointer) => {
+  /** @param {Point} point */
+  const describe = (point) => {
     const cost = whole ? `${exact(tokens)}, clipped from ${exact(whole)}` : exact(tokens);
     /** @type {Parameters<typeof showTip>[2]} */
     const rows = [[group, groupName, seq === undefined ? "" : `message ${seq}`]];
     if (speaker) rows.push([null, "From", speaker]);
     if (minute) rows.push([null, "Written", localTime(minute * 60_000)]);
-    showTip(pointer, name, [...rows, [null, "Tokens", cost]]);
+    showTip(point, name, [...rows, [null, "Tokens", cost]]);
   };
+  element.onpointermove = element.onpointerup = describe;
   return element;
 }
 
