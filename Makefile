@@ -1,7 +1,7 @@
 CARGO ?= cargo
 CREEL = target/release/creel
 
-.PHONY: build run test lint engines plugin test-openclaw bench dist
+.PHONY: build run test lint engines plugin npm test-openclaw bench dist
 
 build: ## Leaves target/release/creel
 	$(CARGO) build --release --locked
@@ -22,6 +22,9 @@ engines: ## Rebuilds the committed components
 
 plugin: build ## Packs the OpenClaw plugin, with the binary inside, into dist/
 	openclaw-plugin/pack.sh
+
+npm: build ## Packs the plugin for a registry, and this platform's binary apart from it, into dist/
+	openclaw-plugin/pack.sh --npm
 
 test-openclaw: build ## Runs the plugin inside the real OpenClaw
 	openclaw-plugin/test.sh

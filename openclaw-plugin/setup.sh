@@ -15,6 +15,10 @@ if ! node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)'; then
     echo "the plugin needs Node 24.16 or later on PATH, as OpenClaw does" >&2
     exit 2
 fi
-if ! cmp -s "$plugin/package-lock.json" "$plugin/node_modules/.installed"; then
-    (cd "$plugin" && npm ci >&2 && cp package-lock.json node_modules/.installed) || exit
-fi
+
+# install_locked FOLDER: installs the packages of its lock file, unless it has exactly those.
+install_locked() {
+    cmp -s "$1/package-lock.json" "$1/node_modules/.installed" ||
+        (cd "$1" && npm ci >&2 && cp package-lock.json node_modules/.installed)
+}
+install_locked "$plugin" || exit

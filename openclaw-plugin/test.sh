@@ -1,12 +1,27 @@
 #!/usr/bin/env bash
 # Installs the plugin into the real OpenClaw and checks what a scripted model receives.
-# Usage: [CREEL_BIN=FILE] test.sh [--test-name-pattern=REGEX]
+# Usage: [CREEL_BIN=FILE] [SUITES='NAME...'] test.sh [--test-name-pattern=REGEX]
+#
+# A suite is a file test/NAME.test.js. They run side by side, each with its own gateway.
+# `switch` is not among the default ones, since it needs LOSSLESS_CLAW=TARBALL.
 set -euo pipefail
 # shellcheck source=openclaw-plugin/setup.sh
 source "$(dirname "$0")/setup.sh"
+install_locked "$plugin/test/registry"
 
-folder=$(mktemp -d)
-trap 'rm -rf "$folder"' EXIT
-node --test-reporter=spec "$@" "$plugin/test/parts.test.js"
-tarball=$("$plugin/pack.sh" "$folder")
-node --test-reporter=spec "$@" "$plugin/test/openclaw.test.js" "$tarball"
+PACKED=$(mktemp -d)
+export PACKED
+trap 'rm -rf "$PACKED"' EXIT
+
+files=()
+for suite in ${SUITES:-parts from-tarball by-name}; do
+    files+=("$plugin/test/$suite.test.js")
+    case $suite in
+    from-tarball) "$plugin/pack.sh" "$PACKED/whole" ;;
+    by-name) VERSION=0.0.1 "$plugin/pack.sh" --npm "$PACKED/older" ;;
+    esac
+    case $suite in
+    by-name | switch) "$plugin/pack.sh" --npm "$PACKED/current" ;;
+    esac
+done
+node --test --test-concurrency=2 --test-reporter=spec "$@" "${files[@]}"

@@ -6,7 +6,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Readable } from "node:stream";
 
-import type { Completion, Methods, Page, RpcError } from "./protocol.ts";
+import type { Completion, Methods, Page, Read, RpcError } from "./protocol.ts";
 
 /** How often a process that has calls open is asked whether it still runs. */
 const PING_MS = 5000;
@@ -30,7 +30,7 @@ export interface CallOptions {
   signal?: AbortSignal;
   deadlineMs?: number;
   /** Answers this call's `openclaw.read` requests. */
-  read?: (cursor?: string) => Promise<Page>;
+  read?: (request: Read) => Promise<Page>;
 }
 
 interface Pending extends PromiseWithResolvers<unknown> {
@@ -45,7 +45,7 @@ interface Pending extends PromiseWithResolvers<unknown> {
 
 type Incoming =
   | { id: number; method: "model.complete"; params: Completion }
-  | { id: number; method: "openclaw.read"; params: { call: number; cursor?: string } }
+  | { id: number; method: "openclaw.read"; params: Read }
   | { method: "cancel"; params: { id: number } }
   | { id: number | null; method?: undefined; result?: unknown; error?: RpcError };
 
@@ -154,7 +154,7 @@ export class Connection {
       }
       case "openclaw.read": {
         const call = this.#pending.get(message.params.call);
-        const page = call?.read && call.scope(call.read, message.params.cursor);
+        const page = call?.read && call.scope(call.read, message.params);
         void this.#answer(message.id, page ?? Promise.reject(new Error("the call is over")));
         break;
       }

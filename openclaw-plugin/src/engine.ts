@@ -5,7 +5,7 @@
 
 import { delegateCompactionToRuntime } from "openclaw/plugin-sdk/core";
 
-import { isHiddenRun } from "./chats.ts";
+import { isHiddenRun, isSkillReview } from "./chats.ts";
 import { expand, withoutCheckpoints } from "./context.ts";
 import type {
   Api,
@@ -18,9 +18,10 @@ import type {
   Llm,
 } from "./host.ts";
 import { TOOL } from "./protocol.ts";
-import { callSession } from "./session.ts";
-import { hasHistoryLimit } from "./settings.ts";
+import { callSession, StillCopying } from "./session.ts";
+import { hasHistoryLimit, isIgnored } from "./settings.ts";
 import { Sidecars } from "./sidecars.ts";
+import { newestTurns } from "./tail.ts";
 import type { Target } from "./transcript.ts";
 
 interface SessionParams {
@@ -35,6 +36,8 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
   const hiddenRuns = new Set<string>();
   let agentId: string | undefined;
   let planned = false;
+  /** How much of the budget a request without a plan may take. It shrinks with each overflow. */
+  let tailShare = 1;
 
   async function attempt<T>(otherwise: string, work: Promise<T>): Promise<T | undefined> {
     try {
@@ -63,21 +66,24 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
 
   async function plan(params: AssembleParams): Promise<AssembleResult> {
     const { messages, sessionKey = "" } = params;
-    const sidecar = sidecars.of(sessionKey);
-    await sidecar.connect();
-    const cache = sidecar.cache(sessionKey);
+    const cache = sidecars.of(sessionKey).cache(sessionKey);
     const known = cache.rendered;
     const provider = params.runtimeSettings?.model.provider ?? undefined;
     cache.provider = provider;
     warnIfToolIsHidden(params);
-    const context = await callSession(sidecars, locate(params), "openclaw.assemble", {
+    // A review gets what its chat would get next, so the provider's cache holds most of it.
+    const [own, isReview] = [locate(params), isSkillReview(sessionKey)];
+    const chat = isReview ? sidecars.turns.chatOf(sessionKey, messages) : own;
+    if (!chat) return tail(params);
+    const context = await callSession(sidecars, chat, "openclaw.assemble", {
       history: messages.map(({ role, timestamp }) => [role, whole(timestamp) ?? null]),
       budget: whole(params.tokenBudget),
       reserve: whole(params.runtimeSettings?.limits.maxOutputTokens),
       prompt: params.prompt,
       model: provider && params.model ? `${provider}/${params.model}` : params.model,
       tools: params.availableTools && [...params.availableTools],
-      limited: hasHistoryLimit(config, sessionKey),
+      limited: hasHistoryLimit(config, chat.sessionKey ?? ""),
+      preview: isReview,
       have: [...known.keys()],
     });
     if (!context) throw new Error("the transcript does not show the messages that OpenClaw holds");
@@ -88,6 +94,10 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
       estimatedTokens: context.tokens,
       systemPromptAddition: context.systemPromptAddition ?? undefined,
     };
+  }
+
+  function tail({ messages, tokenBudget = Infinity }: AssembleParams): AssembleResult {
+    return { messages: newestTurns(messages, tokenBudget * tailShare), estimatedTokens: 0 };
   }
 
   function warnIfToolIsHidden({ availableTools, sessionKey = "" }: AssembleParams): void {
@@ -103,6 +113,7 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
   }
 
   async function compact(params: CompactParams): Promise<CompactResult> {
+    if (isIgnored(config, params.sessionKey)) return delegateCompactionToRuntime(params);
     const { abortSignal: signal } = params;
     const trigger = params.runtimeContext?.trigger;
     const request = {
@@ -113,16 +124,18 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
       planned,
     };
     const call = callSession(sidecars, locate(params), "openclaw.compact", request, signal);
-    const answer = await attempt("OpenClaw compacts instead", call);
+    const answer = await attempt("OpenClaw compacts instead", unlessCopying(call, "copying"));
     signal?.throwIfAborted();
+    if (answer === "copying") {
+      if (trigger !== "overflow") return notCompacted("creel is still reading the history");
+      tailShare /= 2;
+      return { ok: true, compacted: true, result: { tokensBefore: request.tokens ?? 0 } };
+    }
     if (answer?.outcome === "done") {
       const result = { tokensBefore: answer.before, tokensAfter: answer.after };
       return { ok: true, compacted: true, result };
     }
-    if (answer?.outcome === "notCompacted") {
-      // OpenClaw fails the user's turn unless the reason has these words.
-      return { ok: true, compacted: false, reason: `nothing to compact: ${answer.reason}` };
-    }
+    if (answer?.outcome === "notCompacted") return notCompacted(answer.reason);
     const result = await delegateCompactionToRuntime(params);
     // A retry's reads stop short of the running turn, and so of the new summary.
     await afterTurn(params);
@@ -131,19 +144,21 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
 
   async function afterTurn(params: SessionParams): Promise<void> {
     const call = callSession(sidecars, locate(params), "openclaw.afterTurn", {});
-    await attempt("the log will catch up later", call);
+    await attempt("the log will catch up later", unlessCopying(call, null));
   }
 
   async function spawn(parentKey: string, childKey: string, mode: string): Promise<void> {
     const sidecar = sidecars.of(childKey);
     // A child in the other sidecar needs nothing from its parent: it reads its own transcript.
-    if (sidecar !== sidecars.of(parentKey)) return;
+    if (sidecar !== sidecars.of(parentKey) || sidecar.copying.has(parentKey)) return;
+    if (isIgnored(config, parentKey) || isIgnored(config, childKey)) return;
     await sidecar.eraser.beforeUse(parentKey);
     const [session, child] = [sidecar.name(parentKey), sidecar.name(childKey)];
     await sidecar.call("spawn", { session, child, mode });
   }
 
   async function endSubagent(childKey: string, reason: string): Promise<void> {
+    if (isIgnored(config, childKey)) return;
     const sidecar = sidecars.of(childKey);
     const child = sidecar.name(childKey);
     const { parent } = await sidecar.call("status", { session: child });
@@ -180,13 +195,17 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
       // Before each model call OpenClaw hands back our own output, with a budget that leaves no
       // room for the system prompt. Only an attempt's first call has a runtimeContext key.
       const untouched = { messages: params.messages, estimatedTokens: 0 };
-      if (!("runtimeContext" in params)) return untouched;
-      const context = await attempt("OpenClaw's history is used", plan(params));
-      planned = context !== undefined;
-      return context ?? untouched;
+      if (!("runtimeContext" in params) || isIgnored(config, params.sessionKey)) return untouched;
+      const planning = unlessCopying(plan(params), "copying");
+      const context = await attempt("OpenClaw's history is used", planning);
+      planned = typeof context === "object";
+      return context === "copying" ? tail(params) : (context ?? untouched);
     },
     async commitTurn(params) {
-      await afterTurn(params);
+      if (!isIgnored(config, params.sessionKey)) {
+        sidecars.turns.remember(locate(params), params.messages);
+        await afterTurn(params);
+      }
       return { status: "committed" };
     },
     async prepareSubagentSpawn({ parentSessionKey, childSessionKey, contextMode }) {
@@ -206,6 +225,21 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
       await Promise.all([...hiddenRuns].map((key) => sidecars.of(key).eraser.erase(key)));
     },
   };
+}
+
+/** Gives `otherwise` for a session whose history is still being read. */
+async function unlessCopying<T, const U>(call: Promise<T>, otherwise: U): Promise<T | U> {
+  try {
+    return await call;
+  } catch (error) {
+    if (error instanceof StillCopying) return otherwise;
+    throw error;
+  }
+}
+
+function notCompacted(reason: string): CompactResult {
+  // OpenClaw fails the user's turn unless the reason has these words.
+  return { ok: true, compacted: false, reason: `nothing to compact: ${reason}` };
 }
 
 function whole(value: unknown): number | undefined {

@@ -1,20 +1,29 @@
 // The plugin's entry: registers creel's parts with OpenClaw.
 
+import { registerCli } from "./cli.ts";
 import { createEngine } from "./engine.ts";
 import type { Api } from "./host.ts";
 import { TOOL } from "./protocol.ts";
-import { callSession } from "./session.ts";
+import { callSession, StillCopying } from "./session.ts";
+import { isIgnored } from "./settings.ts";
 import { Sidecars } from "./sidecars.ts";
 import { createTool } from "./tool.ts";
 
 function register(api: Api): void {
+  registerCli(api);
+  if (api.registrationMode === "cli-metadata") return;
+
   const sidecars = (): Sidecars => Sidecars.shared(api);
   const selected = api.config.plugins?.slots?.contextEngine === "creel";
 
   api.registerContextEngine("creel", ({ config }) => createEngine(api, config ?? api.config));
-  api.registerTool((context) => (selected ? createTool(sidecars(), context) : null), {
-    name: TOOL,
-  });
+  api.registerTool(
+    (context) => {
+      const isOn = selected && !isIgnored(context.config ?? api.config, context.sessionKey);
+      return isOn ? createTool(sidecars(), context) : null;
+    },
+    { name: TOOL },
+  );
   api.registerService({
     id: "creel",
     start: () => Sidecars.startService(api),
@@ -39,10 +48,14 @@ function register(api: Api): void {
     requireAuth: true,
     async handler(context) {
       if (!selected) return { text: 'creel is off: plugins.slots.contextEngine is not "creel".' };
+      if (isIgnored(context.config, context.sessionKey)) {
+        return { text: "creel leaves this session alone: it matches ignoreSessions." };
+      }
       const current = Sidecars.shared(api, context.config);
       try {
         return await callSession(current, context, "openclaw.report", {});
       } catch (error) {
+        if (error instanceof StillCopying) return { text: error.message };
         return { text: `creel is not working here: ${String(error)}` };
       }
     },

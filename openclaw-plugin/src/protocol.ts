@@ -31,6 +31,14 @@ export interface EngineInfo {
  */
 export type Item = [start: number, end: number] | { id: number; message?: Message };
 
+export interface Read {
+  /** The id of the call whose transcript is meant. */
+  call: number;
+  cursor?: string;
+  /** Whether creel has nothing of the chat yet, so that a turn loses little by not waiting. */
+  deferrable: boolean;
+}
+
 /** One answer to `openclaw.read`. */
 export type Page =
   { page: { entries: unknown[]; cursor: string; more: boolean } } | "missing" | "stale" | "fenced";
@@ -69,6 +77,8 @@ export interface Methods {
       model?: string;
       tools?: string[];
       limited: boolean;
+      /** Whether to store nothing of this request, and not to compact for it. */
+      preview: boolean;
       have: number[];
     },
     {
@@ -84,7 +94,11 @@ export interface Methods {
     | { outcome: "notCompacted"; reason: string }
     | { outcome: "delegated" }
   >;
-  "openclaw.afterTurn": SessionMethod<object, null>;
+  "openclaw.afterTurn": SessionMethod<{ budget?: number }, null>;
+  "openclaw.handOver": SessionMethod<
+    object,
+    { summary: string; firstKept: string; tokens: number } | null
+  >;
   "openclaw.callTool": SessionMethod<
     { name: string; arguments: unknown },
     { text: string; isError: boolean }

@@ -1,4 +1,4 @@
-// OpenClaw ships this module without types.
+// OpenClaw ships these modules without types.
 declare module "openclaw/plugin-sdk/session-transcript-runtime" {
   export interface Entry {
     message?: { content?: unknown; provenance?: { kind?: string } };
@@ -22,4 +22,17 @@ declare module "openclaw/plugin-sdk/session-transcript-runtime" {
     cursor?: string;
     maxBytes: number;
   }): Promise<Delta>;
+}
+
+declare module "openclaw/plugin-sdk/agent-sessions" {
+  export interface Transcript {
+    appendCompaction(summary: string, firstKeptEntryId: string, tokensBefore: number): string;
+  }
+
+  export const SessionManager: {
+    openBoundedAsync(
+      target: { agentId: string; sessionId: string; sessionKey: string; storePath: string },
+      limits: { maxBytes: number; maxEvents: number },
+    ): Promise<Transcript>;
+  };
 }

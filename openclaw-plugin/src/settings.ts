@@ -45,6 +45,16 @@ export function deadlineMs(config: HostConfig): number {
   return Math.min((seconds + 60) * 1000, LONGEST_TIMER_MS);
 }
 
+/** Whether the operator wants creel to leave this session alone. */
+export function isIgnored(config: HostConfig, sessionKey = ""): boolean {
+  const patterns = (config.plugins?.entries?.creel?.config?.ignoreSessions ?? []) as string[];
+  return patterns.some((pattern) => {
+    const literal = pattern.replaceAll(/[$()+.[\\\]^{|}]/g, "\\$&");
+    const source = literal.replaceAll("?", ".").replaceAll(/\*+/g, ".*");
+    return new RegExp(`^${source}$`, "su").test(sessionKey);
+  });
+}
+
 /** Whether the session's channel caps how many turns the model may see. */
 export function hasHistoryLimit(config: HostConfig, sessionKey: string): boolean {
   const [, , channel = "", ...peer] = sessionKey.split(":");

@@ -1,9 +1,8 @@
 // Keeps one `creel serve` running, starts it on first use, and restarts it when it has died.
 
 import { createHash } from "node:crypto";
-import { chmod } from "node:fs/promises";
-import { join } from "node:path";
 
+import { findBinary } from "./binary.ts";
 import { isDeleted } from "./chats.ts";
 import { type CallOptions, Connection, type Scope } from "./connection.ts";
 import { Eraser } from "./eraser.ts";
@@ -42,6 +41,9 @@ export class Sidecar {
   /** The engine, once the sidecar has started. */
   engine: EngineInfo | undefined;
   readonly eraser: Eraser;
+  /** The keys of the sessions whose transcripts are being read in the background. */
+  readonly copying = new Set<string>();
+  readonly service: SidecarOptions["service"];
 
   readonly #options: SidecarOptions;
   /**
@@ -55,13 +57,14 @@ export class Sidecar {
 
   constructor(options: SidecarOptions) {
     this.#options = options;
+    this.service = options.service;
     const stateDir = options.api.runtime.state.resolveStateDir();
     this.#suffix = `@${createHash("sha256").update(stateDir).digest("hex").slice(0, 8)}`;
     this.eraser = new Eraser({
-      list: () => this.#list(),
+      list: () => this.list(),
       forget: (sessionKey) => this.#forget(this.name(sessionKey)),
       isDeleted: (sessionKey, copiedMs) => isDeleted(options.config, sessionKey, copiedMs),
-      warn: (message) => options.api.logger.warn(`creel: ${message}`),
+      warn: (message) => this.warn(message),
     });
   }
 
@@ -70,6 +73,10 @@ export class Sidecar {
     this.eraser.stop();
     this.#failure = { error, until: Infinity };
     this.#connection?.close(error);
+  }
+
+  warn(message: string): void {
+    this.#options.api.logger.warn(`creel: ${message}`);
   }
 
   /** creel's name for one of OpenClaw's sessions. */
@@ -103,7 +110,8 @@ export class Sidecar {
     return (this.#starting ??= this.#start().finally(() => (this.#starting = undefined)));
   }
 
-  async #list(): Promise<StoredSession[]> {
+  /** This profile's stored sessions, by OpenClaw's keys. */
+  async list(): Promise<StoredSession[]> {
     const answer = await this.#withStore((connection) => connection.call("sessions", {}));
     return (answer?.sessions ?? [])
       .filter(({ name }) => name.endsWith(this.#suffix))
@@ -122,7 +130,7 @@ export class Sidecar {
     if (this.#options.inMemory && (!this.#connection?.alive || this.#starting)) return undefined;
     const running = await this.connect().catch(() => undefined);
     if (running) return work(running);
-    const connection = await this.#spawn();
+    const connection = this.#spawn();
     try {
       await connection.call("initialize", {}, { deadlineMs: START_MS });
       return await work(connection);
@@ -131,16 +139,13 @@ export class Sidecar {
     }
   }
 
-  async #spawn(): Promise<Connection> {
+  #spawn(): Connection {
     const { api, config, service } = this.#options;
-    const binary = join(api.rootDir ?? join(import.meta.dirname, ".."), "bin", "creel");
-    // Some ways of installing lose the executable bit. If this fails, spawning says why.
-    await chmod(binary, 0o755).catch(() => {});
     return new Connection({
-      binary,
+      binary: findBinary(api.rootDir),
       env: forwardedEnvironment(),
       deadlineMs: deadlineMs(config),
-      log: (line) => api.logger.warn(`creel: ${line.trim()}`),
+      log: (line) => this.warn(line.trim()),
       complete: async (request, signal, caller) => {
         const scope = caller ?? service();
         if (!scope) throw new Error("no turn is running");
@@ -151,11 +156,9 @@ export class Sidecar {
 
   async #start(): Promise<Connection> {
     const { config, inMemory } = this.#options;
-    const connection = await this.#spawn();
+    const connection = this.#spawn();
     this.#connection = connection;
     try {
-      // The sidecar may have been closed while the process was being spawned.
-      if (this.#failure?.until === Infinity) throw this.#failure.error;
       const client = { clientModel: true, clientCompacts: true } as const;
       const hello = { config: forwardedConfig(config), inMemory, ...client };
       this.engine = (await connection.call("initialize", hello, { deadlineMs: START_MS })).engine;

@@ -7,6 +7,7 @@ import type { Scope } from "./connection.ts";
 import type { Api, HostConfig } from "./host.ts";
 import { forwardedConfig } from "./settings.ts";
 import { Sidecar } from "./sidecar.ts";
+import { RecentTurns } from "./turns.ts";
 
 interface Shared {
   sidecars?: Sidecars;
@@ -21,6 +22,7 @@ const service = (): Scope | undefined => shared.service;
 
 export class Sidecars {
   readonly stored: Sidecar;
+  readonly turns = new RecentTurns();
 
   readonly #inMemory: Sidecar;
   readonly #settings: string;

@@ -3,6 +3,7 @@
 
 import assert from "node:assert/strict";
 import { cpSync, writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { enterHome, OFFLINE } from "./support/home.js";
 
@@ -65,7 +66,7 @@ async function measure(size) {
     while (tailBytes > 8 * WINDOW) tailBytes -= JSON.stringify(tail.splice(0, 4)).length;
   }
 
-  async function assemble() {
+  async function assemble({ mustPlan = true } = {}) {
     const started = performance.now();
     const engine = await createEngine(api, {});
     await engine.bootstrap({ ...target, runtimeContext: { llm } });
@@ -78,17 +79,22 @@ async function measure(size) {
       runtimeSettings: { model: {}, limits: { maxOutputTokens: RESERVE } },
     });
     const ms = performance.now() - started;
-    assert.ok(context.estimatedTokens > 0, "creel did not plan this context");
+    assert.ok(!mustPlan || context.estimatedTokens > 0, "creel did not plan this context");
     assert.equal(context.messages.at(-1), tail.at(-1));
     return { ms, engine };
   }
 
   for (let left = size / 4; left > 0; left -= 250) await talk(Math.min(left, 250));
-  let { ms: first, engine } = await assemble();
+  Sidecars.startService(api);
+  const started = performance.now();
+  const { ms: first } = await assemble({ mustPlan: false });
+  while (Sidecars.shared(api).stored.copying.size > 0) await sleep(10);
+  const copied = performance.now() - started;
+  let { ms: firstPlan, engine } = await assemble();
   const times = [];
   for (let round = 0; round < TURNS; round++) {
     await talk(1);
-    await engine.commitTurn(target);
+    await engine.commitTurn({ ...target, messages: tail.slice(-4) });
     const next = await assemble();
     times.push(next.ms);
     engine = next.engine;
@@ -96,12 +102,15 @@ async function measure(size) {
   Sidecars.stop();
   const { ms: restarted } = await assemble();
   times.sort((a, b) => a - b);
-  return [times[TURNS / 2], times[TURNS * 0.9], restarted, first].map((ms) => ms.toFixed(1));
+  Sidecars.stop();
+  const figures = [times[TURNS / 2], times[TURNS * 0.9], restarted, first, copied, firstPlan];
+  return figures.map((ms) => ms.toFixed(1));
 }
 
 try {
-  console.log("| Messages | assemble p50, ms | p90, ms | new sidecar, ms | first ever, ms |");
-  console.log("|--:|--:|--:|--:|--:|");
+  const columns = ["assemble p50", "p90", "new sidecar", "first turn", "all copied", "next turn"];
+  console.log(`| Messages | ${columns.map((name) => `${name}, ms`).join(" | ")} |`);
+  console.log(`|--:|${"--:|".repeat(columns.length)}`);
   for (const size of process.argv.slice(2).map(Number)) {
     console.log(`| ${[size, ...(await measure(size))].join(" | ")} |`);
   }

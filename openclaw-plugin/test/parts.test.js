@@ -4,9 +4,12 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 
+import { findBinary } from "../src/binary.ts";
 import { Connection } from "../src/connection.ts";
 import { Eraser } from "../src/eraser.ts";
-import { deadlineMs, forwardedConfig, hasHistoryLimit } from "../src/settings.ts";
+import { deadlineMs, forwardedConfig, hasHistoryLimit, isIgnored } from "../src/settings.ts";
+import { newestTurns } from "../src/tail.ts";
+import { RecentTurns } from "../src/turns.ts";
 import { enterHome } from "./support/home.js";
 import { GIST } from "./support/model.js";
 
@@ -147,4 +150,55 @@ test("a history limit counts for its own channel and kind of chat", () => {
   ]) {
     assert.equal(hasHistoryLimit({ channels }, `agent:main:${key}`), limited, key);
   }
+});
+
+test("a pattern matches a whole session key, and only * and ? are special in it", () => {
+  for (const [pattern, key, ignored] of [
+    ["agent:*:cron:*", "agent:main:cron:job:run:1", true],
+    ["agent:*:cron:**", "agent:main:cron:job", true],
+    ["agent:*:cron:*", "agent:main:main", false],
+    ["cron", "agent:main:cron", false],
+    ["*:+1555?", "agent:main:signal:+15550", true],
+    ["a.(b|[c]\\", "a.(b|[c]\\", true],
+    ["a.c", "abc", false],
+  ]) {
+    const config = { plugins: { entries: { creel: { config: { ignoreSessions: [pattern] } } } } };
+    assert.equal(isIgnored(config, key), ignored, pattern);
+  }
+});
+
+const turn = (timestamp, bytes = 10) => [
+  { role: "user", content: "Read it.", timestamp },
+  { role: "assistant", content: [], timestamp: timestamp + 1 },
+  { role: "toolResult", content: "x".repeat(bytes), timestamp: timestamp + 2 },
+  { role: "assistant", content: [], timestamp: timestamp + 3 },
+];
+
+test("without a plan, a request has OpenClaw's summary and the newest whole turns that fit", () => {
+  const summary = { role: "compactionSummary", summary: "So far" };
+  const [small, large, newest] = [turn(10), turn(20, 9000), turn(30, 2000)];
+  const history = [summary, ...small.slice(2), ...small, ...large, ...newest];
+  assert.deepEqual(newestTurns(history, 10_000), [summary, ...small, ...large, ...newest]);
+  assert.deepEqual(newestTurns(history, 2000), [summary, ...newest]);
+  assert.deepEqual(newestTurns(history, 100), [summary, newest[0], newest[3]]);
+  assert.deepEqual(newestTurns([], 100), []);
+});
+
+test("a review is matched to one chat of its own agent, or to none", () => {
+  const turns = new RecentTurns();
+  const [parent, fork, twin] = ["parent", "fork", "twin"].map((sessionId) => ({
+    sessionId,
+    sessionKey: `agent:main:${sessionId}`,
+  }));
+  turns.remember(parent, turn(10));
+  turns.remember(fork, turn(20));
+  assert.equal(turns.chatOf("agent:main:review", [...turn(10), ...turn(30)]), parent);
+  assert.equal(turns.chatOf("agent:main:review", [...turn(10), ...turn(20)]), fork);
+  assert.equal(turns.chatOf("agent:other:review", turn(10)), undefined);
+  turns.remember(twin, turn(10));
+  assert.equal(turns.chatOf("agent:main:review", turn(10)), undefined);
+});
+
+test("a missing binary is reported with the package that should have brought it", () => {
+  assert.throws(() => findBinary(home.path()), /openclaw-creel-\w+-\w+ is not installed/);
 });

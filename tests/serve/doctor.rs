@@ -5,14 +5,23 @@ use serde_json::{Value, json};
 use crate::guests;
 use crate::support::Home;
 
+const FROM_TARBALL: &str = "extensions/creel";
+
 fn doctor(settings: &Value, code: i32) -> String {
+    doctor_with(&[FROM_TARBALL], settings, code)
+}
+
+/// `plugins` are the folders, within OpenClaw's, that hold a package.
+fn doctor_with(plugins: &[&str], settings: &Value, code: i32) -> String {
     let home = Home::new();
     home.write("openclaw/openclaw.json", settings.to_string());
     let manifest = json!({"version": env!("CARGO_PKG_VERSION")});
-    home.write(
-        "openclaw/extensions/creel/package.json",
-        manifest.to_string(),
-    );
+    for folder in plugins {
+        home.write(
+            &format!("openclaw/{folder}/package.json"),
+            manifest.to_string(),
+        );
+    }
     home.write("trap.wasm", guests::engine("trap"));
     let mut command = home.command(&["doctor"]);
     command
@@ -50,16 +59,45 @@ fn each_mistake_is_named() {
     denied["agents"] = json!({"entries": {"work": {"tools": {"deny": ["group:plugins"]}}}});
     let mut not_allowed = with_engine("legacy");
     not_allowed["plugins"]["allow"] = json!(["other"]);
+    let mut all_ignored = with_engine("lossless");
+    all_ignored["plugins"]["entries"]["creel"]["config"]["ignoreSessions"] = json!(["cron", "**"]);
     for (settings, code, says) in [
         (json!({}), 1, "plugins.slots.contextEngine creel"),
         (not_allowed, 1, "plugins.allow"),
         (with_engine("absent"), 1, "\"absent\""),
         (with_engine("trap.wasm"), 1, "the script said to trap"),
-        (hidden_tool, 0, "tools.alsoAllow"),
-        (denied, 0, "agents.entries.work.tools.deny"),
+        (hidden_tool, 1, "tools.alsoAllow"),
+        (denied, 1, "agents.entries.work.tools.deny"),
+        (all_ignored, 1, "ignoreSessions"),
         (json!("text"), 1, "JSON5"),
     ] {
         let report = doctor(&settings, code);
         assert!(report.contains(says), "{report}");
+    }
+}
+
+#[test]
+fn the_plugin_is_found_where_npm_puts_it_and_missed_when_it_is_nowhere() {
+    let settings = with_engine("lossless");
+    let from_npm = "npm/projects/openclaw-creel-1a2b/node_modules/openclaw-creel";
+    assert!(doctor_with(&[from_npm], &settings, 0).contains("plugin: "));
+    assert!(doctor_with(&[], &settings, 1).contains("plugins install openclaw-creel"));
+}
+
+#[test]
+fn lossless_claw_is_a_problem_for_as_long_as_openclaw_would_load_it() {
+    let from_npm = "npm/projects/any/node_modules/@martian-engineering/lossless-claw";
+    for (folder, enabled, allow, is_loaded) in [
+        (from_npm, json!(null), json!([]), true),
+        ("elsewhere", json!(true), json!([]), true),
+        (from_npm, json!(false), json!([]), false),
+        (from_npm, json!(true), json!(["creel"]), false),
+    ] {
+        let mut settings = with_engine("lossless");
+        settings["plugins"]["entries"]["lossless-claw"] = json!({"enabled": enabled});
+        settings["plugins"]["allow"] = allow;
+        let report = doctor_with(&[FROM_TARBALL, folder], &settings, is_loaded.into());
+        let is_named = report.contains("plugins disable lossless-claw");
+        assert_eq!(is_named, is_loaded, "{settings}");
     }
 }

@@ -17,6 +17,8 @@ pub struct Host {
     pub fence: Option<usize>,
     /// How often the transcript was read from its start.
     pub rereads: usize,
+    /// Whether the last read could have been left for the background.
+    pub was_deferrable: bool,
     home: Home,
 }
 
@@ -34,6 +36,7 @@ impl Host {
             leaf: Value::Null,
             fence: None,
             rereads: 0,
+            was_deferrable: false,
             home,
         }
     }
@@ -75,6 +78,7 @@ impl Host {
         result(self.client.exchange(method, params, |request| {
             let cursor = request["params"]["cursor"].as_str();
             self.rereads += usize::from(cursor.is_none());
+            self.was_deferrable = request["params"]["deferrable"] == true;
             let Some(start) = cursor.map_or(Some("0"), |it| it.strip_prefix(&prefix)) else {
                 return json!("stale");
             };
@@ -89,11 +93,15 @@ impl Host {
 
     /// What the model is sent when OpenClaw holds `history`.
     pub fn assemble(&mut self, history: &[Value], budget: u32, limited: bool) -> Vec<Value> {
+        self.assemble_with(history, json!({"budget": budget, "limited": limited}))
+    }
+
+    pub fn assemble_with(&mut self, history: &[Value], mut params: Value) -> Vec<Value> {
         let held: Vec<_> = history
             .iter()
             .map(|m| json!([m["role"], m["timestamp"]]))
             .collect();
-        let params = json!({"history": held, "budget": budget, "limited": limited, "have": []});
+        (params["history"], params["have"]) = (json!(held), json!([]));
         match self.call("openclaw.assemble", params) {
             Value::Null => history.to_vec(),
             context => expand(&context["layout"], history, &[]),

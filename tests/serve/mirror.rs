@@ -115,3 +115,14 @@ fn without_a_transcript_nothing_of_the_log_is_shown() {
             .contains("no transcript")
     );
 }
+
+#[test]
+fn only_the_first_read_of_a_chat_may_be_left_for_the_background() {
+    let mut host = Host::new();
+    host.talk(conversation(6));
+    host.call("openclaw.afterTurn", json!({}));
+    assert!(host.was_deferrable);
+    host.write(json!({"type": "custom", "appendMode": "side"}));
+    host.call("openclaw.afterTurn", json!({}));
+    assert_eq!((host.rereads, host.was_deferrable), (2, false));
+}

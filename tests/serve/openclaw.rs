@@ -180,3 +180,48 @@ fn a_history_limit_never_makes_the_context_open_with_a_reply() {
     assert_eq!(sent[0]["role"], "user");
     assert_eq!(sent[1..], all[5..]);
 }
+
+/// A chat that `lossless` has summarised, and its last context.
+fn summarised(host: &mut Host) -> (Vec<Value>, Vec<Value>) {
+    host.call("open", json!({"engine": "lossless"}));
+    let all = host.talk(conversation(60));
+    host.assemble(&all, 8000, false);
+    host.call("openclaw.compact", json!({"planned": true}));
+    let sent = host.assemble(&all, 8000, false);
+    (all, sent)
+}
+
+#[test]
+fn a_review_begins_with_the_chats_own_context_and_changes_nothing() {
+    let mut host = Host::new();
+    let (mut all, sent) = summarised(&mut host);
+    all.extend(host.talk([user("One more"), assistant("Done")]));
+    host.call("openclaw.afterTurn", json!({}));
+    let status = |host: &mut Host| {
+        let status = host.call("status", json!({}));
+        ["length", "compactions", "tokens", "budget"].map(|field| status[field].clone())
+    };
+    let before = status(&mut host);
+
+    let review = |budget: u32| json!({"budget": budget, "limited": false, "preview": true});
+    let reviewed = host.assemble_with(&all, review(9000));
+    assert_eq!(reviewed, [&sent[..], &all[all.len() - 2..]].concat());
+    // A real request with this budget would compact.
+    assert!(host.assemble_with(&all, review(1500)).len() < sent.len());
+    assert_eq!(status(&mut host), before);
+}
+
+#[test]
+fn the_summary_that_is_handed_over_ends_where_the_kept_messages_begin() {
+    let mut host = Host::new();
+    assert_eq!(host.call("openclaw.handOver", json!({})), Value::Null);
+    summarised(&mut host);
+    let parting = host.call("openclaw.handOver", json!({}));
+    let summary = parting["summary"].as_str().unwrap();
+    let is_first_kept = |entry: &Value| entry["id"] == parting["firstKept"];
+    // The transcript's first entry is its header.
+    let first_kept = host.entries.iter().position(is_first_kept).unwrap() - 1;
+    assert!(summary.contains(r#"messages="0-"#), "{summary}");
+    let end = format!(r#"-{}""#, first_kept - 1);
+    assert!(summary.contains(&end), "{end} {summary}");
+}

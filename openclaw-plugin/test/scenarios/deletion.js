@@ -5,6 +5,7 @@ import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
 
 import { Chat, notes, upTo } from "../support/chat.js";
+import { lasting } from "./long-history.js";
 
 const BODIES = `SELECT body FROM bodies JOIN logs ON logs.id = row >> 32
                 JOIN sessions ON sessions.id = logs.session WHERE name LIKE ?`;
@@ -31,7 +32,7 @@ export function deletion(world) {
     return chat;
   }
 
-  test("a deleted chat is erased, with what came before its /new and its skill review", async () => {
+  test("a skill review shares its chat's prefix, and a deleted chat is erased with all before its /new", async () => {
     const chat = await chatAbout("deleted", "pawpaw");
     await chat.command("/new");
     await gateway.reconfigure((config) => config.tools.allow.push("skill_workshop"));
@@ -39,16 +40,23 @@ export function deletion(world) {
       await chat.say();
       return chat.last.text.concat(chat.last.system).includes("skill_workshop");
     });
+    await chat.talk(4, 2000);
+    await chat.command("/compact");
     // OpenClaw reviews a turn of ten steps or more, once it has been quiet for 30 seconds.
     await chat.say("The code is loquat.", { steps: upTo(11).map(() => chat.read(5)) });
-    let storedInReview;
-    model.script = async ({ text }) => {
-      if (text.includes("loquat")) storedInReview = await gateway.creel("sessions");
+    let review, storedInReview;
+    model.script = async (request) => {
+      if (request.text.includes("loquat")) {
+        [review, storedInReview] = [request, await gateway.creel("sessions")];
+      }
       return { text: "NO_REPLY" };
     };
     await gateway.until("the chat is reviewed", () => storedInReview);
     await gateway.reconfigure((config) => config.tools.allow.pop());
     assert.doesNotMatch(storedInReview, /internal-session-effects/);
+    assert.match(notes(review).join(), /Summary \d+\./);
+    const prefix = lasting(chat.last);
+    assert.deepEqual(review.messages.slice(0, prefix.length), prefix);
 
     const traces = tracesOf(chat, "pawpaw", "loquat", `${chat.key}@`);
     await gateway.call("sessions.delete", { key: chat.key });

@@ -55,7 +55,7 @@ export function longHistory(world) {
 }
 
 /** A request less the runtime context at its end, which OpenClaw writes anew for some models. */
-function lasting({ messages }) {
+export function lasting({ messages }) {
   return messages.at(-1).text.startsWith("<<<BEGIN_OPENCLAW") ? messages.slice(0, -1) : messages;
 }
 

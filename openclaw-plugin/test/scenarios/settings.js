@@ -48,7 +48,8 @@ export function settings(world) {
     await useTools(t, chat, { allow: ["read"] }, () => !hasRecall(chat));
     assert.match(gateway.log, /hides creel_recall from agent:main:hidden-tool/);
     assert.match(await chat.command("/creel"), /WARNING.*hides creel_recall/);
-    assert.match(await gateway.creel("doctor"), /^warning +creel_recall is hidden.*tools\.allow/m);
+    const stdout = /^problem +creel_recall is hidden.*tools\.allow/m;
+    await assert.rejects(gateway.creel("doctor"), { code: 1, stdout });
     assert.doesNotMatch(chat.last.system, /recall_search/);
   });
 

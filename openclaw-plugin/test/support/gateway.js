@@ -3,13 +3,12 @@
 import { execFile, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { EventEmitter, on, once } from "node:events";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
+import { globSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 
-import { enterHome, OFFLINE } from "./home.js";
+import { enterHome, freePort, OFFLINE } from "./home.js";
 import { WINDOW } from "./model.js";
 
 const OPENCLAW = join(import.meta.dirname, "../../node_modules/openclaw/openclaw.mjs");
@@ -31,10 +30,7 @@ export class Gateway {
   #client;
 
   async create(modelUrl) {
-    const probe = createServer().listen(0, "127.0.0.1");
-    await once(probe, "listening");
-    this.#port = probe.address().port;
-    probe.close();
+    this.#port = await freePort();
     const config = initialConfig(this.home, this.#port, modelUrl);
     writeFileSync(this.#env.OPENCLAW_CONFIG_PATH, JSON.stringify(config));
   }
@@ -66,9 +62,16 @@ export class Gateway {
     return this.run(process.execPath, OPENCLAW, ...args);
   }
 
-  /** Runs the binary that was installed with the plugin. */
+  /** The options answer the questions that OpenClaw would ask at a terminal. */
+  install(plugin) {
+    return this.openclaw("plugins", "install", plugin, "--force", "--accept-capabilities");
+  }
+
+  /** Runs the binary that was installed with the plugin. `openclaw creel` is far slower to start. */
   creel(...args) {
-    return this.run(this.home.path("state/extensions/creel/bin/creel"), ...args);
+    const places = ["extensions/creel", "npm/projects/*/node_modules/openclaw-creel-*"];
+    const [binary] = globSync(places.map((place) => this.home.path("state", place, "bin/creel")));
+    return this.run(binary, ...args);
   }
 
   /** Whether any file in creel's home, the write-ahead log included, has one of these in it. */

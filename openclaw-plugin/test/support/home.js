@@ -1,6 +1,8 @@
 // An isolated home for OpenClaw and creel, in which nothing looks beyond loopback.
 
+import { once } from "node:events";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
@@ -43,4 +45,12 @@ export function enterHome() {
   });
   process.on("exit", () => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
   return { path };
+}
+
+export async function freePort() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  probe.close();
+  return port;
 }

@@ -148,8 +148,11 @@ impl SessionHandler {
             SessionCall::OpenClawCompact(params) => {
                 answer(openclaw::compact(self.session()?, &reader, params).await?)
             }
-            SessionCall::OpenClawAfterTurn {} => {
-                answer(openclaw::after_turn(self.session()?, &reader).await?)
+            SessionCall::OpenClawAfterTurn { budget } => {
+                answer(openclaw::after_turn(self.session()?, &reader, budget).await?)
+            }
+            SessionCall::OpenClawHandOver {} => {
+                answer(openclaw::hand_over(self.session()?, &reader).await?)
             }
             SessionCall::OpenClawCallTool(call) => {
                 let session = self.session()?;

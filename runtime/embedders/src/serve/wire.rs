@@ -110,7 +110,11 @@ pub enum SessionCall {
     #[serde(rename = "openclaw.compact")]
     OpenClawCompact(openclaw::Compact),
     #[serde(rename = "openclaw.afterTurn")]
-    OpenClawAfterTurn {},
+    OpenClawAfterTurn {
+        budget: Option<u32>,
+    },
+    #[serde(rename = "openclaw.handOver")]
+    OpenClawHandOver {},
     #[serde(rename = "openclaw.callTool")]
     OpenClawCallTool(ToolCall),
     #[serde(rename = "openclaw.report")]

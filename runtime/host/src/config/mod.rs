@@ -98,6 +98,8 @@ pub struct Config {
     pub quarantine: Duration,
     /// The most memory that all calls into guests may have at once.
     pub guest_memory_bytes: u64,
+    /// Patterns for the keys of the sessions that the OpenClaw plugin leaves alone.
+    pub ignored_sessions: Vec<String>,
     /// The models that may be called.
     pub models: Models,
     /// The settings that OpenClaw accepts and creel could not use, each with its problem.
@@ -233,6 +235,7 @@ impl Config {
             quarantine: Duration::from_secs(quarantine.unwrap_or(300).into()),
             guest_memory_bytes: (own.get::<Bytes>("guestMemoryBytes")?)
                 .map_or(Sandbox::DEFAULT_MEMORY_BYTES, |bytes| bytes.0),
+            ignored_sessions: own.get("ignoreSessions")?.unwrap_or_default(),
             models: Models::read(&root, &own, &defaults, &compaction, &flush)?,
             warnings: root.warnings(),
         };

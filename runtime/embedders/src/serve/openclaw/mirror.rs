@@ -55,7 +55,7 @@ impl Mirror {
             return Self::rebuild(session, reader, BTreeSet::new()).await;
         };
         loop {
-            let page = match reader.read(mirror.cursor.as_deref()).await? {
+            let page = match reader.read(mirror.cursor.as_deref(), false).await? {
                 Read::Page(page) => page,
                 Read::Missing => return Ok(None),
                 Read::Stale => return Self::rebuild(session, reader, mirror.left_out).await,
@@ -94,8 +94,10 @@ impl Mirror {
         let (mut mirror, mut spool, mut newest) = (Self::default(), Spool::new(), None);
         let opening = session.log().keyed(0..1).next().transpose()?;
         let mut unmet_opening = opening.and_then(|first| first.key);
+        // A turn does well to wait for summaries that exist, and a chat that is new here has none.
+        let deferrable = session.log().is_empty() && !has_import(session);
         loop {
-            let Read::Page(page) = reader.read(mirror.cursor.as_deref()).await? else {
+            let Read::Page(page) = reader.read(mirror.cursor.as_deref(), deferrable).await? else {
                 return Ok(None);
             };
             for json in &page.entries {
@@ -240,6 +242,12 @@ impl Mirror {
         }
         Ok(())
     }
+}
+
+/// Whether a conversation from lossless-claw is waiting for this chat.
+fn has_import(session: &Session) -> bool {
+    let (key, _) = creel::split_profile(session.name());
+    session.runtime().summary(&format!("lcm:{key}")).is_ok()
 }
 
 /// Whether the entry is written, or has later ones written, beside the active branch.

@@ -5,6 +5,7 @@
 
 mod align;
 mod compose;
+mod hand_over;
 mod mirror;
 mod reader;
 mod report;
@@ -21,6 +22,7 @@ use align::{HostMessage, Role};
 use creel::default_reserve;
 use creel::model::Overflow;
 use creel::{Context, DISPATCHER, Entry, Recovery, Request, Session, Trigger};
+use hand_over::HandOver;
 use mirror::Mirror;
 
 /// What OpenClaw assumes of a model whose window it does not know.
@@ -40,6 +42,10 @@ pub struct Assemble {
     tools: Option<Vec<String>>,
     /// Whether the user has capped the turns that the model may see.
     limited: bool,
+    /// Whether the request is a look at the chat from outside, such as a skill review. The engine
+    /// then does not compact for it, and nothing of it is stored.
+    #[serde(default)]
+    preview: bool,
     have: Vec<u64>,
 }
 
@@ -94,15 +100,18 @@ pub async fn assemble(
     // On a retry the prompt only says to go on, and the real request is in the log.
     request.prompt = (!mirror.in_turn).then(|| params.prompt.unwrap_or_default());
     (request.model, request.tools) = (params.model, params.tools);
-    let context = session.assemble(request).await?;
+    let context = match params.preview {
+        true => session.preview(request).await?,
+        false => session.assemble(request).await?,
+    };
 
     let left_out = compose::left_out(&context, &alignment, &mirror.left_out);
-    if left_out != mirror.left_out {
-        mirror.left_out = left_out;
+    if left_out != mirror.left_out && !params.preview {
+        mirror.left_out.clone_from(&left_out);
         mirror.save(session)?;
     }
-    let (left_out, have) = (&mirror.left_out, &params.have);
-    let layout = compose::layout(&context, &alignment, left_out, params.limited, have)?;
+    let (limited, have) = (params.limited, &params.have);
+    let layout = compose::layout(&context, &alignment, &left_out, limited, have)?;
     answer(Assembled {
         context: layout.finish(),
         reshaped: is_reshaped(session, &context),
@@ -147,13 +156,33 @@ pub async fn compact(
     Ok(compaction.await?.into())
 }
 
-pub async fn after_turn(session: &mut Session, reader: &TranscriptReader<'_>) -> Result<(), Error> {
+/// `budget` is for a session that has had no request yet.
+pub async fn after_turn(
+    session: &mut Session,
+    reader: &TranscriptReader<'_>,
+    budget: Option<u32>,
+) -> Result<(), Error> {
     if Mirror::catch_up(session, reader).await?.is_some()
-        && let Some(budget) = session.last_budget()
+        && let Some(budget) = session.last_budget().or(budget)
     {
         session.after_turn(budget).await?;
     }
     Ok(())
+}
+
+/// What OpenClaw needs to carry on without creel. None if its transcript has that already.
+pub async fn hand_over(
+    session: &mut Session,
+    reader: &TranscriptReader<'_>,
+) -> Result<Option<HandOver>, Error> {
+    let Some(mirror) = Mirror::catch_up(session, reader).await? else {
+        return Ok(None);
+    };
+    let budget = session.last_budget();
+    let request = Request::new(budget.unwrap_or(budget_within(DEFAULT_WINDOW)));
+    let context = session.preview(request.prompt("")).await?;
+    let is_openclaws = mirror.compacted_ms.is_some() && !is_reshaped(session, &context);
+    Ok(HandOver::of(&context)?.filter(|_| !is_openclaws))
 }
 
 /// Catches up, for a call that has nothing to fall back on.

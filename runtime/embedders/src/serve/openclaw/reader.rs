@@ -39,9 +39,10 @@ impl<'a> TranscriptReader<'a> {
         Self { peer, call }
     }
 
-    /// The entries after `cursor`, or from the start.
-    pub async fn read(&self, cursor: Option<&str>) -> Result<Read, Error> {
-        let mut params = json!({"call": self.call});
+    /// The entries after `cursor`, or from the start. The plugin may refuse to go on with a long
+    /// read that is `deferrable`, and then has it made again in the background.
+    pub async fn read(&self, cursor: Option<&str>, deferrable: bool) -> Result<Read, Error> {
+        let mut params = json!({"call": self.call, "deferrable": deferrable});
         if let Some(cursor) = cursor {
             params["cursor"] = cursor.into();
         }

@@ -1,7 +1,7 @@
 //! What `creel doctor` looks for in OpenClaw's settings and state folder.
 
-use std::env;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use anyhow::Result;
 use creel::Config;
@@ -12,6 +12,8 @@ use super::check::Check;
 
 /// The names under which a tool policy can mean the plugin's tool.
 const TOOL_NAMES: [&str; 4] = [DISPATCHER, "creel", "group:plugins", "*"];
+
+const LOSSLESS_CLAW: &str = "lossless-claw";
 
 pub fn find_settings() -> Option<PathBuf> {
     let named = env::var_os("OPENCLAW_CONFIG_PATH").map(PathBuf::from);
@@ -67,6 +69,17 @@ impl Settings {
             lists(&plugins["deny"], &["creel"]) != Some(true),
             "plugins.deny names creel: remove it",
         );
+        require(
+            !self.loads_lossless_claw(),
+            "lossless-claw is still enabled, and its prompt steers the agent to a store that no \
+             longer grows: run `openclaw plugins disable lossless-claw`",
+        );
+        let matches_all =
+            |pattern: &String| !pattern.is_empty() && pattern.chars().all(|c| c == '*');
+        require(
+            !config.ignored_sessions.iter().any(matches_all),
+            "ignoreSessions matches every session: narrow it",
+        );
 
         let engine = Path::new(&config.engine);
         if engine.is_relative() && engine.extension().is_some_and(|ending| ending == "wasm") {
@@ -101,7 +114,7 @@ impl Settings {
                 }
                 _ => return None,
             };
-            Some(Check::Warning(format!(
+            Some(Check::Problem(format!(
                 "{DISPATCHER} is hidden, so the agent cannot get back what leaves its context: {remedy}"
             )))
         };
@@ -109,26 +122,52 @@ impl Settings {
     }
 
     fn check_install(&self) -> Check {
-        let folders = [self.path.parent().map(Path::to_owned), state_folder()];
-        let version = folders.into_iter().flatten().find_map(|folder| {
-            let manifest = std::fs::read(folder.join("extensions/creel/package.json")).ok()?;
-            let manifest: Value = serde_json::from_slice(&manifest).ok()?;
-            manifest["version"].as_str().map(String::from)
-        });
-        match version {
-            Some(version) if version == env!("CARGO_PKG_VERSION") => {
-                Check::Fine(format!("plugin: {version}"))
-            }
+        let (versions, own) = (
+            self.installed("creel", "openclaw-creel"),
+            env!("CARGO_PKG_VERSION"),
+        );
+        let is_linked = lists(&self.document["plugins"]["load"]["paths"], &[]).is_some();
+        match versions.first() {
+            _ if versions.iter().any(|it| it == own) => Check::Fine(format!("plugin: {own}")),
             Some(version) => Check::Warning(format!(
-                "the plugin is {version} and this creel is {}: upgrade the older one",
-                env!("CARGO_PKG_VERSION")
+                "the plugin is {version} and this creel is {own}: upgrade the older one"
             )),
-            None => Check::Warning(
-                "the plugin is not in OpenClaw's extensions folder: unless it is linked from \
-                 elsewhere, run `openclaw plugins install` on its tarball"
-                    .into(),
+            None if is_linked => Check::Warning(
+                "the plugin is not installed: make sure that plugins.load.paths has it".into(),
+            ),
+            None => Check::Problem(
+                "the plugin is not installed: run `openclaw plugins install openclaw-creel`".into(),
             ),
         }
+    }
+
+    /// OpenClaw loads it, with its prompt and its tools, even when another engine has the slot.
+    fn loads_lossless_claw(&self) -> bool {
+        let plugins = &self.document["plugins"];
+        let package = "@martian-engineering/lossless-claw";
+        let is_installed = || !self.installed(LOSSLESS_CLAW, package).is_empty();
+        let is_enabled = plugins["entries"][LOSSLESS_CLAW]["enabled"].as_bool();
+        is_enabled.unwrap_or_else(is_installed)
+            && lists(&plugins["allow"], &[LOSSLESS_CLAW]) != Some(false)
+            && lists(&plugins["deny"], &[LOSSLESS_CLAW]) != Some(true)
+    }
+
+    /// The versions of a plugin that OpenClaw has unpacked from a tarball, or had npm install.
+    /// After an update it keeps the older one for a while.
+    fn installed(&self, id: &str, package: &str) -> Vec<String> {
+        let states = [self.path.parent().map(Path::to_owned), state_folder()];
+        let folders = states.into_iter().flatten().flat_map(|state| {
+            let projects = fs::read_dir(state.join("npm/projects")).into_iter();
+            (projects.flatten().flatten())
+                .map(|project| project.path().join("node_modules").join(package))
+                .chain([state.join("extensions").join(id)])
+        });
+        let version = |folder: PathBuf| {
+            let manifest = fs::read(folder.join("package.json")).ok()?;
+            let manifest: Value = serde_json::from_slice(&manifest).ok()?;
+            manifest["version"].as_str().map(String::from)
+        };
+        folders.filter_map(version).collect()
     }
 }
 

@@ -1,0 +1,33 @@
+// The way out.
+
+import assert from "node:assert/strict";
+
+import { notes, questions } from "../support/chat.js";
+
+const summaries = (request) =>
+  notes(request)
+    .join()
+    .match(/Summary \d+\./g);
+
+/** Leaves creel under the running gateway. `chat` has a summary, and began with `word`. */
+export async function leave({ gateway }, chat, word) {
+  const [summarised, visible] = [summaries(chat.last), questions(chat.last)];
+  assert.ok(summarised && !visible.includes(1));
+
+  const from = gateway.log.length;
+  const kept = await gateway.openclaw("creel", "leave");
+  assert.ok(kept.includes(`${chat.key}: has its summary`), kept);
+  assert.match(kept, /Kept .* leave --erase/);
+  assert.ok(gateway.creelHolds(chat.key));
+  await gateway.until("OpenClaw has taken over", () => gateway.log.includes("applied", from));
+
+  assert.match(await gateway.openclaw("creel", "leave", "--erase"), /Erased/);
+  assert.equal(await gateway.creel("sessions", "--json"), "[]\n");
+  assert.ok(!gateway.creelHolds(word, chat.key));
+
+  await gateway.openclaw("plugins", "uninstall", "creel", "--force");
+  await chat.say();
+  assert.ok(!chat.last.tools.some(({ name }) => name === "creel_recall"));
+  assert.deepEqual(summaries(chat.last), summarised);
+  assert.deepEqual(questions(chat.last), [...visible, chat.turns]);
+}
