@@ -9,13 +9,15 @@ use creel::message::{Content, Kind, Message, Part};
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::earlier::{Earlier, any_holds};
+
 /// A shorter line, such as `}`, is found anywhere.
 const SHORTEST_LINE: usize = 20;
 
 /// The running score of one replay.
 #[derive(Default)]
 pub struct BlindEdits {
-    earlier: Vec<String>,
+    earlier: Earlier,
     /// The text of the last request that was read, by a hash of each message. The next one
     /// mostly repeats it.
     shown: HashMap<u64, String>,
@@ -37,14 +39,15 @@ impl BlindEdits {
             let quoted = strings.iter().flat_map(|(key, text)| quoted(key, text));
             let (mut found, mut missing) = (0, 0);
             for line in quoted.filter(|line| line.chars().count() >= SHORTEST_LINE) {
+                if !self.earlier.contains(line) {
+                    continue;
+                }
                 if !std::mem::replace(&mut is_read, true) {
                     self.read(request);
                 }
-                let has_it = |text: &String| text.contains(line);
-                if self.shown.values().any(has_it) {
-                    found += 1;
-                } else if self.earlier.iter().rev().any(has_it) {
-                    missing += 1;
+                match any_holds(self.shown.values(), line) {
+                    true => found += 1,
+                    false => missing += 1,
                 }
             }
             self.edits += u32::from(found + missing > 0);
@@ -73,7 +76,7 @@ impl BlindEdits {
 
     /// Starts a new conversation, in which nothing has occurred yet. The score stands.
     pub fn forget(&mut self) {
-        self.earlier.clear();
+        self.earlier = Earlier::default();
     }
 }
 

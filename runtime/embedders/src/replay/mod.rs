@@ -5,6 +5,7 @@
 mod blind_edits;
 pub mod carry_over;
 mod display;
+mod earlier;
 mod report;
 
 pub use report::{Recurring, Report};
@@ -16,7 +17,11 @@ use creel::message::Kind;
 use creel::transcript::{Item, Transcript};
 use creel::{Engine, Runtime};
 use creel::{Request, Session};
-use report::Tally;
+use report::{Event, Tally};
+use tokio::sync::mpsc;
+
+/// How far the replay may run ahead of the scoring.
+const UNSCORED_EVENTS: usize = 256;
 
 /// Makes one request before each reply, and shows each context to `observer`.
 ///
@@ -36,7 +41,11 @@ pub async fn run<E: From<Error>>(
         unsent: Vec::new(),
         in_turn: false,
     };
-    let (mut tally, mut was_reply) = (Tally::start(), false);
+    // Scoring takes a good part of the time, so it has a thread of its own. If it fails, it hangs
+    // up, and its error is collected below.
+    let (events, unscored) = mpsc::channel(UNSCORED_EVENTS);
+    let tally = tokio::task::spawn_blocking(|| Tally::of(unscored));
+    let mut was_reply = false;
     for item in &transcript.items {
         let message = match item {
             Item::Message { message, .. } => message,
@@ -45,7 +54,7 @@ pub async fn run<E: From<Error>>(
                 replay.append()?;
                 replay.session.reset_keeping(*kept)?;
                 (replay.in_turn, was_reply) = (false, false);
-                tally.forget();
+                drop(events.send(Event::Reset).await);
                 continue;
             }
         };
@@ -59,14 +68,18 @@ pub async fn run<E: From<Error>>(
         if is_reply && !continues {
             let context = replay.ask(content.time_ms).await?;
             observer(&context)?;
-            tally.add(context);
+            drop(events.send(Event::Request(context.into())).await);
         }
-        tally.see(&content)?;
+        if events.send(Event::Message(content)).await.is_err() {
+            break;
+        }
         was_reply = is_reply;
         replay.unsent.push(message.clone().into());
     }
+    drop(events);
     replay.append()?;
     replay.session.settle().await?;
+    let mut tally = tally.await.expect("scoring does not panic")?;
     tally.note(replay.session.close().await?);
     Ok(tally.report(&replay.session, request.budget))
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use serde::Serialize;
+use tokio::sync::mpsc::Receiver;
 
 use super::blind_edits::BlindEdits;
 use super::carry_over::CarryOver;
@@ -93,6 +94,15 @@ impl Report {
     }
 }
 
+/// What happens in a replay, in order.
+pub(super) enum Event {
+    Request(Box<Context>),
+    /// A message joins the log.
+    Message(Content),
+    /// A new conversation begins, in which nothing has occurred yet.
+    Reset,
+}
+
 pub(super) struct Tally {
     started: Instant,
     sizes: Vec<u32>,
@@ -105,7 +115,23 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub fn start() -> Self {
+    /// Scores events until there are no more. It blocks meanwhile.
+    pub fn of(mut events: Receiver<Event>) -> Result<Self, creel::Error> {
+        let mut tally = Self::start();
+        while let Some(event) = events.blocking_recv() {
+            match event {
+                Event::Request(context) => tally.add(*context),
+                Event::Message(content) => tally.see(&content)?,
+                Event::Reset => {
+                    tally.carry_over.forget();
+                    tally.edits.forget();
+                }
+            }
+        }
+        Ok(tally)
+    }
+
+    fn start() -> Self {
         Self {
             started: Instant::now(),
             sizes: Vec::new(),
@@ -118,7 +144,7 @@ impl Tally {
         }
     }
 
-    pub fn add(&mut self, mut context: Context) {
+    fn add(&mut self, mut context: Context) {
         self.sizes.push(context.tokens() + context.request.reserved);
         self.compactions += u32::from(context.compacted);
         if let Some(previous) = &self.previous {
@@ -129,7 +155,7 @@ impl Tally {
     }
 
     /// Takes in a message of the log. If it has calls, they score the last request.
-    pub fn see(&mut self, message: &Content) -> Result<(), creel::Error> {
+    fn see(&mut self, message: &Content) -> Result<(), creel::Error> {
         let is_call = |part: &Part| matches!(part, Part::Call { .. });
         if let Some(request) = &self.previous
             && message.parts.iter().any(is_call)
@@ -141,12 +167,6 @@ impl Tally {
         self.carry_over.see(message);
         self.edits.see(message);
         Ok(())
-    }
-
-    /// Starts a new conversation, in which nothing has occurred yet.
-    pub fn forget(&mut self) {
-        self.carry_over.forget();
-        self.edits.forget();
     }
 
     pub fn note(&mut self, findings: Vec<Finding>) {
