@@ -114,7 +114,10 @@ async fn assert_accepted(provider: Provider, clients: &[(Format, &str)]) {
             let stored = &log[..log.len() - usize::from(pending.is_some())];
             session.append(messages_in(format, stored)).unwrap();
             for _ in 0..6 {
-                let (plan, budget) = (any_plan(rng, session.log()), rng.u32(50..150) << rng.u8(..8));
+                let (plan, budget) = (
+                    any_plan(rng, session.log()),
+                    rng.u32(50..150) << rng.u8(..8),
+                );
                 let request = Request::new(budget).model(model);
                 let request = pending
                     .iter()

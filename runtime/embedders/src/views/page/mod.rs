@@ -36,12 +36,10 @@ const SCRIPT: &str = concat!(
 );
 const DEFLATE_LEVEL: u8 = 6;
 
-/// Collects replays of one conversation at one budget, an engine at a time.
+/// Collects replays of one conversation at one budget. They may run side by side.
 pub struct Page {
     title: String,
     data: Data,
-    reports: Vec<Report>,
-    current: Run,
 }
 
 /// What `data.js` calls `Data`.
@@ -54,45 +52,39 @@ struct Data {
 }
 
 impl Page {
-    /// A page with no replay yet.
-    pub fn new(title: impl Into<String>) -> Self {
+    /// A page for this many replays, with no request yet.
+    pub fn new(title: impl Into<String>, replays: usize) -> Self {
         Self {
             title: title.into(),
             data: Data {
                 groups: Group::ALL.into(),
+                runs: (0..replays).map(|_| Run::default()).collect(),
                 ..Data::default()
             },
-            reports: Vec::new(),
-            current: Run::default(),
         }
     }
 
-    /// Adds the next request of the replay that is under way.
-    pub fn record(&mut self, context: &Context) -> Result<(), Error> {
-        self.current.record(context, &mut self.data.messages)
+    /// Adds the next request of a replay, which is counted from 0.
+    pub fn record(&mut self, replay: usize, context: &Context) -> Result<(), Error> {
+        self.data.runs[replay].record(context, &mut self.data.messages)
     }
 
-    /// Ends that replay. The next request begins another engine's.
-    pub fn end_run(&mut self, report: &Report) {
-        let mut run = std::mem::take(&mut self.current);
-        run.end();
-        run.engine = creel::text::printable_line(&report.engine);
-        self.data.budget = report.budget;
-        self.data.runs.push(run);
-        self.reports.push(report.clone());
-    }
-
-    /// The text of the page.
-    pub fn html(&self) -> String {
+    /// The text of the page, given the replays' reports in their order.
+    pub fn html(mut self, reports: &[Report]) -> String {
+        for (run, report) in self.data.runs.iter_mut().zip(reports) {
+            run.end();
+            run.engine = creel::text::printable_line(&report.engine);
+            self.data.budget = report.budget;
+        }
         let json = serde_json::to_vec(&self.data).expect("the data has only text for keys");
         let packed = miniz_oxide::deflate::compress_to_vec_zlib(&json, DEFLATE_LEVEL);
         format!(
             include_str!("web/page.html"),
             title = markup(&self.title),
             style = [PALETTE, STYLE].concat(),
-            facts = Scores(&self.reports).facts(),
-            cards = cards::html(&self.reports),
-            findings = String::from_iter(self.reports.iter().map(findings::html)),
+            facts = Scores(reports).facts(),
+            cards = cards::html(reports),
+            findings = String::from_iter(reports.iter().map(findings::html)),
             data = BASE64.encode(packed),
             script = SCRIPT,
             script_hash = BASE64.encode(Sha256::digest(SCRIPT)),

@@ -1,10 +1,15 @@
 //! `creel compare`: one conversation, replayed with each of several engines.
 
 use std::path::PathBuf;
+use std::thread;
 
 use anyhow::Result;
+use creel::{Engine, Runtime};
 use creel_embedders::replay::Report;
 use creel_embedders::views::Scores;
+use indicatif::MultiProgress;
+use tokio::runtime::Handle;
+use tokio::task::block_in_place;
 
 use super::replay;
 use super::{HtmlArg, Surround, WorkspaceArg};
@@ -44,18 +49,18 @@ impl Compare {
         }
         let config = globals.config()?;
         let workspace = self.workspace.read(&config)?;
-        let mut html = self.html.begin(&self.file)?;
+        let html = self.html.begin(&self.file, entrants.len())?;
 
-        let mut reports = Vec::new();
-        for (engine, runtime) in entrants {
+        let (tokio, bars) = (Handle::current(), MultiProgress::new());
+        let replay = |(nth, (engine, runtime)): (usize, (Engine, Runtime))| {
             let surround = Surround::steady(&config, &engine, workspace.as_ref());
             let request = surround.request(self.budget.budget, transcript.model.clone());
-            let observer = |context: &_| html.record(context);
-            let report = replay::run(&runtime, &engine, &transcript, &request, observer).await?;
-            html.end_run(&report);
-            reports.push(report);
-        }
-        html.write()?;
+            let record = |context: &_| html.record(nth, context);
+            let run = replay::run(&runtime, &engine, &transcript, &request, &bars, record);
+            tokio.block_on(run)
+        };
+        let reports = block_in_place(|| side_by_side(entrants.into_iter().enumerate(), replay))?;
+        html.write(&reports)?;
 
         match self.json {
             true => say_json(format_args!("{:#}", serde_json::json!(reports)))?,
@@ -65,4 +70,26 @@ impl Compare {
             reports.iter().any(Report::blames_engine),
         ))
     }
+}
+
+/// Gives each job a thread, but runs no more at once than there are cores: an engine that waited
+/// for a core could miss its deadline, and be blamed for it.
+fn side_by_side<T: Send>(
+    mut jobs: impl Iterator<Item = T>,
+    run: impl Fn(T) -> Result<Report> + Sync,
+) -> Result<Vec<Report>> {
+    let (cores, run) = (thread::available_parallelism()?.get(), &run);
+    let mut reports = Vec::new();
+    thread::scope(|scope| {
+        loop {
+            let start = |job| scope.spawn(move || run(job));
+            let threads: Vec<_> = jobs.by_ref().take(cores).map(start).collect();
+            if threads.is_empty() {
+                return Ok(reports);
+            }
+            for thread in threads {
+                reports.push(thread.join().expect("a replay does not panic")?);
+            }
+        }
+    })
 }

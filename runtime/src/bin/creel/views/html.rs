@@ -6,6 +6,7 @@ use anyhow::Result;
 use creel::Context;
 use creel_embedders::replay::Report;
 use creel_embedders::views::Page;
+use parking_lot::Mutex;
 
 use super::title;
 use crate::output::Output;
@@ -18,34 +19,28 @@ pub struct HtmlArg {
 }
 
 /// The page in the making. Without `--html`, it does nothing.
-pub struct Html(Option<(Page, Output)>);
+pub struct Html(Option<(Mutex<Page>, Output)>);
 
 impl HtmlArg {
     /// Opens the file now, so that a bad path does not cost a long replay.
-    pub fn begin(&self, transcript: &Path) -> Result<Html> {
+    pub fn begin(&self, transcript: &Path, replays: usize) -> Result<Html> {
         let file = self.html.as_deref().map(Output::create);
-        let page = |file| (Page::new(title(transcript)), file);
+        let page = |file| (Page::new(title(transcript), replays).into(), file);
         Ok(Html(file.transpose()?.map(page)))
     }
 }
 
 impl Html {
-    pub fn record(&mut self, context: &Context) -> Result<()> {
-        if let Some((page, _)) = &mut self.0 {
-            page.record(context)?;
+    pub fn record(&self, replay: usize, context: &Context) -> Result<()> {
+        if let Some((page, _)) = &self.0 {
+            page.lock().record(replay, context)?;
         }
         Ok(())
     }
 
-    pub fn end_run(&mut self, report: &Report) {
-        if let Some((page, _)) = &mut self.0 {
-            page.end_run(report);
-        }
-    }
-
-    pub fn write(self) -> Result<()> {
+    pub fn write(self, reports: &[Report]) -> Result<()> {
         if let Some((page, file)) = self.0 {
-            file.finish_with(&page.html())?;
+            file.finish_with(&page.into_inner().html(reports))?;
         }
         Ok(())
     }

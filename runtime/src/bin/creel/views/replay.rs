@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use creel::{Context, Engine, Request, Runtime, Transcript};
 use creel_embedders::replay::Report;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::{HtmlArg, Surround, WorkspaceArg};
 use crate::console::{print, say_json};
@@ -45,19 +45,19 @@ impl Replay {
         let surround = Surround::steady(runtime.config(), &engine, workspace.as_ref());
         let request = surround.request(self.budget.budget, transcript.model.clone());
 
-        let mut html = self.html.begin(&self.file)?;
+        let html = self.html.begin(&self.file, 1)?;
         let requests = self.requests.as_deref().map(Output::create);
         let mut requests = requests.transpose()?;
-        let report = run(&runtime, &engine, &transcript, &request, |context| {
+        let bars = MultiProgress::new();
+        let report = run(&runtime, &engine, &transcript, &request, &bars, |context| {
             if let Some(out) = &mut requests {
                 writeln!(out, "{}", surround.json(context)?)?;
             }
-            html.record(context)
+            html.record(0, context)
         })
         .await?;
         requests.map(Output::finish).transpose()?;
-        html.end_run(&report);
-        html.write()?;
+        html.write(std::slice::from_ref(&report))?;
 
         match self.json {
             true => say_json(format_args!("{:#}", serde_json::json!(report)))?,
@@ -73,12 +73,14 @@ pub async fn run(
     engine: &Engine,
     transcript: &Transcript,
     request: &Request,
+    bars: &MultiProgress,
     mut observer: impl FnMut(&Context) -> Result<()>,
 ) -> Result<Report> {
     let replies = transcript
         .messages()
         .filter(|message| message.is_assistant());
-    let progress = ProgressBar::new(replies.count() as u64)
+    let progress = bars
+        .add(ProgressBar::new(replies.count() as u64))
         .with_style(ProgressStyle::with_template(
             "{msg} {wide_bar} {pos}/{len} requests, {eta} left",
         )?)
