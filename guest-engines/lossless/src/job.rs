@@ -133,7 +133,7 @@ impl Job {
     }
 
     /// The job that makes one summary of the roots in a range.
-    fn of_roots(tree: &Tree, range: Range, target: u32) -> Self {
+    pub fn of_roots(tree: &Tree, range: Range, target: u32) -> Self {
         let tokens: u32 = tree.roots_in(range).iter().map(|root| root.tokens).sum();
         let target = target.min(tokens * 2 / 3).max(SHORTEST_LEAF / 3);
         Self::new(range, Kind::Condense, target)

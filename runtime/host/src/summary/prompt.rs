@@ -114,6 +114,6 @@ pub(super) fn question(question: &str) -> String {
          message by that number in brackets, as written above. Copy names, paths and figures \
          exactly. Where messages disagree, give the later one and say what changed. If they do not \
          hold the answer, say so.\nQuestion: {}",
-        TAG.replace_all(question, "&lt;$1")
+        imitations(question, TAGS)
     )
 }

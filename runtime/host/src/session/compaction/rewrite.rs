@@ -3,6 +3,7 @@
 //! Invariant: the old summary stays unless the whole of the new one has been written.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use super::super::history::History;
 use super::super::runner::{Extras, Runner};
@@ -103,8 +104,9 @@ impl Rewrite<'_> {
         let built_in = BuiltIn { history, situation };
         let cut = built_in.cut_from_the_start(checkpoint.first_kept, size);
         let summaries = self.runner.summaries.afresh();
-        checkpoint.summary = match (built_in.summarize(&cut, &summaries, self.instructions)).await?
-        {
+        let mut waited = Duration::ZERO;
+        let written = built_in.summarize(&cut, &summaries, self.instructions, &mut waited);
+        checkpoint.summary = match written.await? {
             (_, Some(trouble)) => return Ok(Err(trouble.to_string())),
             (Some(new), None) => new.summary,
             (None, None) => return Ok(Err(NO_SUMMARY.into())),

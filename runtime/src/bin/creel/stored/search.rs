@@ -65,8 +65,9 @@ impl Search {
         let session = super::open(runtime, &self.session, &self.engine).await?;
         let matches = session.search(&self.query(text))?;
         let width = session.log().len().to_string().len();
-        let row = |hit| (hit, format!("{:>width$}", hit.seq), hit_json(hit));
-        self.print(matches.hits.iter().map(row).collect())?;
+        let rows = matches.hits.iter();
+        let rows = rows.map(|hit| (hit, format!("{:>width$}", hit.seq), hit_json(hit)));
+        self.print(rows.collect())?;
         if let Some(seq) = matches.stopped_at {
             remark(format_args!(
                 "warning: the search stopped early, and missed messages before {seq}"
