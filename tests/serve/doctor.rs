@@ -40,7 +40,10 @@ fn with_engine(engine: &str) -> Value {
 
 #[test]
 fn a_sound_set_up_names_its_engine_and_nothing_else() {
-    let report = doctor(&with_engine("lossless"), 0);
+    let mut settings = with_engine("lossless");
+    settings["tools"] = json!({"allow": ["read", "creel_*"]});
+    settings["plugins"]["entries"]["creel"]["config"]["ignoreSessions"] = json!(["*:cron:*"]);
+    let report = doctor(&settings, 0);
     assert!(
         report.contains("engine: lossless") && report.contains("trial turn"),
         "{report}"
@@ -60,7 +63,13 @@ fn each_mistake_is_named() {
     let mut not_allowed = with_engine("legacy");
     not_allowed["plugins"]["allow"] = json!(["other"]);
     let mut all_ignored = with_engine("lossless");
-    all_ignored["plugins"]["entries"]["creel"]["config"]["ignoreSessions"] = json!(["cron", "**"]);
+    all_ignored["plugins"]["entries"]["creel"]["config"]["ignoreSessions"] =
+        json!(["cron", "agent:*"]);
+    let mut denied_for_one = with_engine("lossless");
+    denied_for_one["tools"] = json!({"byProvider": {"acme": {"deny": ["Creel_*"]}}});
+    let mut through_cli = with_engine("lossless");
+    let models = json!({"acme/*": {"agentRuntime": {"id": "claude-cli"}}});
+    through_cli["agents"] = json!({"defaults": {"model": "acme/large", "models": models}});
     for (settings, code, says) in [
         (json!({}), 1, "plugins.slots.contextEngine creel"),
         (not_allowed, 1, "plugins.allow"),
@@ -69,6 +78,8 @@ fn each_mistake_is_named() {
         (hidden_tool, 1, "tools.alsoAllow"),
         (denied, 1, "agents.entries.work.tools.deny"),
         (all_ignored, 1, "ignoreSessions"),
+        (denied_for_one, 1, "tools.byProvider.acme.deny"),
+        (through_cli, 1, "acme/large runs through claude-cli"),
         (json!("text"), 1, "JSON5"),
     ] {
         let report = doctor(&settings, code);

@@ -7,11 +7,14 @@ use anyhow::Result;
 use creel::Config;
 use creel::DISPATCHER;
 use serde_json::Value;
+use wildmatch::WildMatch;
 
 use super::check::Check;
 
 /// The names under which a tool policy can mean the plugin's tool.
-const TOOL_NAMES: [&str; 4] = [DISPATCHER, "creel", "group:plugins", "*"];
+const TOOL_NAMES: [&str; 3] = [DISPATCHER, "creel", "group:plugins"];
+/// A session key that only a pattern for all keys matches, since no real key has these characters.
+const ANY_SESSION: &str = "agent:\0\0:\0\0";
 
 const LOSSLESS_CLAW: &str = "lossless-claw";
 
@@ -62,11 +65,11 @@ impl Settings {
             "the plugin is off: run `openclaw plugins enable creel`",
         );
         require(
-            lists(&plugins["allow"], &["creel"]) != Some(false),
+            lists(&plugins["allow"], "creel") != Some(false),
             "plugins.allow leaves creel out: add it",
         );
         require(
-            lists(&plugins["deny"], &["creel"]) != Some(true),
+            lists(&plugins["deny"], "creel") != Some(true),
             "plugins.deny names creel: remove it",
         );
         require(
@@ -74,12 +77,12 @@ impl Settings {
             "lossless-claw is still enabled, and its prompt steers the agent to a store that no \
              longer grows: run `openclaw plugins disable lossless-claw`",
         );
-        let matches_all =
-            |pattern: &String| !pattern.is_empty() && pattern.chars().all(|c| c == '*');
+        let matches_all = |pattern: &String| WildMatch::new(pattern).matches(ANY_SESSION);
         require(
             !config.ignored_sessions.iter().any(matches_all),
             "ignoreSessions matches every session: narrow it",
         );
+        checks.extend(self.check_runtime());
 
         let engine = Path::new(&config.engine);
         if engine.is_relative() && engine.extension().is_some_and(|ending| ending == "wasm") {
@@ -98,13 +101,16 @@ impl Settings {
     /// Finds each tool policy that keeps the engine's tools from an agent.
     pub fn check_tool(&self) -> Vec<Check> {
         let shared = &self.document["tools"];
-        let agents = self.document["agents"]["entries"].as_object();
-        let own = (agents.into_iter().flatten())
-            .map(|(id, agent)| (format!("agents.entries.{id}.tools"), &agent["tools"]));
-        let policies = [("tools".to_owned(), shared)].into_iter().chain(own);
+        let agents = members(&self.document["agents"]["entries"]);
+        let own = agents.map(|(id, agent)| (format!("agents.entries.{id}.tools"), &agent["tools"]));
+        let mut policies = Vec::from_iter([("tools".to_owned(), shared)].into_iter().chain(own));
+        for (path, tools) in policies.clone() {
+            let by_provider = members(&tools["byProvider"]);
+            policies.extend(by_provider.map(|(id, it)| (format!("{path}.byProvider.{id}"), it)));
+        }
         let check = |(path, tools): (String, &Value)| {
-            let names = |key: &str| lists(&tools[key], &TOOL_NAMES);
-            let is_added = names("alsoAllow").or(lists(&shared["alsoAllow"], &TOOL_NAMES));
+            let names = |key: &str| names_tool(&tools[key]);
+            let is_added = names("alsoAllow").or(names_tool(&shared["alsoAllow"]));
             // The plugin's manifest adds the tool to every other profile.
             let remedy = match (names("deny"), names("allow")) {
                 (Some(true), _) => format!("remove it from {path}.deny"),
@@ -118,7 +124,26 @@ impl Settings {
                 "{DISPATCHER} is hidden, so the agent cannot get back what leaves its context: {remedy}"
             )))
         };
-        policies.filter_map(check).collect()
+        policies.into_iter().filter_map(check).collect()
+    }
+
+    /// OpenClaw never asks a context engine for the prompt of a model that it runs through a CLI.
+    fn check_runtime(&self) -> Option<Check> {
+        let defaults = &self.document["agents"]["defaults"];
+        let model = (defaults["model"]["primary"].as_str()).or(defaults["model"].as_str())?;
+        let (provider, _) = model.split_once('/')?;
+        let policies = [
+            &defaults["models"][model],
+            &defaults["models"][format!("{provider}/*")],
+            &self.document["models"]["providers"][provider],
+        ];
+        let runtime = (policies.iter()).find_map(|it| it["agentRuntime"]["id"].as_str())?;
+        runtime.ends_with("-cli").then(|| {
+            Check::Problem(format!(
+                "{model} runs through {runtime}, which never asks a context engine: \
+                 set its agentRuntime.id to openclaw, or choose another model"
+            ))
+        })
     }
 
     fn check_install(&self) -> Check {
@@ -126,7 +151,7 @@ impl Settings {
             self.installed("creel", "openclaw-creel"),
             env!("CARGO_PKG_VERSION"),
         );
-        let is_linked = lists(&self.document["plugins"]["load"]["paths"], &[]).is_some();
+        let is_linked = any_entry(&self.document["plugins"]["load"]["paths"], |_| true).is_some();
         match versions.first() {
             _ if versions.iter().any(|it| it == own) => Check::Fine(format!("plugin: {own}")),
             Some(version) => Check::Warning(format!(
@@ -148,8 +173,8 @@ impl Settings {
         let is_installed = || !self.installed(LOSSLESS_CLAW, package).is_empty();
         let is_enabled = plugins["entries"][LOSSLESS_CLAW]["enabled"].as_bool();
         is_enabled.unwrap_or_else(is_installed)
-            && lists(&plugins["allow"], &[LOSSLESS_CLAW]) != Some(false)
-            && lists(&plugins["deny"], &[LOSSLESS_CLAW]) != Some(true)
+            && lists(&plugins["allow"], LOSSLESS_CLAW) != Some(false)
+            && lists(&plugins["deny"], LOSSLESS_CLAW) != Some(true)
     }
 
     /// The versions of a plugin that OpenClaw has unpacked from a tarball, or had npm install.
@@ -171,11 +196,24 @@ impl Settings {
     }
 }
 
-/// Whether a list has any of the names. None if it is absent or empty, which restricts nothing.
-fn lists(list: &Value, names: &[&str]) -> Option<bool> {
+fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
+}
+
+/// Whether a list has an entry that passes. None if it is absent or empty, which restricts nothing.
+fn any_entry(list: &Value, passes: impl Fn(&str) -> bool) -> Option<bool> {
     let list = list.as_array().filter(|list| !list.is_empty())?;
-    Some(
-        list.iter()
-            .any(|item| names.iter().any(|name| item == name)),
-    )
+    Some(list.iter().filter_map(Value::as_str).any(passes))
+}
+
+fn lists(list: &Value, plugin: &str) -> Option<bool> {
+    any_entry(list, |entry| entry == plugin)
+}
+
+/// The entries of a tool policy are patterns, in which case does not count.
+fn names_tool(list: &Value) -> Option<bool> {
+    any_entry(list, |entry| {
+        let entry = entry.trim().to_lowercase();
+        TOOL_NAMES.contains(&&*entry) || WildMatch::new(&entry).matches(DISPATCHER)
+    })
 }
