@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process";
 
 import { findBinary } from "./binary.ts";
 import type { Api } from "./host.ts";
+import { profileId } from "./settings.ts";
 
 const DESCRIPTION = "Run a creel command, such as doctor, import, sessions or leave";
 
@@ -39,7 +40,11 @@ export function registerCli(api: Api): void {
 }
 
 function runBinary(api: Api, args: string[]): void {
-  const env = { ...process.env, OPENCLAW_STATE_DIR: api.runtime.state.resolveStateDir() };
+  const env = {
+    ...process.env,
+    OPENCLAW_STATE_DIR: api.runtime.state.resolveStateDir(),
+    CREEL_PROFILE: profileId(api),
+  };
   const { error, status } = spawnSync(findBinary(api.rootDir), args, { env, stdio: "inherit" });
   if (error) throw error;
   process.exitCode = status ?? 1;

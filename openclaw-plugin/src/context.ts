@@ -1,7 +1,7 @@
-// Turns creel's layout into the messages that OpenClaw sends.
+// Describes OpenClaw's messages to creel, and turns creel's layout into the messages to send.
 
 import type { Message } from "./host.ts";
-import type { Item } from "./protocol.ts";
+import type { History, Item } from "./protocol.ts";
 
 /** The kinds of `providerReplay` that stand for everything before them. */
 const CHECKPOINTS = new Set([
@@ -9,6 +9,26 @@ const CHECKPOINTS = new Set([
   "openai-responses-compaction",
   "openai-responses-retained-compaction",
 ]);
+
+const LETTERS = new Map([
+  ["user", "u"],
+  ["assistant", "a"],
+  ["toolResult", "r"],
+  ["compactionSummary", "s"],
+]);
+
+/** Whole timestamps would take longer to write and to read than the plan takes to make. */
+export function pack(messages: Message[]): History {
+  let [roles, clock] = ["", 0];
+  const gaps = messages.map(({ role, timestamp }) => {
+    roles += LETTERS.get(role) ?? "o";
+    if (typeof timestamp !== "number" || timestamp < 0) return null;
+    const gap = Math.floor(timestamp) - clock;
+    clock += gap;
+    return gap;
+  });
+  return { roles, gaps };
+}
 
 /** The messages of a layout, and those of them that are creel's, by id. */
 export function expand(

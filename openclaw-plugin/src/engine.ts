@@ -6,7 +6,7 @@
 import { delegateCompactionToRuntime } from "openclaw/plugin-sdk/core";
 
 import { isHiddenRun, isSkillReview } from "./chats.ts";
-import { expand, withoutCheckpoints } from "./context.ts";
+import { expand, pack, withoutCheckpoints } from "./context.ts";
 import type {
   Api,
   AssembleParams,
@@ -76,7 +76,7 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
     const chat = isReview ? sidecars.turns.chatOf(sessionKey, messages) : own;
     if (!chat) return tail(params);
     const context = await callSession(sidecars, chat, "openclaw.assemble", {
-      history: messages.map(({ role, timestamp }) => [role, whole(timestamp) ?? null]),
+      history: pack(messages),
       budget: whole(params.tokenBudget),
       reserve: whole(params.runtimeSettings?.limits.maxOutputTokens),
       prompt: params.prompt,
@@ -108,7 +108,7 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
     cache.hasWarned = true;
     api.logger.warn(
       `creel: the tool policy hides ${TOOL} from ${sessionKey}, so the agent cannot get back ` +
-        "what leaves its context. Run `creel doctor` to see what to change.",
+        "what leaves its context. Run `openclaw creel doctor` to see what to change.",
     );
   }
 

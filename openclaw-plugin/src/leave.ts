@@ -11,6 +11,7 @@ import { callSession } from "./session.ts";
 import { isIgnored } from "./settings.ts";
 import { Sidecars } from "./sidecars.ts";
 
+const IMPORTED = "lcm:";
 /** Appending needs only the end of a transcript. */
 const LOADED = { maxBytes: 8 << 20, maxEvents: 1000 };
 
@@ -21,9 +22,9 @@ export async function leave(
 ): Promise<void> {
   const sidecars = Sidecars.shared(api, config);
   try {
-    const keys = (await sidecars.stored.list()).map(({ name }) => name);
+    const keys = (await copies(sidecars)).map(({ key }) => key);
     const failures: string[] = [];
-    for (const key of keys.filter((it) => !isIgnored(config, it))) {
+    for (const key of new Set(keys.filter((it) => !isIgnored(config, it)))) {
       await handOver(sidecars, config, key).catch((error) => failures.push(`${key}: ${error}`));
     }
     if (failures.length > 0) {
@@ -37,11 +38,20 @@ export async function leave(
       },
     });
     say("creel is no longer OpenClaw's context engine.");
-    await offerToErase(sidecars, keys, erase);
+    await offerToErase(sidecars, erase);
     say("To remove the plugin, run: openclaw plugins uninstall creel");
   } finally {
     Sidecars.stop();
   }
+}
+
+/** This profile's sessions, and those from lossless-claw whose chats have had no turn since. */
+async function copies({ stored }: Sidecars): Promise<{ session: string; key: string }[]> {
+  const { sessions } = await stored.call("sessions", {});
+  return sessions.flatMap(({ name: session }) => {
+    const key = session.startsWith(IMPORTED) ? session.slice(IMPORTED.length) : stored.key(session);
+    return key === undefined ? [] : [{ session, key }];
+  });
 }
 
 async function handOver(sidecars: Sidecars, config: HostConfig, key: string): Promise<void> {
@@ -53,19 +63,15 @@ async function handOver(sidecars: Sidecars, config: HostConfig, key: string): Pr
   say(`${key}: has its summary`);
 }
 
-async function offerToErase({ stored }: Sidecars, keys: string[], erase = false): Promise<void> {
-  const { sessions } = await stored.call("sessions", {});
-  const own = new Set(keys.map((key) => stored.name(key)));
-  // A chat from lossless-claw has a name of its own until its next turn.
-  const isCopy = (name: string): boolean => own.has(name) || name.startsWith("lcm:");
-  const copies = sessions.map(({ name }) => name).filter(isCopy);
-  if (copies.length === 0) return;
-  const what = `creel's copies of the chats (${copies.length})`;
+async function offerToErase(sidecars: Sidecars, erase = false): Promise<void> {
+  const found = await copies(sidecars);
+  if (found.length === 0) return;
+  const what = `creel's copies of the chats (${found.length})`;
   if (!erase && !(await confirm(`Erase ${what}? OpenClaw keeps its own.`))) {
-    say(`Kept ${what}. To erase them, run: openclaw creel leave --erase`);
+    say(`Kept ${what}. To erase them, run this before you uninstall: openclaw creel leave --erase`);
     return;
   }
-  for (const session of copies) await stored.call("forget", { session });
+  for (const { session } of found) await sidecars.stored.call("forget", { session });
   say(`Erased ${what}.`);
 }
 

@@ -31,6 +31,14 @@ export interface EngineInfo {
  */
 export type Item = [start: number, end: number] | { id: number; message?: Message };
 
+/** The messages that OpenClaw holds. */
+export interface History {
+  /** One letter for each message. */
+  roles: string;
+  /** Each message's timestamp, less the last one before it. Null for a message that has none. */
+  gaps: (number | null)[];
+}
+
 export interface Read {
   /** The id of the call whose transcript is meant. */
   call: number;
@@ -70,7 +78,7 @@ export interface Methods {
   forget: SessionMethod<object, unknown>;
   "openclaw.assemble": SessionMethod<
     {
-      history: [role: string, time: number | null][];
+      history: History;
       budget?: number;
       reserve?: number;
       prompt?: string;

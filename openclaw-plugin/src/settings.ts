@@ -1,7 +1,9 @@
 // What the sidecar may know of OpenClaw's configuration and environment: named fields only,
 // because both hold the user's keys.
 
-import type { HostConfig } from "./host.ts";
+import { createHash } from "node:crypto";
+
+import type { Api, HostConfig } from "./host.ts";
 
 const ENVIRONMENT = ["HOME", "TMPDIR", "XDG_DATA_HOME", "CREEL_HOME", "CREEL_CACHE"];
 /** Node fires a longer one at once. */
@@ -36,6 +38,11 @@ export function forwardedConfig(config: HostConfig): unknown {
 export function forwardedEnvironment(): Record<string, string> {
   const named = ENVIRONMENT.map((name) => [name, process.env[name]]);
   return Object.fromEntries(named.filter(([, value]) => value !== undefined));
+}
+
+/** Tells this OpenClaw profile from others that share creel's store. */
+export function profileId(api: Api): string {
+  return createHash("sha256").update(api.runtime.state.resolveStateDir()).digest("hex").slice(0, 8);
 }
 
 /** How long a call may take: one that compacts may wait this long for a model, and then some. */

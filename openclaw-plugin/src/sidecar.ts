@@ -1,14 +1,12 @@
 // Keeps one `creel serve` running, starts it on first use, and restarts it when it has died.
 
-import { createHash } from "node:crypto";
-
 import { findBinary } from "./binary.ts";
 import { isDeleted } from "./chats.ts";
 import { type CallOptions, Connection, type Scope } from "./connection.ts";
 import { Eraser } from "./eraser.ts";
 import type { Api, HostConfig, Llm, Message } from "./host.ts";
 import type { Completion, EngineInfo, Methods, StoredSession } from "./protocol.ts";
-import { deadlineMs, forwardedConfig, forwardedEnvironment } from "./settings.ts";
+import { deadlineMs, forwardedConfig, forwardedEnvironment, profileId } from "./settings.ts";
 
 /** The pause after a failed start, so that a broken set-up does not spawn on every call. */
 const RETRY_MS = 5000;
@@ -58,8 +56,7 @@ export class Sidecar {
   constructor(options: SidecarOptions) {
     this.#options = options;
     this.service = options.service;
-    const stateDir = options.api.runtime.state.resolveStateDir();
-    this.#suffix = `@${createHash("sha256").update(stateDir).digest("hex").slice(0, 8)}`;
+    this.#suffix = `@${profileId(options.api)}`;
     this.eraser = new Eraser({
       list: () => this.list(),
       forget: (sessionKey) => this.#forget(this.name(sessionKey)),
@@ -82,6 +79,11 @@ export class Sidecar {
   /** creel's name for one of OpenClaw's sessions. */
   name(sessionKey: string): string {
     return sessionKey + this.#suffix;
+  }
+
+  /** OpenClaw's key for one of creel's sessions. Undefined if it is not this profile's. */
+  key(session: string): string | undefined {
+    return session.endsWith(this.#suffix) ? session.slice(0, -this.#suffix.length) : undefined;
   }
 
   /** Only the sessions that were used last have one, so any other gets an empty one. */
@@ -113,9 +115,10 @@ export class Sidecar {
   /** This profile's stored sessions, by OpenClaw's keys. */
   async list(): Promise<StoredSession[]> {
     const answer = await this.#withStore((connection) => connection.call("sessions", {}));
-    return (answer?.sessions ?? [])
-      .filter(({ name }) => name.endsWith(this.#suffix))
-      .map(({ name, updatedMs }) => ({ name: name.slice(0, -this.#suffix.length), updatedMs }));
+    return (answer?.sessions ?? []).flatMap(({ name: session, updatedMs }) => {
+      const name = this.key(session);
+      return name === undefined ? [] : [{ name, updatedMs }];
+    });
   }
 
   async #forget(session: string): Promise<void> {

@@ -97,14 +97,28 @@ impl Host {
     }
 
     pub fn assemble_with(&mut self, history: &[Value], mut params: Value) -> Vec<Value> {
-        let held: Vec<_> = history
-            .iter()
-            .map(|m| json!([m["role"], m["timestamp"]]))
-            .collect();
-        (params["history"], params["have"]) = (json!(held), json!([]));
+        (params["history"], params["have"]) = (packed(history), json!([]));
         match self.call("openclaw.assemble", params) {
             Value::Null => history.to_vec(),
             context => expand(&context["layout"], history, &[]),
         }
     }
+}
+
+/// The roles and times of messages, as the plugin sends them.
+fn packed(history: &[Value]) -> Value {
+    let letter = |message: &Value| match message["role"].as_str().unwrap() {
+        "user" => 'u',
+        "assistant" => 'a',
+        "toolResult" => 'r',
+        "compactionSummary" => 's',
+        _ => 'o',
+    };
+    let mut clock = 0;
+    let gap = |message: &Value| {
+        let time = message["timestamp"].as_i64()?;
+        Some(time - std::mem::replace(&mut clock, time))
+    };
+    let roles: String = history.iter().map(letter).collect();
+    json!({"roles": roles, "gaps": Vec::from_iter(history.iter().map(gap))})
 }

@@ -99,7 +99,7 @@ fn without_a_transcript_nothing_of_the_log_is_shown() {
     let history = host.talk([user("A secret"), assistant("Kept")]);
     host.assemble(&history, 1000, false);
     let missing = |_: &Value| json!("missing");
-    let assemble = json!({"session": "chat", "history": [], "limited": false, "have": []});
+    let assemble = json!({"session": "chat", "history": {"roles": "", "gaps": []}, "limited": false, "have": []});
     assert_eq!(
         host.client
             .exchange("openclaw.assemble", assemble, missing)

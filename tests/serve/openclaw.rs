@@ -224,4 +224,9 @@ fn the_summary_that_is_handed_over_ends_where_the_kept_messages_begin() {
     assert!(summary.contains(r#"messages="0-"#), "{summary}");
     let end = format!(r#"-{}""#, first_kept - 1);
     assert!(summary.contains(&end), "{end} {summary}");
+
+    // Leaving twice, as one does to erase the store later, hands nothing over again.
+    let first_kept = &parting["firstKept"];
+    host.write(json!({"type": "compaction", "summary": summary, "firstKeptEntryId": first_kept}));
+    assert_eq!(host.call("openclaw.handOver", json!({})), Value::Null);
 }

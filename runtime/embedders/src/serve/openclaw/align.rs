@@ -4,12 +4,11 @@
 //! Roles and timestamps survive, so whole groups are matched by their first message.
 //! Results are never matched: their timestamps tie, and their ids differ.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde::Deserialize;
-
+use super::history::{HostMessage, Role};
 use creel::StoreError;
 use creel::message::{Kind, PartKind};
 use creel::{Header, Log};
@@ -18,21 +17,6 @@ use creel::{Header, Log};
 const HEADERS_AT_ONCE: u32 = 64;
 /// How far back to look. It is twice the most entries that OpenClaw loads.
 const MOST_HEADERS: u32 = 20_000;
-
-/// A message of OpenClaw's: its role and its timestamp.
-#[derive(Clone, Copy, Deserialize)]
-pub struct HostMessage(pub Role, pub Option<u64>);
-
-#[derive(Clone, Copy, Deserialize, Eq, Hash, PartialEq)]
-#[serde(rename_all = "camelCase")]
-pub enum Role {
-    User,
-    Assistant,
-    ToolResult,
-    CompactionSummary,
-    #[serde(other)]
-    Other,
-}
 
 /// Where a group of the log is among OpenClaw's messages.
 #[derive(Clone, Default)]
@@ -68,7 +52,6 @@ pub fn align(log: &Log, history: &[HostMessage]) -> Result<Option<Alignment>, St
     let matched: Vec<_> = (starts.iter())
         .filter_map(|start| Some((start.header.seq, start.index?)))
         .collect();
-    let mut locations = BTreeMap::new();
     let (Some(&(tail_start, _)), Some(&(last_seq, last_index))) = (matched.first(), matched.last())
     else {
         return align_nothing(log, history);
@@ -78,22 +61,24 @@ pub fn align(log: &Log, history: &[HostMessage]) -> Result<Option<Alignment>, St
         index + 1 + history[index + 1..].iter().take_while(is_result).count()
     };
     let next_indexes = matched.iter().skip(1).map(|&(_, index)| index);
-    for (&(seq, index), next) in matched.iter().zip(next_indexes.chain([0])) {
+    let locate = |(&(seq, index), next): (&(u32, usize), usize)| {
         let end = group_end(index);
         let (own, extra) = (Some(index..end), end..next.max(end));
-        locations.insert(seq, Location { own, extra });
-    }
+        (seq, Location { own, extra })
+    };
+    let located = matched.iter().zip(next_indexes.chain([0])).map(locate);
+    let mut locations = BTreeMap::from_iter(located);
 
     starts.retain(|start| start.header.leads() || start.index.is_some());
     mark_merges(&mut starts);
     for start in starts.iter().filter(|start| start.merged) {
         locations.entry(start.header.seq).or_default().own = None;
     }
-    let seqs = starts.iter().map(|start| start.header.seq);
-    let is_left_out =
-        |seq: &u32| (tail_start..last_seq).contains(seq) && !locations.contains_key(seq);
+    let unmatched = starts.iter().filter(|it| it.index.is_none() && !it.merged);
+    let seqs = unmatched.map(|start| start.header.seq);
+    let is_between = |seq: &u32| (tail_start..last_seq).contains(seq);
     Ok(Some(Alignment {
-        left_out: seqs.filter(is_left_out).collect(),
+        left_out: seqs.filter(is_between).collect(),
         locations,
         tail_start,
         unlogged: group_end(last_index)..history.len(),
@@ -124,13 +109,12 @@ fn align_nothing(log: &Log, history: &[HostMessage]) -> Result<Option<Alignment>
 /// The first message of each group, from before OpenClaw's oldest message on, each with the index
 /// of OpenClaw's copy. The indexes rise, so messages with equal timestamps are paired in order.
 fn match_group_starts(log: &Log, history: &[HostMessage]) -> Result<Vec<GroupStart>, StoreError> {
-    let mut candidates: HashMap<_, Vec<usize>> = HashMap::new();
-    for (index, &HostMessage(role, time)) in history.iter().enumerate() {
-        if !matches!(role, Role::ToolResult | Role::CompactionSummary) {
-            candidates.entry((role, time)).or_default().push(index);
-        }
-    }
-    let Some(oldest) = candidates.keys().map(|&(_, time)| time).min() else {
+    let mut candidates: Vec<_> = (history.iter().enumerate())
+        .filter(|(_, message)| !matches!(message.0, Role::ToolResult | Role::CompactionSummary))
+        .map(|(index, &HostMessage(role, time))| (time, role, index))
+        .collect();
+    candidates.sort();
+    let Some(&(oldest, ..)) = candidates.first() else {
         return Ok(Vec::new());
     };
     let (mut starts, mut before) = (Vec::new(), history.len());
@@ -148,8 +132,10 @@ fn match_group_starts(log: &Log, history: &[HostMessage]) -> Result<Vec<GroupSta
                 Kind::Context | Kind::Pinned => Role::Other,
                 Kind::Results | Kind::Hidden => continue,
             };
-            let alike = candidates.get(&(role, header.shape.time_ms));
-            let index = alike.and_then(|all| all.iter().copied().rfind(|&index| index < before));
+            let time = header.shape.time_ms;
+            let earlier = candidates.partition_point(|it| *it < (time, role, before));
+            let nearest = candidates[..earlier].last();
+            let index = nearest.and_then(|it| ((it.0, it.1) == (time, role)).then_some(it.2));
             before = index.unwrap_or(before);
             let merged = false;
             starts.push(GroupStart {

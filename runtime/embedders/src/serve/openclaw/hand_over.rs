@@ -21,8 +21,12 @@ pub struct HandOver {
 }
 
 impl HandOver {
-    /// None if the context summarises nothing, so that OpenClaw's transcript is all there is.
-    pub fn of(context: &Context) -> Result<Option<Self>, StoreError> {
+    /// None if the context summarises no more than OpenClaw's own last compaction, which kept the
+    /// entries from `compacted_until` on.
+    pub fn of(
+        context: &Context,
+        compacted_until: Option<&str>,
+    ) -> Result<Option<Self>, StoreError> {
         let (entries, log) = (&context.layout.entries, context.log());
         let summarised = |entry: &Entry| match entry {
             Entry::Note { covers, .. } => covers.as_ref().map(|range| range.end),
@@ -43,6 +47,10 @@ impl HandOver {
 
         // OpenClaw's entry must name a message, and a result cannot stand without its call.
         let first = log.header(end.min(log.len().saturating_sub(1)))?.group;
+        let compacted = compacted_until.map(|id| log.find_key(id)).transpose()?;
+        if compacted.flatten().is_some_and(|until| until >= first) {
+            return Ok(None);
+        }
         let mut keys = log.keyed(first..log.len()).map(|it| Ok(it?.key));
         let first_kept: Result<_, StoreError> = keys.find_map(Result::transpose).transpose();
         Ok(first_kept?.map(|first_kept| Self {

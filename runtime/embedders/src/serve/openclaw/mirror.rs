@@ -34,6 +34,8 @@ pub struct Mirror {
     recent: Vec<(String, u32)>,
     /// When OpenClaw last compacted.
     pub compacted_ms: Option<u64>,
+    /// The id of the first entry that it then kept.
+    pub compacted_until: Option<String>,
     /// The groups that OpenClaw leaves out of its requests, such as heartbeats. They are remembered,
     /// because once they are older than its tail nothing else tells them from other history.
     #[serde(rename = "withheld")]
@@ -232,6 +234,7 @@ impl Mirror {
             self.compacted_ms = self
                 .compacted_ms
                 .max(entry.get("timestamp").and_then(time_ms));
+            self.compacted_until = entry.string("firstKeptEntryId").map(String::from);
         }
     }
 

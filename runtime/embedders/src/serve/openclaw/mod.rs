@@ -6,6 +6,7 @@
 mod align;
 mod compose;
 mod hand_over;
+mod history;
 mod mirror;
 mod reader;
 mod report;
@@ -18,11 +19,11 @@ pub use report::report;
 use super::layout::{LayoutAnswer, is_edited};
 use super::outcome::Outcome;
 use super::rpc::{Answer, Code, Error, answer};
-use align::{HostMessage, Role};
 use creel::default_reserve;
 use creel::model::Overflow;
 use creel::{Context, DISPATCHER, Entry, Recovery, Request, Session, Trigger};
 use hand_over::HandOver;
+use history::{History, HostMessage, Role};
 use mirror::Mirror;
 
 /// What OpenClaw assumes of a model whose window it does not know.
@@ -32,7 +33,7 @@ const DEFAULT_WINDOW: u32 = 200_000;
 #[serde(deny_unknown_fields)]
 pub struct Assemble {
     /// The messages that OpenClaw holds.
-    history: Vec<HostMessage>,
+    history: History,
     budget: Option<u32>,
     /// What OpenClaw took off the window for the reply.
     reserve: Option<u32>,
@@ -83,10 +84,11 @@ pub async fn assemble(
     let is_unseen = |message: &HostMessage| {
         message.0 == Role::CompactionSummary && message.1 > mirror.compacted_ms
     };
-    if params.history.iter().any(is_unseen) {
+    let history = params.history.unpack();
+    if history.iter().any(is_unseen) {
         return answer(());
     }
-    let Some(alignment) = align::align(session.log(), &params.history)? else {
+    let Some(alignment) = align::align(session.log(), &history)? else {
         return answer(());
     };
 
@@ -181,8 +183,7 @@ pub async fn hand_over(
     let budget = session.last_budget();
     let request = Request::new(budget.unwrap_or(budget_within(DEFAULT_WINDOW)));
     let context = session.preview(request.prompt("")).await?;
-    let is_openclaws = mirror.compacted_ms.is_some() && !is_reshaped(session, &context);
-    Ok(HandOver::of(&context)?.filter(|_| !is_openclaws))
+    Ok(HandOver::of(&context, mirror.compacted_until.as_deref())?)
 }
 
 /// Catches up, for a call that has nothing to fall back on.

@@ -49,7 +49,7 @@ pub fn report(session: &mut Session) -> Result<String> {
     {
         lines.push(format!(
             "WARNING: OpenClaw's tool policy hides {DISPATCHER}, so the agent cannot get back what \
-             leaves its context. Run `creel doctor` to see what to change."
+             leaves its context. Run `openclaw creel doctor` to see what to change."
         ));
     }
     if let Some(quarantine) = &status.quarantine {
