@@ -3,13 +3,14 @@
 
 import assert from "node:assert/strict";
 import { cpSync, writeFileSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { enterHome, OFFLINE } from "./support/home.js";
 
 const WINDOW = 200_000;
 const RESERVE = 20_000;
-const TURNS = 100;
+const TURNS = 300;
 
 const binary = process.env.CREEL_BIN;
 const home = enterHome();
@@ -50,17 +51,40 @@ function turn() {
   ].map((message) => ({ ...message, timestamp: (clock += 1000) }));
 }
 
+/**
+ * Gives a function that appends messages. OpenClaw's own writer would take over ten minutes for a
+ * million, so it only starts the transcript, and the rows after that are written here.
+ */
+async function openTranscript(target) {
+  const messages = turn().map((message, at) => ({ message, eventId: String(at + 1) }));
+  await transcripts.appendSessionTranscriptMessagesByIdentity({ ...target, messages });
+  const db = new DatabaseSync(home.path("state/agents/main/agent/openclaw-agent.sqlite"));
+  const columns = "session_id, seq, event_json, created_at, event_utf8_bytes";
+  const values = "?1, ?2, ?3, ?4, octet_length(?3)";
+  const insert = db.prepare(`INSERT INTO transcript_events (${columns}) VALUES (${values})`);
+  let seq = messages.length;
+  return (added) => {
+    db.exec("BEGIN IMMEDIATE");
+    for (const message of added) {
+      const timestamp = new Date(message.timestamp);
+      const entry = { type: "message", parentId: String(seq), id: String(++seq), timestamp };
+      insert.run(target.sessionId, seq, JSON.stringify({ ...entry, message }), message.timestamp);
+    }
+    db.exec("COMMIT");
+  };
+}
+
 async function measure(size) {
   const target = { agentId: "main", sessionId: `bench-${size}`, sessionKey: `agent:main:${size}` };
   const entry = { sessionId: target.sessionId, updatedAt: Date.now() };
   await upsertSessionEntry({ ...target, entry });
+  const append = await openTranscript(target);
   const tail = [];
   let tailBytes = 0;
 
-  async function talk(turns) {
+  function talk(turns) {
     const added = Array.from({ length: turns }, turn).flat();
-    const messages = added.map((message) => ({ message }));
-    await transcripts.appendSessionTranscriptMessagesByIdentity({ ...target, messages });
+    append(added);
     tail.push(...added);
     tailBytes += JSON.stringify(added).length;
     while (tailBytes > 8 * WINDOW) tailBytes -= JSON.stringify(tail.splice(0, 4)).length;
@@ -84,8 +108,10 @@ async function measure(size) {
     return { ms, engine };
   }
 
-  for (let left = size / 4; left > 0; left -= 250) await talk(Math.min(left, 250));
+  for (let left = size / 4; left > 0; left -= 2500) talk(Math.min(left, 2500));
+  // A gateway starts its sidecar before it takes a turn.
   Sidecars.startService(api);
+  await Sidecars.shared(api).stored.connect();
   const started = performance.now();
   const { ms: first } = await assemble({ mustPlan: false });
   while (Sidecars.shared(api).stored.copying.size > 0) await sleep(10);
@@ -93,7 +119,7 @@ async function measure(size) {
   let { ms: firstPlan, engine } = await assemble();
   const times = [];
   for (let round = 0; round < TURNS; round++) {
-    await talk(1);
+    talk(1);
     await engine.commitTurn({ ...target, messages: tail.slice(-4) });
     const next = await assemble();
     times.push(next.ms);
