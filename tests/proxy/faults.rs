@@ -37,16 +37,8 @@ async fn a_killed_proxy_loses_neither_a_message_nor_the_engines_exchange() {
 async fn a_spinning_engine_is_stopped_and_the_request_goes_through() {
     let home = Home::new();
     let engine = home.write("spin.wasm", guests::engine("spin"));
-    let engines = json!({engine.to_str().unwrap(): {"limits": {"fuel": 50_000_000}}});
-    home.write(
-        "settings.json",
-        json!({"plugins": {"entries": {"creel": {"config": {"engines": engines}}}}}).to_string(),
-    );
-    let mut rig = Rig::in_home(
-        home,
-        &["--engine", "./spin.wasm", "--config", "settings.json"],
-    )
-    .await;
+    let settings = json!({"limits": {"fuel": 50_000_000}});
+    let mut rig = Rig::with_engine(home, engine.to_str().unwrap(), settings).await;
     let mut chat = Conversation::new(Api::Chat, true);
     for turn in 0..5 {
         chat = chat.then(&format!("Part {turn}."));

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::api::{Api, Said, user};
 use super::rig::{Conversation, Process, Rig};
+use crate::support::Home;
 
 async fn talked(proxy: &Process, mut chat: Conversation, topic: &str, turns: u32) -> Conversation {
     for turn in 0..turns {
@@ -163,6 +164,19 @@ async fn a_named_session_belongs_to_the_key_that_made_it() {
 }
 
 #[tokio::test]
+async fn a_session_that_a_scope_may_have_told_of_others_is_forked_for_no_other_owner() {
+    let settings = json!({"powers": {"scope": ["home*"]}});
+    let rig = Rig::with_engine(Home::new(), "lossless", settings).await;
+    let mut named = Conversation::new(Api::Chat, false);
+    named.name = Some("home");
+    let mut mine = talked(&rig.proxy, named, "otters", 2).await;
+    assert_eq!(rig.stored(), 3);
+    mine.key = "another-key".into();
+    talked(&rig.proxy, mine, "voles", 1).await;
+    assert_eq!(rig.stored(), 3 + 5);
+}
+
+#[tokio::test]
 async fn its_sessions_are_ordinary_ones_and_end_with_the_last_reply() {
     let mut rig = Rig::tight().await;
     let mut chat = Conversation {
@@ -173,11 +187,9 @@ async fn its_sessions_are_ordinary_ones_and_end_with_the_last_reply() {
     chat.say(&rig.proxy, "Which bird?").await;
     rig.proxy.stop().await;
 
-    let status = rig.home.run(&["status", "work", "--json"]).exits(0).json();
-    assert_eq!(
-        (&status["engine"], &status["messages"]),
-        (&json!("lossless"), &json!(50))
-    );
+    let status = rig.home.run(&["status", "work"]).exits(0).stdout;
+    assert!(status.contains("lossless"), "{status}");
+    assert_eq!(rig.sessions(), [("work".into(), 50)]);
     assert!(
         rig.home
             .run(&["search", "work", "kingfisher"])
@@ -196,4 +208,5 @@ async fn its_sessions_are_ordinary_ones_and_end_with_the_last_reply() {
     rig.proxy = Process::start(&rig.home, &rig.upstream.url, &["--budget", "6k"]);
     chat.say(&rig.proxy, "Thanks.").await;
     assert_eq!(rig.sessions(), [("work".into(), 51)]);
+    assert_eq!(rig.stored(), 51);
 }

@@ -141,3 +141,18 @@ async fn the_version_in_a_path_may_come_from_the_upstreams_address_or_the_client
         assert_eq!(rig.upstream.last().uri, expected);
     }
 }
+
+#[tokio::test]
+async fn a_flaw_in_a_history_that_the_engine_leaves_alone_is_for_the_provider_to_judge() {
+    let mut rig = Rig::new(&[]).await;
+    for api in Api::ALL {
+        let mut chat = Conversation::new(api, false).then("Hello");
+        chat.history.push(api.result("no_such_call", "Astray."));
+        let chat = chat.then("Go on.");
+        rig.upstream.will_fail(503, "Enough.");
+        chat.send(&rig.proxy).await;
+        assert_eq!(rig.upstream.last().body, chat.body());
+    }
+    // A request that got no reply is no saving.
+    assert!(rig.proxy.stop().await.contains("0 requests"));
+}

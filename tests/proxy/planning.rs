@@ -192,3 +192,26 @@ async fn a_reply_that_the_client_has_begun_for_the_model_stays_last() {
         chat.history.last()
     );
 }
+
+#[tokio::test]
+async fn what_is_saved_is_reckoned_from_the_clients_history_without_the_engines_tools() {
+    let mut direct = Vec::new();
+    for recalls in [false, true] {
+        let mut rig = Rig::tight().await;
+        let mut chat = Conversation::long(Api::Chat, false);
+        if recalls {
+            let expand = json!({"from": 2, "to": 2});
+            rig.upstream
+                .will(Said::default().calling("recall_expand", expand));
+        }
+        for _ in 0..2 {
+            rig.upstream.will(Said::text("Very well."));
+            chat.say(&rig.proxy, "Go on.").await;
+        }
+        let log = rig.proxy.stop().await;
+        let figure = log.split_once("in place of ").unwrap().1.split(' ').next();
+        let figure = figure.unwrap().replace([',', ';'], "");
+        direct.push(figure.parse::<u32>().unwrap());
+    }
+    assert!(direct[0].abs_diff(direct[1]) < 20, "{direct:?}");
+}

@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 use std::thread::JoinHandle;
 
 use reqwest::{Client, Method, RequestBuilder, Response};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::api::{Api, Said, user};
 use super::reading::{self, Reply};
@@ -43,6 +43,14 @@ impl Rig {
             upstream,
             proxy,
         }
+    }
+
+    /// With these settings for the engine of this name or path.
+    pub async fn with_engine(home: Home, engine: &str, settings: Value) -> Self {
+        let config = json!({"engines": {engine: settings}});
+        let all = json!({"plugins": {"entries": {"creel": {"config": config}}}});
+        home.write("settings.json", all.to_string());
+        Self::in_home(home, &["--engine", engine, "--config", "settings.json"]).await
     }
 
     /// With a budget that a [`Conversation::long`] is far over.
@@ -149,7 +157,7 @@ impl Conversation {
     pub fn long(api: Api, streams: bool) -> Self {
         let mut long = Self::new(api, streams);
         for turn in 0..12 {
-            let call = Said::default().calling("read", serde_json::json!({"page": turn}));
+            let call = Said::default().calling("read", json!({"page": turn}));
             let fact = if turn == 0 { FACT } else { "" };
             let page = format!("{} {fact} {}", words(turn, 400), words(turn + 50, 500));
             long.history

@@ -82,3 +82,15 @@ async fn a_command_that_sends_nothing_or_cannot_start_is_reported() {
             .contains("expected an http:// or https:// address")
     );
 }
+
+#[tokio::test]
+async fn a_command_is_told_to_reach_the_proxy_directly() {
+    let (home, upstream) = (Home::new(), Upstream::start().await);
+    let script = "echo $no_proxy $NO_PROXY";
+    let mut command = home.command(&["run", "--upstream", &upstream.url, "--", "sh", "-c", script]);
+    let output = command.env("NO_PROXY", "inside.test").output().unwrap();
+    assert_eq!(
+        output.stdout,
+        b"inside.test,127.0.0.1 inside.test,127.0.0.1\n"
+    );
+}

@@ -95,16 +95,8 @@ async fn a_tool_of_the_clients_keeps_its_name_and_its_calls() {
 async fn an_engine_that_is_not_lossless_has_its_tools_offered_at_once_and_cannot_loop_for_ever() {
     let home = Home::new();
     let engine = home.write("tools.wasm", guests::engine("tools answer=9"));
-    let engines = json!({engine.to_str().unwrap(): {"grants": ["tools"]}});
-    home.write(
-        "settings.json",
-        json!({"plugins": {"entries": {"creel": {"config": {"engines": engines}}}}}).to_string(),
-    );
-    let rig = Rig::in_home(
-        home,
-        &["--engine", "./tools.wasm", "--config", "settings.json"],
-    )
-    .await;
+    let settings = json!({"grants": ["tools"]});
+    let rig = Rig::with_engine(home, engine.to_str().unwrap(), settings).await;
     for _ in 0..32 {
         rig.upstream
             .will(Said::default().calling("find", json!({})));
@@ -138,4 +130,55 @@ async fn an_error_after_a_recall_reaches_the_client_whose_retry_then_works() {
         assert!(!rig.upstream.last().raw.contains("Looking."));
     }
     assert_eq!(rig.sessions().len(), 6);
+}
+
+#[tokio::test]
+async fn what_the_model_asked_the_engine_stays_from_a_conversation_that_looks_the_same() {
+    let rig = Rig::tight().await;
+    let secret = Said::default().calling("recall_search", json!({"query": "Quagmire"}));
+    for (api, is_secret_first) in [(Api::Anthropic, true), (Api::Chat, false)] {
+        let mut other = Conversation::long(api, false);
+        let mut private = Conversation {
+            system: "The zebra is theirs.".into(),
+            ..other.clone()
+        };
+        for turn in 0..3 {
+            for is_private in [is_secret_first, !is_secret_first] {
+                if is_private && turn == 0 {
+                    rig.upstream.will(secret.clone());
+                }
+                rig.upstream.will(Said::text("Very well."));
+                let chat = if is_private { &mut private } else { &mut other };
+                chat.say(&rig.proxy, "Go on.").await;
+                assert!(is_private || !rig.upstream.last().raw.contains("Quagmire"));
+            }
+        }
+        assert_eq!(private.history, other.history);
+    }
+}
+
+#[tokio::test]
+async fn a_recall_is_remembered_while_the_system_prompt_changes_and_then_the_key_too() {
+    let rig = Rig::tight().await;
+    let mut chat = Conversation::long(Api::Anthropic, true);
+    rig.upstream.will(recall(""));
+    for turn in 0..7 {
+        chat.system = format!("It is {turn} o'clock.");
+        if turn == 6 {
+            chat.key = "a-refreshed-token".into();
+        }
+        chat.say(&rig.proxy, "Where does the bird live?").await;
+        assert!(rig.upstream.last().raw.contains(FACT), "{turn}");
+    }
+    assert_eq!(rig.sessions().len(), 1);
+}
+
+#[tokio::test]
+async fn tools_that_would_take_over_half_of_the_budget_are_not_offered() {
+    let rig = Rig::new(&["--budget", "900"]).await;
+    let mut chat = Conversation::long(Api::Chat, false);
+    chat.say(&rig.proxy, "Go on.").await;
+    let seen = rig.upstream.last();
+    assert_eq!(seen.body["tools"], chat.body()["tools"]);
+    assert!(creel::tokens::count(&seen.raw) < 1_200, "{}", seen.raw);
 }

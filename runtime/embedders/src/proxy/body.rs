@@ -34,6 +34,12 @@ pub struct Piece<'a> {
     pub facts: Facts,
 }
 
+impl Piece<'_> {
+    pub fn is_reply(&self) -> bool {
+        self.facts.role == Role::Reply
+    }
+}
+
 /// Why a request goes through as it came.
 #[derive(Debug, thiserror::Error)]
 pub enum Unplanned {

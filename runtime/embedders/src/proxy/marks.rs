@@ -37,7 +37,7 @@ pub fn placed<'a>(messages: &'a [Message], stable: usize, body: &Body) -> Vec<Co
         Some(stable),
         last_end,
     ];
-    for end in ends.into_iter().flatten().take(room) {
+    for end in ends.into_iter().flatten().filter(|&end| end > 0).take(room) {
         let markable = |at: usize| Some((at, marked(messages[at].json(), &mark)?));
         if let Some((at, json)) = (0..end.min(messages.len())).rev().find_map(markable) {
             placed[at] = json.into();

@@ -9,7 +9,7 @@ use creel::message::json::Object;
 use creel::{Format, Message};
 use parking_lot::Mutex;
 use serde_json::Value;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 /// The memo of messages takes about 13 MB at this size.
 const MOST_MESSAGES: usize = 400_000;
@@ -38,6 +38,8 @@ pub enum Role {
 /// A system prompt or a list of tools.
 #[derive(Clone)]
 pub struct Preamble {
+    /// It goes into stored keys.
+    pub digest: u64,
     pub tokens: u32,
     /// It may be too high, which only makes creel add fewer marks.
     pub cache_marks: usize,
@@ -81,6 +83,7 @@ impl Memos {
             let mut names = Vec::new();
             find_tools(&serde_json::from_str(json).unwrap_or_default(), &mut names);
             Preamble {
+                digest: xxh3_64(json.as_bytes()),
                 tokens: creel::tokens::count(json),
                 cache_marks: memchr::memmem::find_iter(json.as_bytes(), r#""cache_control""#)
                     .count(),

@@ -6,7 +6,7 @@
 //! | `upstream`, `downstream` | the way to the provider, and the way back to the client |
 //! | `body`, `memo` | a request's JSON in pieces, and what is known of pieces that were seen before |
 //! | `finding` | finds the session that a request's history belongs to |
-//! | `exchange` | drives the tool loop for one request |
+//! | `planner`, `exchange` | set the tool loop up for one request, and drive it |
 //! | `rewrite`, `marks` | the request that is sent in place of the client's |
 //! | `relay`, `splice` | make one reply for the client out of all that the provider sent |
 //!
@@ -18,9 +18,11 @@ mod admit;
 mod body;
 mod downstream;
 mod exchange;
+mod failure;
 mod finding;
 mod marks;
 mod memo;
+mod planner;
 mod relay;
 mod rewrite;
 mod savings;
@@ -40,7 +42,7 @@ pub use savings::Savings;
 pub use upstream::Upstream;
 
 use admit::Gate;
-use exchange::Planner;
+use planner::Planner;
 
 /// An engine at work for any number of listeners. Cheap to clone.
 #[derive(Clone)]

@@ -6,11 +6,12 @@
 use std::borrow::Cow;
 
 use creel::message::json::{self, Object};
-use creel::{Context, Entry, Format};
+use creel::plan::Step;
+use creel::{Context, Entry, Fault, Format};
 use serde_json::json;
 
 use super::body::{Body, list_key};
-use super::finding::Failure;
+use super::failure::Failure;
 use super::marks;
 
 /// Whether a context is the whole log, apart from repairs that are the client's own affair.
@@ -29,7 +30,19 @@ pub fn is_whole_log(context: &Context) -> Result<bool, Failure> {
         }
     }
     let log = context.log();
-    Ok(context.addition().is_none() && kept >= log.totals(log.len())?.tokens)
+    let is_all_there = kept >= log.totals(log.len())?.tokens || lacks_only_the_unsound(context);
+    Ok(context.addition().is_none() && is_all_there)
+}
+
+/// Whether the engine kept everything, and the guard dropped only what the client should not have
+/// sent, such as a result without its call. The provider is the better judge of that.
+fn lacks_only_the_unsound(context: &Context) -> bool {
+    let kept = |step: &Step| match step {
+        Step::Keep(range) => range.end.saturating_sub(range.start),
+        _ => 0,
+    };
+    let kept = (context.plan.as_ref()).map(|plan| plan.steps.iter().map(kept).sum());
+    kept == Some(context.log().len()) && context.findings.iter().all(|it| it.fault == Fault::Source)
 }
 
 /// The body with a context for its messages, and with the JSON of more `tools`.

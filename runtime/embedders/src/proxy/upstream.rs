@@ -1,6 +1,8 @@
 //! The provider, and a client's request on its way there.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -13,7 +15,8 @@ use creel::model::{HttpModel, client_builder, describe};
 use reqwest::{Client, Url};
 
 const SESSION_HEADER: &str = "x-creel-session";
-const KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
+/// The name of a header that holds a credential ends in one of these, in a gateway's too.
+const KEY_HEADERS: [&str; 4] = ["authorization", "api-key", "apikey", "subscription-key"];
 /// These describe one connection, and a proxy must not pass them on.
 const HOP_HEADERS: [&str; 8] = [
     "connection",
@@ -115,11 +118,23 @@ impl Call {
     }
 
     /// The credentials that it carries.
-    pub fn keys(&self) -> impl Iterator<Item = &[u8]> {
-        let values = KEY_HEADERS
+    pub fn keys(&self) -> BTreeSet<&[u8]> {
+        let is_key = |name: &str| KEY_HEADERS.iter().any(|end| name.ends_with(end));
+        let headers = self
+            .headers
             .iter()
-            .filter_map(|name| self.headers.get(*name));
-        values.map(HeaderValue::as_bytes)
+            .filter(|(name, _)| is_key(name.as_str()));
+        let query = self.url.query().unwrap_or_default().split('&');
+        let query = query.filter_map(|pair| Some(pair.split_once("key=")?.1.as_bytes()));
+        (headers.map(|(_, key)| key.as_bytes()).chain(query)).collect()
+    }
+
+    /// Stands for all that goes into [`model`](Self::model). It is not to be stored.
+    pub fn digest(&self, model: &str) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (model, &self.url).hash(&mut hasher);
+        self.headers.iter().for_each(|it| it.hash(&mut hasher));
+        hasher.finish()
     }
 
     /// Sends it as it came.
@@ -169,7 +184,10 @@ impl Call {
 }
 
 fn remove_hop_headers(headers: &mut HeaderMap) {
-    for name in HOP_HEADERS {
-        headers.remove(name);
+    // The `Connection` header may name more of them.
+    let named = headers.get(header::CONNECTION).cloned();
+    let named = named.as_ref().and_then(|names| names.to_str().ok());
+    for name in named.unwrap_or_default().split(',').chain(HOP_HEADERS) {
+        headers.remove(name.trim());
     }
 }

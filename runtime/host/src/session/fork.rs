@@ -1,10 +1,24 @@
-//! Sessions that begin with another's messages, for an embedder that is only ever shown histories.
+//! Continuing a log from a known place, for an embedder that is shown the whole history each time.
 
 use super::Session;
 use crate::error::{Error, Result};
+use crate::log::Keyed;
 use crate::store::{Durability, StoreError};
 
 impl Session {
+    /// Adds messages straight after [`log`](Self::log), or fails with [`StoreError::Conflict`] if
+    /// another handle has changed that. Unlike [`append`](Self::append) it keeps no cache marks and
+    /// does not wait for the disk: the messages outlast a killed process, but not a power cut.
+    pub fn extend(&mut self, messages: Vec<Keyed>) -> Result<()> {
+        let length = self.log().len();
+        self.create()?;
+        if self.log().len() != length {
+            return Err(StoreError::Conflict.into());
+        }
+        let added = self.history.extend(messages);
+        self.sync_parts().and(added).map(drop)
+    }
+
     /// Starts a session that continues the first `length` messages of [`log`](Self::log), with the
     /// engine's state of that time. No message is copied. Unlike a subagent, it is forgotten only
     /// by its own name, or with the `parent` that is given.

@@ -81,7 +81,7 @@ impl Window {
     /// The same window, but without the engine's tools if they would take over half of `budget`.
     pub fn within(&self, budget: u32) -> Cow<'_, Self> {
         let tokens = self.sizes.tool_list.tokens + self.sizes.schemas().tokens;
-        if tokens <= budget / 2 {
+        if has_room_for_tools(budget, tokens) {
             return Cow::Borrowed(self);
         }
         let mut sizes = self.sizes.clone();
@@ -158,6 +158,11 @@ impl Window {
             sizes,
         }
     }
+}
+
+/// Whether an engine's tools of this size may be offered. They must leave half of the budget.
+pub fn has_room_for_tools(budget: u32, tool_tokens: u32) -> bool {
+    tool_tokens <= budget / 2
 }
 
 /// Whether the model has yet to reply in this session.

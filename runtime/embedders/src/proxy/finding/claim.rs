@@ -6,33 +6,40 @@ use crate::proxy::upstream::Call;
 
 const UNNAMED: &str = "proxy";
 
+/// A digest of a request's credentials and of the name that it gave its session.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Sender([u8; 16]);
+
 pub struct Claim {
     /// The name that the client gave.
     pub name: Option<String>,
+    pub sender: Sender,
     /// The bookmark of the sessions that the request may continue. It can only fork any other.
     pub owner: String,
 }
 
 impl Claim {
     pub fn of(call: &Call) -> Self {
-        let name = call.session.as_ref().and_then(|name| name.to_str().ok());
-        let name = name.filter(|name| !name.is_empty());
-        let owner = name.map_or(UNNAMED.into(), |name| {
-            let digest = Sha256::new_with_prefix(name);
-            let add = |digest: Sha256, key| digest.chain_update("\n").chain_update(key);
-            let digest = call.keys().fold(digest, add).finalize();
-            format!("{UNNAMED}:{}", hex::encode(&digest[..16]))
-        });
-        let name = name.map(String::from);
-        Self { name, owner }
+        let name = call.session.as_ref().filter(|name| !name.is_empty());
+        let name = name.map(|name| String::from_utf8_lossy(name.as_bytes()).into_owned());
+        let digest = Sha256::new_with_prefix(name.as_deref().unwrap_or_default());
+        let add = |digest: Sha256, key| digest.chain_update("\n").chain_update(key);
+        let digest = call.keys().into_iter().fold(digest, add).finalize();
+        let sender = Sender(std::array::from_fn(|at| digest[at]));
+        let owner = match name {
+            Some(_) => format!("{UNNAMED}:{}", hex::encode(sender.0)),
+            None => UNNAMED.into(),
+        };
+        Self {
+            name,
+            sender,
+            owner,
+        }
     }
 }
 
 /// A name that no session has, after the one that the client gave, if that may be used.
 pub fn fresh_name(stem: Option<&str>) -> String {
-    format!(
-        "{}-{:012x}",
-        stem.unwrap_or(UNNAMED),
-        fastrand::u64(..1 << 48)
-    )
+    let stem = stem.unwrap_or(UNNAMED);
+    format!("{stem}-{:012x}", fastrand::u64(..1 << 48))
 }

@@ -3,23 +3,49 @@
 //! A message's key is a hash of it and of all that came before it. So only a request that holds the
 //! whole of a history can name its end, and one look-up says how much of a request is known.
 //!
+//! The model's use of the engine's tools is hidden from the client, and may tell of the system
+//! prompt. Two clients with different prompts can send one history, get the same words back and
+//! even go on alike. So the keys of that use, and of the next few turns, hold the setting too.
+//!
 //! Keys are stored, so the bytes that go into one must not change.
 
-use creel::message::Part;
+use creel::message::{Kind, Part};
 use creel::{Format, Message};
-use xxhash_rust::xxh3::Xxh3Default;
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
+use crate::proxy::body::Body;
+
+/// A message that a client sent.
 const SENT: &str = "sent:";
+/// The end of a reply in which the model used the engine's tools.
 const SHOWN: &str = "shown:";
+/// The end of a reply that was stored as its session closed, before any client had sent it back.
+const CLOSING: &str = "closing:";
 
 /// Stands for a history, up to some message.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub struct Chain(u128);
 
+/// Stands for what a request has beside its history: system prompt, tools and session name.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Setting(u64);
+
+impl Setting {
+    pub fn of(body: &Body, name: Option<&str>) -> Self {
+        let mut hasher = Xxh3Default::new();
+        for preamble in &body.preambles {
+            hasher.update(&preamble.digest.to_le_bytes());
+        }
+        hasher.update(name.unwrap_or_default().as_bytes());
+        Self(hasher.digest())
+    }
+}
+
 impl Chain {
-    pub fn new(format: Format) -> Self {
-        Self(format as u128)
+    /// The empty history, of anyone or of one owner.
+    pub fn new(format: Format, owner: Option<&str>) -> Self {
+        let start = format!("{format} {}", owner.unwrap_or_default());
+        Self(xxh3_128(start.as_bytes()))
     }
 
     /// The history with one more message.
@@ -30,12 +56,26 @@ impl Chain {
         Self(xxh3_128(&bytes))
     }
 
+    /// The history as only a request in this setting can name it.
+    pub fn under(self, setting: Setting) -> Self {
+        self.then(setting.0)
+    }
+
     /// The key of the history's last message.
     pub fn key(self) -> String {
         format!("{SENT}{:032x}", self.0)
     }
 
-    /// The key of a reply to this history in which the model used the engine's tools. The log has
+    /// The key of a reply to this prompt that no client has sent back yet.
+    pub fn key_of_closing(self, reply: &[Message]) -> String {
+        let end = reply
+            .iter()
+            .map(Message::fingerprint)
+            .fold(self, Self::then);
+        format!("{CLOSING}{:032x}", end.0)
+    }
+
+    /// The key of a reply to this prompt in which the model used the engine's tools. The log has
     /// all that the model wrote and read, and the client has one reply without the `hidden` tools'
     /// calls. Clients respell a reply, so only its words and the ids of its calls count.
     pub fn key_of_shown(self, reply: &[Message], hidden: impl Fn(&str) -> bool) -> String {
@@ -58,4 +98,9 @@ impl Chain {
 /// Whether a key ends a reply in which the model used the engine's tools.
 pub fn is_of_shown(key: &str) -> bool {
     key.starts_with(SHOWN)
+}
+
+/// Whether a message is of a reply that a client has sent back, or whose hidden part it may yet need.
+pub fn is_of_wanted_reply(key: &str, kind: Kind) -> bool {
+    is_of_shown(key) || (key.starts_with(SENT) && kind == Kind::Assistant)
 }

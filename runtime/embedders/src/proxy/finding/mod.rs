@@ -10,25 +10,32 @@
 //! Invariant: afterwards the log holds the request's history, the engine's own exchanges within
 //! it, and nothing else.
 
+mod askers;
 mod claim;
+mod history;
 mod keys;
+mod open;
 mod table;
 
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use creel::message::{Kind, MessageError};
-use creel::{Engine, Holder, Keyed, Log, Message, Runtime, Session, StoreError};
+use creel::sandbox::SessionScope;
+use creel::{Engine, Keyed, Log, Message, Runtime, Session, StoreError};
 use parking_lot::Mutex;
 
+pub use askers::Asker;
 pub use claim::Claim;
-pub use keys::Chain;
+pub use open::UnstoredReply;
 pub use table::Lease;
 
 use super::body::{Body, Piece};
-use super::memo::Role;
+use super::failure::Failure;
 use super::savings::Savings;
+use askers::Askers;
 use claim::fresh_name;
+use history::{History, Known};
+use keys::{Chain, Setting};
 use table::Table;
 
 /// Histories that share this many groups are one conversation. Fewer may be a coincidence.
@@ -38,25 +45,11 @@ const LONGEST_END: u32 = 256;
 /// How often a request looks again because another has moved the session that it found.
 const ATTEMPTS: usize = 8;
 
-/// Why creel could not plan a request.
-#[derive(Debug, thiserror::Error)]
-pub enum Failure {
-    #[error(transparent)]
-    Runtime(#[from] creel::Error),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    #[error(transparent)]
-    Message(#[from] MessageError),
-    #[error("another process changed its session")]
-    Moved,
-    #[error("the upstream refused the planned request with {0}")]
-    Refused(axum::http::StatusCode),
-}
-
 pub struct Conversations {
     runtime: Runtime,
     engine: Engine,
     table: Table,
+    askers: Askers,
     /// Held while a name that a client gave is being taken.
     naming: Mutex<()>,
 }
@@ -64,18 +57,9 @@ pub struct Conversations {
 /// A request's session, which now holds its history.
 pub struct Found {
     pub lease: Lease,
-    /// The whole of that history.
-    pub chain: Chain,
+    pub asker: Asker,
     /// Whether the log has just gained a reply.
     pub has_new_reply: bool,
-}
-
-/// The start of a history, as far as some session has it.
-struct Known {
-    holder: Holder,
-    key: String,
-    /// How many of the client's messages that is.
-    messages: usize,
 }
 
 impl Conversations {
@@ -84,6 +68,7 @@ impl Conversations {
             runtime,
             engine,
             table: Table::new(savings),
+            askers: Askers::default(),
             naming: Mutex::default(),
         }
     }
@@ -96,101 +81,102 @@ impl Conversations {
         self.table.close(0).await;
     }
 
+    /// Takes note that a request was given a reply, before its client can send that back.
+    pub fn answered(&self, asker: Asker) {
+        self.askers.answered(asker);
+    }
+
     pub fn find(&self, body: &Body, claim: &Claim) -> Result<Found, Failure> {
-        let mut chain = Chain::new(body.format);
+        // With a scope, an engine's state may tell of other sessions, so no other owner may fork it.
+        let has_scope = matches!(self.engine.policy().powers.scope, SessionScope::Groups(_));
+        let mut chain = Chain::new(body.format, has_scope.then_some(&*claim.owner));
         let chains = Vec::from_iter(body.history.iter().map(|piece| {
             chain = chain.then(piece.facts.fingerprint);
             chain
         }));
-        for _ in 0..ATTEMPTS {
-            let known = self.longest_known(body, &chains)?;
-            let start = known.as_ref().map_or(0, |known| known.messages);
-            let new = &body.history[start..];
-            // Marks move with every request, so they are placed when one is sent.
-            let keyed = |(piece, chain): (&Piece, &Chain)| {
-                let message = Message::new(body.format, piece.json)?.without_cache_marks();
-                let key = Some(chain.key());
-                Ok::<_, MessageError>(Keyed { message, key })
-            };
-            let keyed =
-                Result::<Vec<_>, _>::from_iter(new.iter().zip(&chains[start..]).map(keyed))?;
-            let is_reply = |piece: &Piece| piece.facts.role == Role::Reply;
-            let goes_on_with_reply = new.first().is_some_and(is_reply);
-
-            let Some(mut lease) = self.lease(known.as_ref(), goes_on_with_reply, claim)? else {
-                continue;
-            };
-            let place = known.as_ref().map_or(0, |known| known.holder.seq + 1);
-            lease.unstored_reply = None;
-            lease.session.sync(place, &keyed)?;
-            if lease.session.log().len() as usize != place as usize + keyed.len() {
-                return Err(Failure::Moved);
-            }
-            return Ok(Found {
-                lease,
-                chain,
-                has_new_reply: new.iter().any(is_reply),
-            });
-        }
-        Err(Failure::Moved)
-    }
-
-    fn longest_known(&self, body: &Body, chains: &[Chain]) -> creel::Result<Option<Known>> {
-        let find = |key: String, messages| -> creel::Result<_> {
-            let holder = self.runtime.find_key(&key)?;
-            Ok(holder.map(|holder| Known {
-                holder,
-                key,
-                messages,
-            }))
+        let history = History {
+            body,
+            chains,
+            asker: Asker {
+                history: chain,
+                setting: Setting::of(body, claim.name.as_deref()),
+                sender: claim.sender,
+            },
         };
-        for (index, chain) in chains.iter().enumerate().rev() {
-            let Some(known) = find(chain.key(), index + 1)? else {
-                continue;
-            };
-            // The log may hold the reply that follows in a longer form, with the engine's tools.
-            let rest = body.history[known.messages..].iter();
-            let reply = rest.take_while(|piece| piece.facts.role == Role::Reply);
-            let reply =
-                Vec::from_iter(reply.map(|it| Message::trusted(body.format, it.json.into())));
-            if reply.is_empty() {
-                return Ok(Some(known));
+        for _ in 1..ATTEMPTS {
+            match self.try_to_find(&history, claim) {
+                Err(failure) if failure.is_conflict() => {}
+                found => return found,
             }
-            let key = chain.key_of_shown(&reply, |_| false);
-            return Ok(find(key, known.messages + reply.len())?.or(Some(known)));
         }
-        Ok(None)
+        self.try_to_find(&history, claim)
     }
 
-    /// A session whose log ends with the known messages. None if the one that held them has moved.
+    fn try_to_find(&self, history: &History, claim: &Claim) -> Result<Found, Failure> {
+        let (body, asker) = (history.body, history.asker);
+        let known = history.longest_known(&self.runtime, &self.askers)?;
+        let start = known.as_ref().map_or(0, |known| known.messages);
+        let new = &body.history[start..];
+        // Marks move with every request, so they are placed when one is sent.
+        let read =
+            |it: &Piece| Message::new(body.format, it.json).map(|it| it.without_cache_marks());
+        let messages = Result::<Vec<_>, _>::from_iter(new.iter().map(read))?;
+
+        let mut lease = match &known {
+            Some(known) => self.lease(known, new.first().is_some_and(Piece::is_reply), claim)?,
+            None => self.start(None, claim)?,
+        };
+        let is_private = known.is_some_and(|known| known.needs_setting)
+            && has_recent_tool_use(lease.session.log())?;
+        let keyed = |(message, chain): (Message, &Chain)| {
+            let chain = if is_private {
+                chain.under(asker.setting)
+            } else {
+                *chain
+            };
+            let key = Some(chain.key());
+            Keyed { message, key }
+        };
+        let keyed = messages
+            .into_iter()
+            .zip(&history.chains[start..])
+            .map(keyed);
+        lease.extend(keyed.collect(), body)?;
+        Ok(Found {
+            lease,
+            asker,
+            has_new_reply: new.iter().any(Piece::is_reply),
+        })
+    }
+
+    /// A session whose log ends with the known messages.
     fn lease(
         &self,
-        known: Option<&Known>,
+        known: &Known,
         goes_on_with_reply: bool,
         claim: &Claim,
-    ) -> Result<Option<Lease>, Failure> {
-        let Some(known) = known else {
-            return self.start(None, claim).map(Some);
-        };
+    ) -> Result<Lease, Failure> {
         if known.is_at_end()
             && let Some(lease) = self.take_over(known, claim)?
         {
-            return Ok(Some(lease));
+            return Ok(lease);
         }
         // This handle only reads, so the session stays free for the conversation that it holds.
         let source = self.open(&known.holder.session)?;
         if !known.is_in(source.log())? {
-            return Ok(None);
+            return Err(Failure::Moved);
         }
         let place = known.holder.seq + 1;
-        let is_same = goes_on_with_reply || source.log().totals(place)?.groups >= SAME_CONVERSATION;
+        let is_same = goes_on_with_reply
+            || claim.name.is_some()
+            || source.log().totals(place)?.groups >= SAME_CONVERSATION;
         if is_same
             && is_unanswered(source.log(), place)?
             && let Some(lease) = self.take_over(known, claim)?
         {
-            return Ok(Some(lease));
+            return Ok(lease);
         }
-        self.start(Some((&source, place)), claim).map(Some)
+        self.start(Some((&source, place)), claim)
     }
 
     /// The holder itself, cut back to the known messages, if it is free and is the request's own.
@@ -208,6 +194,10 @@ impl Conversations {
         }
         if !known.is_at_end() {
             session.rewind(known.holder.seq + 1)?;
+            // A rewind starts from what the store has, which another process may just have changed.
+            if !known.is_in(session.log())? || session.log().len() != known.holder.seq + 1 {
+                return Err(Failure::Moved);
+            }
             session.set_bookmark(claim.owner.clone());
         }
         Ok(Some(lease))
@@ -242,11 +232,14 @@ impl Conversations {
             Some((source, length)) => source.fork(&name, length, parent)?,
             None => self.open(&name)?,
         };
+        if session.log().len() != source.map_or(0, |(_, length)| length) {
+            return Err(Failure::Moved);
+        }
         tracing::info!("started the session {name:?}");
         session.set_bookmark(claim.owner.clone());
         if claim.name.is_some() {
             // This stores the session with its owner, for the next request with that name to see.
-            session.sync(0, &[])?;
+            session.extend(Vec::new())?;
             session.save()?;
         }
         Ok(self.table.add(session))
@@ -257,14 +250,19 @@ impl Conversations {
     }
 }
 
-impl Known {
-    fn is_at_end(&self) -> bool {
-        self.holder.seq + 1 == self.holder.length
+/// Whether the model used the engine's tools so lately that another conversation might have gone on
+/// alike by chance.
+fn has_recent_tool_use(log: &Log) -> Result<bool, StoreError> {
+    let mut start = log.len();
+    for _ in 0..SAME_CONVERSATION {
+        start = log.header(start.saturating_sub(1))?.group;
     }
-
-    fn is_in(&self, log: &Log) -> Result<bool, StoreError> {
-        Ok(log.find_key(&self.key)? == Some(self.holder.seq))
+    for keyed in log.keyed(start..log.len()) {
+        if keyed?.key.is_some_and(|key| keys::is_of_shown(&key)) {
+            return Ok(true);
+        }
     }
+    Ok(false)
 }
 
 /// Whether the messages from `place` on hold no reply that a client has sent back or may yet need.
@@ -274,7 +272,7 @@ fn is_unanswered(log: &Log, place: u32) -> Result<bool, StoreError> {
     }
     for (seq, keyed) in (place..).zip(log.keyed(place..log.len())) {
         if let Some(key) = keyed?.key
-            && (keys::is_of_shown(&key) || log.header(seq)?.shape.kind == Kind::Assistant)
+            && keys::is_of_wanted_reply(&key, log.header(seq)?.shape.kind)
         {
             return Ok(false);
         }

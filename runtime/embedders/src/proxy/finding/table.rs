@@ -5,10 +5,11 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use creel::{Message, Session, Spend};
+use creel::Session;
 use parking_lot::Mutex;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
+use super::open::Open;
 use crate::proxy::savings::Savings;
 
 /// After this long without a request, a session leaves memory. The next one reopens it.
@@ -20,15 +21,6 @@ const SWEEP: Duration = Duration::from_secs(5);
 /// A session that one request has to itself.
 pub type Lease = OwnedMutexGuard<Open>;
 type Entry = Arc<AsyncMutex<Open>>;
-
-pub struct Open {
-    pub session: Session,
-    /// The newest reply, and the length of the log that it answers. A client sends each reply back
-    /// in its own spelling, so this is stored only if the session closes first.
-    pub unstored_reply: Option<(u32, Vec<Message>)>,
-    last_used: Instant,
-    spent_before: Spend,
-}
 
 pub struct Table {
     open: Mutex<HashMap<String, Entry>>,
@@ -84,38 +76,18 @@ impl Table {
             if let Err(error) = lease.close().await {
                 tracing::warn!("could not close {name}: {error}");
             }
-            let tokens = |spend: Spend| spend.input_tokens + spend.output_tokens;
-            let spent = tokens(lease.session.status().spend);
-            self.savings.lock().summary_tokens += spent.saturating_sub(tokens(lease.spent_before));
+            self.savings.lock().summary_tokens += lease.summary_tokens();
             self.open.lock().remove(name);
         }
     }
 }
 
 fn entry(session: Session) -> Entry {
-    Arc::new(AsyncMutex::new(Open {
-        spent_before: session.status().spend,
-        session,
-        unstored_reply: None,
-        last_used: Instant::now(),
-    }))
+    Arc::new(AsyncMutex::new(Open::new(session)))
 }
 
 fn take(entry: &Entry) -> Option<Lease> {
     let mut lease = entry.clone().try_lock_owned().ok()?;
     lease.last_used = Instant::now();
     Some(lease)
-}
-
-impl Open {
-    async fn close(&mut self) -> creel::Result<()> {
-        let log = self.session.log().id();
-        self.session.refresh()?;
-        // The session may have been forgotten, or continued by another process.
-        let now = (self.session.log().id(), self.session.log().len());
-        if let Some((_, reply)) = self.unstored_reply.take().filter(|it| (log, it.0) == now) {
-            self.session.append(reply)?;
-        }
-        self.session.close().await.map(drop)
-    }
 }

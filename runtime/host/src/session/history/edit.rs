@@ -23,13 +23,19 @@ impl History {
         }
         let mut marked = Marked::starting_at(self.log.len());
         new.iter().for_each(|it| marked.see(&it.source.message));
-        self.push(&new, self.request_digest())?;
+        self.push(&new, self.request_digest(), Durability::Synced)?;
         // The messages are stored, so a conflict must not make the caller add them again.
         match self.update_versions(marked, BTreeMap::new()) {
             Err(Error::Store(StoreError::Conflict)) => {}
             updated => updated?,
         }
         Ok(new.len() as u32)
+    }
+
+    /// Adds messages straight after those of this copy, and does not wait for the disk.
+    pub fn extend(&mut self, messages: Vec<Keyed>) -> Result<u32> {
+        let messages = messages.into_iter().map(Ok).peekable();
+        self.push_all(messages, self.request_digest(), Durability::Derived)
     }
 
     /// Continues the log from its first `length` messages.
@@ -82,15 +88,16 @@ impl History {
         &mut self,
         mut messages: Peekable<impl Iterator<Item = Result<Keyed>> + Send>,
         request_digest: u64,
+        durability: Durability,
     ) -> Result<u32> {
         let start = self.log.len();
         let mut batch = Prepared::batch(&mut messages)?;
         while messages.peek().is_some() {
-            let push = || self.push(&Vec::from_iter(&batch), request_digest);
+            let push = || self.push(&Vec::from_iter(&batch), request_digest, durability);
             let (pushed, next) = blocking(|| rayon::join(push, || Prepared::batch(&mut messages)));
             batch = pushed.and(next)?;
         }
-        self.push(&Vec::from_iter(&batch), request_digest)?;
+        self.push(&Vec::from_iter(&batch), request_digest, durability)?;
         Ok(self.log.len() - start)
     }
 
@@ -99,13 +106,18 @@ impl History {
         self.last_request.as_ref().map_or(0, |sent| sent.digest)
     }
 
-    fn push(&mut self, messages: &[&Prepared], request_digest: u64) -> Result<()> {
+    fn push(
+        &mut self,
+        messages: &[&Prepared],
+        request_digest: u64,
+        durability: Durability,
+    ) -> Result<()> {
         if messages.is_empty() {
             return Ok(());
         }
         let rows = self.log.rows(messages, request_digest)?;
         let (log, length) = (self.log.id(), self.log.len());
-        self.write(Durability::Synced, |tx| tx.append(log, length, &rows))?;
+        self.write(durability, |tx| tx.append(log, length, &rows))?;
         self.log = self.log.at_length(length + rows.len() as u32);
         Ok(())
     }

@@ -11,6 +11,7 @@ use super::marks::Marked;
 use crate::error::Result;
 use crate::log::{Header, Keyed, Log};
 use crate::message::{Kind, Message};
+use crate::store::Durability;
 
 /// How many stored keys are read at a time.
 const KEYS_AT_ONCE: u32 = 256;
@@ -54,7 +55,7 @@ impl History {
             Source::Live => self.request_digest(),
             Source::Import | Source::Mirror => 0,
         };
-        let added = self.push_all(messages, digest)?;
+        let added = self.push_all(messages, digest, Durability::Synced)?;
         self.update_versions(marked, shared.system_prompts)?;
         Ok(added)
     }

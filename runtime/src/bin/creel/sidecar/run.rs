@@ -25,6 +25,9 @@ const PROVIDERS: [(&[&str], &str, &str); 2] = [
     ),
 ];
 
+/// Clients differ on which spelling they read.
+const NO_PROXY: [&str; 2] = ["no_proxy", "NO_PROXY"];
+
 /// Run a command with a proxy of its own, and say what the engine saved
 #[derive(clap::Args)]
 #[command(after_help = "The exit code is the command's.\n\nExample:\n  creel run -- opencode")]
@@ -57,6 +60,9 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Verdict> {
         let proxy = proxy.clone();
         servers.spawn(async move { proxy.serve(listener, upstream, Vec::new()).await });
     }
+    // Otherwise a command behind an HTTP proxy would send that its requests, with their keys in the clear.
+    let unproxied = unproxied_hosts();
+    command.envs(NO_PROXY.map(|name| (name, &unproxied)));
 
     // Ctrl-C reaches the command too. It decides whether to end, and needs its proxy until then.
     let _interrupts = signal(SignalKind::interrupt())?;
@@ -83,17 +89,28 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Verdict> {
 }
 
 fn upstream_of(variables: &[&str], usual: &str) -> Result<Upstream> {
-    let given = |name: &&str| {
-        Some((
-            name.to_string(),
-            std::env::var(name).ok().filter(|it| !it.is_empty())?,
-        ))
-    };
-    let (name, address) =
-        (variables.iter().find_map(given)).unwrap_or((usual.into(), usual.into()));
+    let (name, address) = first_set(variables).unwrap_or((usual, usual.into()));
     address
         .parse()
         .map_err(|problem| anyhow!("{name}: {problem}"))
+}
+
+/// The hosts that the environment keeps from its HTTP proxy, and this machine.
+fn unproxied_hosts() -> String {
+    match first_set(&NO_PROXY) {
+        // This stands for all hosts only while it stands alone.
+        Some((_, hosts)) if hosts == "*" => hosts,
+        Some((_, hosts)) => format!("{hosts},{}", Ipv4Addr::LOCALHOST),
+        None => Ipv4Addr::LOCALHOST.to_string(),
+    }
+}
+
+/// The name and the value of the first of these variables that has one.
+fn first_set<'a>(variables: &[&'a str]) -> Option<(&'a str, String)> {
+    let value = |name| std::env::var(name).ok().filter(|it| !it.is_empty());
+    variables
+        .iter()
+        .find_map(|&name| Some((name, value(name)?)))
 }
 
 fn terminate(child: &tokio::process::Child) {
