@@ -128,13 +128,11 @@ async fn a_refusal_that_format_1_stored_does_not_stand_for_the_history() {
 fn a_migrated_store_has_the_tables_of_a_new_one() {
     let tables = |home: Home| {
         home.run(&["sessions"]).exits(0);
-        let sql = r#"SELECT json_group_array(
-                         json_array(s.name, t.name, t.type, t."notnull", dflt_value, pk, i.name)
-                         ORDER BY s.name, t.cid, i.seqno)
-                     FROM sqlite_schema s
-                     LEFT JOIN pragma_table_info(s.name) t LEFT JOIN pragma_index_info(s.name) i"#;
+        let sql = "SELECT group_concat(sql, char(10) ORDER BY name) FROM sqlite_schema";
         let listed = database(&home).query_row(sql, [], |row| row.get::<_, String>(0));
-        listed.unwrap()
+        let listed = listed.unwrap();
+        let without_comments = listed.lines().flat_map(|line| line.split("--").next());
+        String::from_iter(without_comments).replace([' ', '"'], "")
     };
     assert_eq!(tables(old_home()), tables(Home::new()));
 }

@@ -240,7 +240,7 @@ async fn what_format_1_cached_is_served_only_if_it_is_a_summary() {
         let world = world.own("engines", script);
         let mut session = world.session(&engine, &messages).await;
         let store = rusqlite::Connection::open(world.home.path("home/creel.db")).unwrap();
-        let insert = "INSERT INTO summaries SELECT id, unhex(?), 1, ? FROM sessions";
+        let insert = "INSERT INTO summaries SELECT id, unhex(?), 1, ?, 0 FROM sessions";
         assert_eq!(store.execute(insert, [key, cached]).unwrap(), 1);
 
         session.after_turn(8_000).await.unwrap();

@@ -1,9 +1,12 @@
 //! `creel search --all`.
 
-use serde_json::json;
+use std::collections::BTreeSet;
+
+use creel::search::Query;
+use serde_json::{Value, json};
 
 use super::world::{JUNE, World, withheld};
-use crate::support::library::openclaw;
+use crate::support::library::{openclaw, stored};
 use crate::support::messages::user;
 
 #[tokio::test]
@@ -38,5 +41,37 @@ async fn search_all_reaches_every_session_and_reset_and_names_what_show_takes() 
     ] {
         let refusal = run(args).exits(2).stderr;
         assert!(refusal.contains(reason), "{refusal}");
+    }
+}
+
+#[tokio::test]
+async fn after_any_forks_rewinds_and_erasures_search_all_finds_each_message_once() {
+    let world = World::new("legacy", json!({})).await;
+    let (runtime, mut rng) = (&world.runtime, fastrand::Rng::with_seed(19));
+    let mut sessions = vec![world.session("chat", &[user("word first")])];
+    for step in 0..60 {
+        let place = rng.usize(..sessions.len());
+        let length = rng.u32(..=sessions[place].log().len());
+        match rng.u8(..10) {
+            0 if sessions.len() > 1 => drop(runtime.forget(sessions.remove(place).name()).unwrap()),
+            1 => sessions[place].rewind(length).unwrap(),
+            2 | 3 => {
+                let fork = sessions[place].fork(&format!("fork {step}"), length, None);
+                sessions.push(fork.unwrap());
+            }
+            _ => {
+                let said = openclaw(&[user(&format!("word {step}"))]);
+                sessions[place].append(said).unwrap();
+            }
+        }
+        let messages = sessions.iter().flat_map(|it| stored(it.log()));
+        let text = |it: Value| it["content"][0]["text"].as_str().unwrap().to_owned();
+        let expected = Vec::from_iter(BTreeSet::from_iter(messages.map(text)));
+        let mut query = Query::text("word");
+        query.limit = 200;
+        let matches = runtime.search_all(&query, sessions[0].engine()).unwrap();
+        let mut found = Vec::from_iter(matches.hits.into_iter().map(|(_, hit)| hit.snippet));
+        found.sort();
+        assert_eq!(found, expected, "step {step}");
     }
 }

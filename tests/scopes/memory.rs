@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use creel::{EndReason, Session, SpawnMode};
 use serde_json::{Value, json};
 
-use super::world::{CREDENTIAL, World, call, run};
+use super::world::{CREDENTIAL, World, call, component, dated, run};
 use crate::host::erasing::files_hold;
+use crate::support::Home;
+use crate::support::messages::user;
 
 async fn get(session: &mut Session, key: &str) -> Value {
     call(session, json!(["get", key])).await["value"].take()
@@ -80,6 +82,38 @@ async fn any_run_of_writes_and_erasures_leaves_the_newest_entries_of_each_group(
             assert_eq!(page, expected, "step {step}");
         }
     }
+}
+
+#[tokio::test]
+async fn a_prune_takes_the_entries_of_an_ended_conversation_and_leaves_the_others_their_own() {
+    let world = World::caller(Value::Null, json!({})).await;
+    let mut chat = world.session("chat", &[dated(user("Hello"), 1_000)]);
+    call(&mut chat, json!(["set", "then", "nightjar"])).await;
+    chat.reset().unwrap();
+    call(&mut chat, json!(["set", "now", "heron"])).await;
+
+    let prune = ["prune", "--older-than", "90d", "--yes"];
+    let listed = world.home.run(&prune).exits(0).stdout;
+    assert!(listed.contains("1 text that these put into shared memory"));
+    assert!(!files_hold(&world.home, "nightjar"));
+    assert_eq!(get(&mut chat, "then").await, Value::Null);
+    assert_eq!(get(&mut chat, "now").await, "heron");
+}
+
+#[tokio::test]
+async fn a_backup_has_the_entries() {
+    let world = World::caller(Value::Null, json!({})).await;
+    let set = json!(["set", "bird", "heron"]);
+    call(&mut world.told("chat", "Hello"), set).await;
+    let restored = Home::new();
+    let copy = restored.write("home/empty", "").with_file_name("creel.db");
+    world.home.run(&["backup", copy.to_str().unwrap()]).exits(0);
+
+    let builder = restored.builder(json!({})).grant_requested();
+    let runtime = builder.build().await.unwrap();
+    let engine = runtime.engine(&component("scope_engine")).await.unwrap();
+    let mut chat = runtime.session("chat", &engine).unwrap();
+    assert_eq!(get(&mut chat, "bird").await, "heron");
 }
 
 #[tokio::test]

@@ -103,6 +103,21 @@ async fn a_subagent_is_in_a_scope_only_together_with_its_parents() {
 }
 
 #[tokio::test]
+async fn a_subagent_of_openclaws_whose_parent_is_not_known_is_in_no_scope() {
+    let world = World::lossless(json!(["agent:main:main", "agent:main:subagent:*"])).await;
+    let mut owner = world.told("agent:main:main", "The garden code is tamarind.");
+    let mut unstored = world.session("agent:main:subagent:1", &[]);
+    let mut orphan = world.told("agent:main:subagent:2", "The garden code is medlar.");
+    let spawned = orphan.spawn("agent:main:subagent:3", SpawnMode::Isolated);
+    let mut its_child = spawned.await.unwrap();
+
+    assert!(!search(&mut owner, "garden").await.contains("medlar"));
+    for session in [&mut unstored, &mut orphan, &mut its_child] {
+        assert!(!search(session, "garden").await.contains("tamarind"));
+    }
+}
+
+#[tokio::test]
 async fn what_was_carried_over_is_found_once_and_what_was_rewound_or_forgotten_not_at_all() {
     let world = World::lossless(json!(["*"])).await;
     let said = ["Fruit: fig", "Fruit: lime", "Fruit: plum"].map(user);

@@ -69,7 +69,11 @@ fn unprivileged(home: &Home, args: &[&str]) -> Output {
 fn a_read_only_store_of_either_format_is_read_and_never_changed() {
     let new = Home::new();
     let import = ["import", "-", "--session", "summarised"];
-    new.pipe(&import, &jsonl(&conversation(3))).exits(0);
+    new.pipe(&import, &jsonl(&conversation(30))).exits(0);
+    new.run(&["compact", "summarised", "-e", "lossless"])
+        .exits(0);
+    // The engine has yet to see these, and would store what it makes of them.
+    new.pipe(&import, &jsonl(&conversation(100))).exits(0);
     for home in [new, old_home()] {
         let file = home.path("home/creel.db");
         let before = fs::read(&file).unwrap();
@@ -81,7 +85,12 @@ fn a_read_only_store_of_either_format_is_read_and_never_changed() {
         for args in [
             &["export", "summarised"][..],
             &["search", "summarised", "--regex", "e"],
-            &["search", "summarised", "river 1"],
+            &["search", "summarised", "the round river"],
+            &["search", "--all", "the round river"],
+            &["export", "summarised", "--active"],
+            &["show", "summarised", "tree"],
+            &["status", "summarised"],
+            &["context", "list", "summarised"],
         ] {
             let (read, expected) = (unprivileged(&home, args), writable.run(args).stdout);
             assert!(read.status.success() && !expected.is_empty(), "{read:?}");

@@ -21,7 +21,7 @@ const TABLES: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
     CREATE TABLE IF NOT EXISTS summaries (summary_id, content);
     CREATE TABLE IF NOT EXISTS summary_parents (summary_id);
     CREATE TABLE IF NOT EXISTS context_items (conversation_id, ordinal, message_id, summary_id);
-    CREATE TABLE IF NOT EXISTS large_files (file_id, mime_type, storage_uri)";
+    CREATE TABLE IF NOT EXISTS large_files (conversation_id, file_id, mime_type, storage_uri)";
 
 pub enum Lcm {
     /// A checkout of its source.

@@ -1,8 +1,8 @@
 //! `creel prune`.
 
-use creel::SpawnMode;
 use creel::search::Query;
-use serde_json::Value;
+use creel::{SpawnMode, Trigger};
+use serde_json::{Value, json};
 
 use super::{dated, exported, open, session_file, session_names, transcript};
 use crate::host::erasing::{database, files_hold};
@@ -76,6 +76,41 @@ async fn old_conversations_before_a_reset_go_and_the_transcript_does_not_bring_t
     (home.pipe(&["import", "-", "-s", "chat"], &session_file(&all))).exits(0);
     assert_eq!(exported(&home, "chat"), [recent, present].concat());
     assert_eq!(rows(&home), 8);
+}
+
+#[tokio::test]
+async fn no_table_keeps_a_row_of_a_pruned_conversation() {
+    let home = Home::new();
+    let mut chat = open(&home, "chat").await;
+    let mut old = dated(0, conversation(30));
+    old[119]["content"][0]["cache_control"] = json!({"type": "ephemeral"});
+    chat.append(openclaw(&old)).unwrap();
+    chat.compact(6_000, Trigger::Manual, None).await.unwrap();
+    // The conversation's last log then has no message of its own.
+    chat.append(openclaw(&[user("Never mind.")])).unwrap();
+    chat.rewind(120).unwrap();
+    chat.reset().unwrap();
+    let filled = || {
+        ["bodies", "headers", "checkpoints", "summaries", "versions"].map(|table| {
+            let sql = format!("SELECT count(*) > 0 FROM {table}");
+            (database(&home).query_row(&sql, [], |row| row.get::<_, bool>(0))).unwrap()
+        })
+    };
+    assert_eq!(filled(), [true; 5]);
+    home.run(&["prune", "--older-than", "8w", "--yes"]).exits(0);
+    assert_eq!(filled(), [false; 5]);
+}
+
+#[tokio::test]
+async fn a_handle_cannot_fork_from_messages_that_were_pruned_under_it() {
+    let home = Home::new();
+    let mut chat = open(&home, "chat").await;
+    chat.append(openclaw(&conversation(2))).unwrap();
+    let behind = chat.clone();
+    chat.rewind(4).unwrap();
+    home.run(&["prune", "--yes"]).exits(0);
+    assert!(behind.fork("whole", 8, None).is_err());
+    assert_eq!(stored(behind.fork("half", 4, None).unwrap().log()).len(), 4);
 }
 
 #[tokio::test]

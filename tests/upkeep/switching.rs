@@ -123,21 +123,28 @@ async fn databases_that_the_real_lossless_claw_wrote_are_taken_over_with_their_f
         let image = json!({"type": "image", "mimeType": "image/png", "data": "iVBORw0KGgoAAAAA"});
         photo["content"].as_array_mut().unwrap().push(image);
         let (book, output) = (user(&words(1, 30_000)), result("c", &words(2, 30_000)));
+        let look = vec![photo, calls(&["c"]), output, assistant("A")];
+        // The beta leaves out a first turn that is large.
         let large = dated(
             0,
-            vec![
-                photo,
-                calls(&["c"]),
-                output,
-                assistant("A"),
-                book,
-                assistant("B"),
-            ],
+            [conversation(1), look, vec![book, assistant("B")]].concat(),
         );
+        let base64 = format!("iVBORw0KGgoA{}", "AAAA".repeat(200));
+        let screenshot = vec![
+            user("Show"),
+            calls(&["d"]),
+            result("d", &base64),
+            assistant("C"),
+        ];
         let home = Home::new();
         lcm.chat(&home, KEY, &large, None);
+        lcm.chat(&home, "other", &dated(50, screenshot), None);
         import(&home);
         assert!(shown(&exported(&home, WAITING)) == shown(&large));
+        assert_eq!(
+            exported(&home, "lcm:other")[2]["content"][1]["data"],
+            base64
+        );
     }
 }
 
@@ -219,6 +226,34 @@ async fn another_conversation_under_the_same_key_gets_nothing_of_the_import() {
     assert_eq!(exported(&home, CHAT).len(), 48 + 8);
 }
 
+#[tokio::test]
+async fn after_a_daily_reset_only_the_profile_that_imported_it_takes_it_over() {
+    let home = Home::new();
+    let (old, today) = (dated(0, conversation(12)), dated(500, conversation(2)));
+    Lcm::StandIn.chat(&home, KEY, &old, None);
+    let mut import = home.command(&["import", FILE]);
+    assert!(
+        import
+            .env("CREEL_PROFILE", "0a1b2c3d")
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    let mut stranger = open(&home, "agent:main:main@ffffffff").await;
+    stranger.mirror(transcript(&today)).unwrap();
+    assert_eq!(exported(&home, stranger.name()), today);
+
+    let mut chat = open(&home, CHAT).await;
+    for length in [0, 4, 8] {
+        chat.mirror(transcript(&today[..length])).unwrap();
+        assert_eq!(stored(chat.log()), today[..length]);
+        let all = [&old, &today[..length]].concat();
+        assert_eq!(shown(&exported(&home, CHAT)), shown(&all));
+    }
+    assert_eq!(session_names(&home), [CHAT, stranger.name()]);
+}
+
 #[test]
 fn only_its_own_files_are_read_and_a_lost_one_or_a_damaged_chat_keeps_no_other_out() {
     let home = Home::new();
@@ -230,7 +265,7 @@ fn only_its_own_files_are_read_and_a_lost_one_or_a_damaged_chat_keeps_no_other_o
     let own = home.write("claw/file_1.txt", "The whole text");
     let paths = [own, home.path("file_2.txt"), home.write("id_rsa", "A key")];
     for (id, path) in (1..).zip(paths) {
-        let sql = "INSERT INTO large_files VALUES ('file_' || ?, 'text/plain', ?)";
+        let sql = "INSERT INTO large_files VALUES (1, 'file_' || ?, 'text/plain', ?)";
         db.execute(sql, (id, path.to_str())).unwrap();
     }
     db.execute_batch(

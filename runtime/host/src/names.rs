@@ -1,4 +1,4 @@
-//! The two parts of a session's name.
+//! What a session's name says.
 
 /// A session's name as people know it, and the suffix by which the OpenClaw plugin tells apart the
 /// profiles that share a store: `@` and eight hex digits. The suffix is empty if there is none.
@@ -8,4 +8,14 @@ pub fn split_profile(name: &str) -> (&str, &str) {
         Some((key, digest)) if is_digest(digest) => name.split_at(key.len()),
         _ => (name, ""),
     }
+}
+
+/// The `ID` and the rest of a name that begins `agent:ID:`, as OpenClaw's do.
+pub(crate) fn split_agent(name: &str) -> Option<(&str, &str)> {
+    name.strip_prefix("agent:")?.split_once(':')
+}
+
+/// Whether it is the name of one of OpenClaw's subagents.
+pub(crate) fn is_subagent(name: &str) -> bool {
+    split_agent(name).is_some_and(|(_, rest)| rest.starts_with("subagent:"))
 }

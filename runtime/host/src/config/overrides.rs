@@ -5,6 +5,7 @@ use wildmatch::WildMatch;
 
 use super::ConfigError;
 use super::section::Section;
+use crate::names::split_agent;
 
 /// Keys that replace those of an engine's `config` where both patterns match.
 #[derive(Clone, Debug)]
@@ -32,7 +33,7 @@ impl Override {
 
     /// A session's agent is the `ID` of a name that begins `agent:ID:`.
     pub fn applies(&self, session: &str, model: Option<&str>) -> bool {
-        let agent = (session.strip_prefix("agent:")).and_then(|rest| Some(rest.split_once(':')?.0));
+        let agent = split_agent(session).map(|(agent, _)| agent);
         let allows = |pattern: &Option<WildMatch>, name: Option<&str>| {
             (pattern.as_ref()).is_none_or(|it| name.is_some_and(|name| it.matches(name)))
         };

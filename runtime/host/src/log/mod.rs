@@ -44,33 +44,38 @@ pub struct Log {
 
 impl Log {
     pub(crate) fn open(store: &Store, id: i64) -> Result<Self> {
-        let log = Self {
-            store: store.clone(),
-            segments: store.lineage(id)?.into(),
-            pages: Arc::default(),
-            versions: Arc::default(),
-        };
-        log.rebuild_if_stale()?;
-        log.with_stored_versions()
+        Self::empty(store).reopen(id)
     }
 
     /// The log of a session that is not in the store. No stored log has its id.
     pub(crate) fn empty(store: &Store) -> Self {
+        let own = Segment {
+            log: 0,
+            conversation: 0,
+            seqs: 0..0,
+        };
         Self {
             store: store.clone(),
-            segments: [Segment { log: 0, seqs: 0..0 }].into(),
+            segments: [own].into(),
             pages: Arc::default(),
             versions: Arc::default(),
         }
     }
 
-    /// The present state of log `id`, keeping the headers in memory if that is this log.
+    /// The present state of log `id`. What that shares with this one is not read again.
     pub(crate) fn reopen(&self, id: i64) -> Result<Self> {
-        let mut log = Self::open(&self.store, id)?;
-        if id == self.id() {
-            log.pages = self.pages.clone();
-        }
-        Ok(log)
+        let (segments, shared) = self.store.lineage(id, &self.segments)?;
+        let log = Self {
+            store: self.store.clone(),
+            segments: segments.into(),
+            pages: match id == self.id() {
+                true => self.pages.clone(),
+                false => Arc::default(),
+            },
+            versions: Arc::default(),
+        };
+        log.rebuild_if_stale(shared..log.segments.len())?;
+        log.with_stored_versions()
     }
 
     /// This log as it was, or is known to be, at another length within its own segment.
@@ -87,12 +92,16 @@ impl Log {
 
     /// Tells it from every other log in the store. A branch or a reset has a new one.
     pub fn id(&self) -> i64 {
-        self.segments[self.segments.len() - 1].log
+        self.own_segment().log
     }
 
-    /// The id of the oldest log that this one continues, or else its own.
-    pub(crate) fn first_id(&self) -> i64 {
-        self.segments[0].log
+    /// The id of its conversation, which a rewind keeps and a reset or a fork does not.
+    pub(crate) fn conversation(&self) -> i64 {
+        self.own_segment().conversation
+    }
+
+    fn own_segment(&self) -> &Segment {
+        &self.segments[self.segments.len() - 1]
     }
 
     /// Lets go of the headers in memory, for when most will not be read again.
@@ -106,7 +115,7 @@ impl Log {
 
     /// How many messages it has.
     pub fn len(&self) -> u32 {
-        self.segments[self.segments.len() - 1].seqs.end
+        self.own_segment().seqs.end
     }
 
     /// Whether it has none.
@@ -247,9 +256,9 @@ impl Log {
         self.segments[first..]
             .iter()
             .take_while(move |it| it.seqs.start < range.end)
-            .filter_map(move |&Segment { log, ref seqs }| {
-                let seqs = seqs.start.max(range.start)..seqs.end.min(range.end);
-                (!seqs.is_empty()).then_some(Segment { log, seqs })
+            .filter_map(move |it| {
+                let seqs = it.seqs.start.max(range.start)..it.seqs.end.min(range.end);
+                (!seqs.is_empty()).then(|| it.with_seqs(seqs))
             })
     }
 

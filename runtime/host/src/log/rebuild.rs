@@ -3,6 +3,7 @@
 //! A log is rebuilt when it is first opened, a batch to a transaction. So memory stays bounded,
 //! other sessions go on, and a rebuild that is killed resumes where it stopped.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use creel_support::blocking::blocking;
@@ -11,12 +12,23 @@ use super::{Log, Prepared, Result, Segment};
 use crate::store::Durability;
 
 impl Log {
-    pub(crate) fn rebuild_if_stale(&self) -> Result<()> {
+    /// Erasing a session voids the index entries of the messages that its forks have inherited.
+    /// Nothing else goes stale while a log is open.
+    pub(crate) fn reindex_inherited(&self) -> Result<()> {
+        let is_inherited = |it: &Segment| it.conversation != self.conversation();
+        self.rebuild_if_stale(0..self.segments.partition_point(is_inherited))
+    }
+
+    /// Looks at the segments in these places.
+    pub(super) fn rebuild_if_stale(&self, mut places: Range<usize>) -> Result<()> {
         // The oldest segment comes first, since each header depends on those before it.
-        while let Some((place, from)) = self.store.first_stale(&self.segments)? {
+        while !places.is_empty()
+            && let Some((fresh, from)) = self.store.first_stale(&self.segments[places.clone()])?
+        {
+            places.start += fresh;
             let through_segment = Self {
                 store: self.store.clone(),
-                segments: self.segments[..=place].into(),
+                segments: self.segments[..=places.start].into(),
                 pages: Arc::default(),
                 versions: Arc::default(),
             };
@@ -28,7 +40,9 @@ impl Log {
     fn rebuild_batch(&self, from: u32) -> Result<()> {
         let batch = Prepared::batch(&mut self.keyed(from..self.len()))?;
         let (log, seqs) = (self.id(), from..from + batch.len() as u32);
-        let digests = self.store.request_digests(&Segment { log, seqs })?;
+        let digests = self
+            .store
+            .request_digests(&self.own_segment().with_seqs(seqs))?;
         let before = self.at_length(from);
         let rows = before.rows_answering(&Vec::from_iter(&batch), digests)?;
         (self.store).write(Durability::Rebuilt, |tx| tx.replace_stale(log, from, &rows))

@@ -121,8 +121,15 @@ impl Runtime {
         })
     }
 
-    /// Erases a session with its branches, index, state and summaries, and its subagents at any
-    /// depth. Returns the names of all that are gone, once no file holds their text.
+    /// The sessions that forgetting this one would leave with some of its messages, each with how
+    /// many, the most first. They are [forks](crate::Session::fork) of it, or it is one of theirs.
+    pub fn sharers(&self, session: &str) -> Result<Vec<(String, u32)>> {
+        Ok(self.0.store.sharers(session)?)
+    }
+
+    /// Erases a session with its branches, index, state, summaries and shared memory, and its
+    /// subagents at any depth. Returns the names of all that are gone, once no file holds their
+    /// text, other than what [`sharers`](Self::sharers) have too.
     pub fn forget(&self, session: &str) -> Result<Vec<String>> {
         let forgotten = self.0.store.forget(session);
         self.0.rendered.clear();

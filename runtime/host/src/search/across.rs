@@ -4,7 +4,8 @@
 //! each log has its own rare words, so the lists are merged by the keywords that their snippets show.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::ops::Range;
 use std::time::Instant;
 
 use super::question::Question;
@@ -35,6 +36,10 @@ pub(crate) struct Across<'a> {
     skip_tools: &'a [String],
     is_cancelled: &'a (dyn Fn() -> bool + Sync),
     started: Instant,
+    /// For each log, where the part ends that some conversation has taken on to search.
+    covered: HashMap<i64, u32>,
+    /// The messages that each conversation has taken on, by its id.
+    shares: HashMap<i64, Range<u32>>,
     pub is_partial: bool,
     /// About how many bytes it has read.
     pub work: u64,
@@ -43,8 +48,7 @@ pub(crate) struct Across<'a> {
 /// The hits in one conversation, which is None for the caller's own.
 struct Found<'c> {
     conversation: Option<&'c Conversation>,
-    /// Each with the id of its row, by which a message that two logs share is known.
-    hits: Vec<(i64, Hit)>,
+    hits: Vec<Hit>,
 }
 
 impl<'a> Across<'a> {
@@ -60,6 +64,8 @@ impl<'a> Across<'a> {
             skip_tools,
             is_cancelled,
             started: Instant::now(),
+            covered: HashMap::new(),
+            shares: HashMap::new(),
             is_partial: false,
             work: 0,
         }
@@ -74,7 +80,7 @@ impl<'a> Across<'a> {
         let limit = self.query.limit.min(MAX_HITS);
         let mut found = vec![Found {
             conversation: None,
-            hits: self.in_log(own, self.query)?,
+            hits: self.in_log(own, 0, limit)?,
         }];
         let mut others = Vec::from_iter(others);
         if !self.query.regex && others.len() > limit as usize {
@@ -102,13 +108,8 @@ impl<'a> Across<'a> {
                 self.is_partial = true;
                 break;
             }
-            let query = Query {
-                limit,
-                seqs: conversation.own.clone(),
-                ..self.query.clone()
-            };
             let log = Log::open(self.store, conversation.log).map_err(SearchError::from);
-            match log.and_then(|log| self.in_log(&log, &query)) {
+            match log.and_then(|log| self.in_log(&log, conversation.repeated, limit)) {
                 // Its session has just been forgotten.
                 Err(SearchError::Store(StoreError::Conflict)) => {}
                 hits => found.push(Found {
@@ -120,12 +121,32 @@ impl<'a> Across<'a> {
         Ok(found)
     }
 
-    fn in_log(&mut self, log: &Log, query: &Query) -> Result<Vec<(i64, Hit)>, SearchError> {
-        let matches = run(log, query, self.skip_tools, &|| self.must_stop())?;
+    fn in_log(&mut self, log: &Log, repeated: u32, limit: u32) -> Result<Vec<Hit>, SearchError> {
+        let query = Query {
+            limit,
+            seqs: self.share_of(log, repeated),
+            ..self.query.clone()
+        };
+        let matches = run(log, &query, self.skip_tools, &|| self.must_stop())?;
         self.work += matches.work;
         self.is_partial |= matches.stopped_at.is_some();
-        let with_row = |hit: Hit| (log.row_id(hit.seq), hit);
-        Ok(matches.hits.into_iter().map(with_row).collect())
+        Ok(matches.hits)
+    }
+
+    /// The messages of a log to search, so that none is found twice. A start that forks share goes
+    /// to the first of them that is searched, and a `repeated` end to the next conversation.
+    fn share_of(&mut self, log: &Log, repeated: u32) -> Range<u32> {
+        let take_on = || {
+            let mut start = 0;
+            for segment in log.segments() {
+                let covered = self.covered.entry(segment.log).or_default();
+                start = start.max(segment.seqs.end.min(*covered));
+                *covered = segment.seqs.end.max(*covered);
+            }
+            start..log.len().saturating_sub(repeated).max(start)
+        };
+        let share = self.shares.entry(log.conversation());
+        share.or_insert_with(take_on).clone()
     }
 
     fn must_stop(&self) -> bool {
@@ -138,11 +159,10 @@ impl<'a> Across<'a> {
             true => found.iter().map(times).collect(),
             false => scores(&found, &Question::parse(&self.query.text)),
         };
-        let (mut merged, mut seen) = (Vec::new(), HashSet::new());
+        let mut merged = Vec::new();
         for (Found { conversation, hits }, ranks) in found.into_iter().zip(ranks) {
-            for ((row, hit), rank) in hits.into_iter().zip(ranks) {
-                merged.extend(seen.insert(row).then_some((rank, (conversation, hit))));
-            }
+            let hits = hits.into_iter().map(|hit| (conversation, hit));
+            merged.extend(ranks.into_iter().zip(hits));
         }
         merged.sort_by_key(|&(rank, _)| Reverse(rank));
         merged.into_iter().map(|(_, hit)| hit).collect()
@@ -151,7 +171,7 @@ impl<'a> Across<'a> {
 
 /// Each hit's time, but never later than that of the hit before it, so the list keeps its order.
 fn times(found: &Found) -> Vec<u64> {
-    let times = found.hits.iter().map(|(_, hit)| hit.time_ms);
+    let times = found.hits.iter().map(|hit| hit.time_ms);
     let mut last = times.clone().flatten().next().unwrap_or(0);
     let not_later = |time: Option<u64>| {
         last = last.min(time.unwrap_or(last));
@@ -163,7 +183,7 @@ fn times(found: &Found) -> Vec<u64> {
 /// Each hit's BM25 score among all the snippets, adjusted so that every list keeps its order.
 fn scores(found: &[Found], question: &Question) -> Vec<Vec<u64>> {
     let mut counts = vec![0.0_f32; question.keywords.len()];
-    let mut weigh = |(_, hit): &(i64, Hit)| {
+    let mut weigh = |hit: &Hit| {
         let mut weights = Vec::new();
         keywords::weigh(&hit.snippet, |keyword, weight| {
             weights.extend(question.position(keyword).map(|place| (place, weight)));

@@ -71,9 +71,7 @@ impl<'a> Ranking<'a> {
             true => usize::MAX,
             false => MOST_POSTINGS,
         };
-        if !segments.is_empty() {
-            log.rebuild_if_stale()?;
-        }
+        log.reindex_inherited()?;
         let postings = log.store().postings(&segments, &keywords, most)?;
 
         let (mut candidates, mut rarity) = (Vec::new(), Vec::new());

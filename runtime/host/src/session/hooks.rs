@@ -23,7 +23,7 @@ impl Runtime {
     /// the calls to this engine's tools, as [`Session::search`] does.
     pub fn search_all(&self, query: &Query, engine: &Engine) -> Result<AllMatches, SearchError> {
         let (store, skipped) = (&self.0.store, own_tools(engine));
-        let all = store.conversations(&store.session_rows(None)?)?;
+        let all = store.conversations(&store.session_rows()?)?;
         let mut across = Across::new(store, query, &skipped, &|| false);
         let hits = across.search(&Log::empty(store), &all)?.into_iter();
         let hits = hits.filter_map(|(conversation, hit)| Some((conversation?.clone(), hit)));
@@ -78,8 +78,13 @@ impl Session {
     /// failed tool result, for the model to read.
     pub async fn call_tool(&mut self, name: &str, arguments: &str) -> Result<ToolOutput> {
         let output = with_restarts!(self, self.call_tool_once(name, arguments).await);
-        let safe = |text: String| escape_tags(&text).into_owned();
-        Ok(self.conclude(output).await?.map(safe).map_err(safe))
+        self.conclude(output).await.map(escaped)
+    }
+
+    /// What [`call_tool`](Self::call_tool) would give. It stores nothing and asks no model.
+    pub async fn preview_tool(&self, name: &str, arguments: &str) -> Result<ToolOutput> {
+        let mut copy = self.clone();
+        with_restarts!(copy, copy.detached()?.call_tool_once(name, arguments).await).map(escaped)
     }
 
     /// The search that the engine's tools get.
@@ -195,4 +200,9 @@ impl Session {
         let situation = self.situation(&self.like_last_request()).await?;
         self.runner.dispose(&mut self.history, &situation).await
     }
+}
+
+fn escaped(output: ToolOutput) -> ToolOutput {
+    let safe = |text: String| escape_tags(&text).into_owned();
+    output.map(safe).map_err(safe)
 }

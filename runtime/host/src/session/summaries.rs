@@ -271,7 +271,8 @@ impl Summaries {
         meter.credit(tokens_by_log(log)?);
         let summary = self.ask(self.summarizer.summarize(&job, meter)).await;
         if let Ok(summary) = &summary {
-            log.store().add_summary(session, &key, summary)?;
+            log.store()
+                .add_summary((session, log.conversation()), &key, summary)?;
         }
         self.note_outcome(summary.as_ref().err());
         Ok(summary)

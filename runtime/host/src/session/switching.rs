@@ -19,8 +19,14 @@ pub enum Switched {
 impl Runtime {
     /// Stores what lossless-claw holds of the chat with this key, as the session `lcm:KEY`. The
     /// chat's own session takes it over in [`mirror`](super::Session::mirror), if its transcript
-    /// shares a message with it.
-    pub async fn import_for_chat(&self, key: &str, mut chat: Outline) -> Result<Switched> {
+    /// shares a message with it, or if it is of this OpenClaw `profile`: the eight digits that end
+    /// its name.
+    pub async fn import_for_chat(
+        &self,
+        key: &str,
+        profile: Option<&str>,
+        mut chat: Outline,
+    ) -> Result<Switched> {
         let first = chat.messages(0..chat.items.len()).next().transpose();
         let opening = (first.map_err(Error::Transcript)?).map_or(0, |it| it.0.fingerprint());
         if let Some(name) = adopter(&self.0.store, key, opening)? {
@@ -30,7 +36,7 @@ impl Runtime {
         let (name, engine) = (waiting_name(key), self.engine("legacy").await?);
         let mut session = self.session(&name, &engine)?;
         let imported = session.import(chat)?;
-        session.history.await_chat(opening)?;
+        session.history.await_chat(opening, profile)?;
         session.save()?;
 
         // A chat that creel follows already is mirrored whole only once its bookmark is of no use.

@@ -30,6 +30,19 @@ impl Tx<'_> {
         self.delete_session(other)
     }
 
+    /// Passes what was kept for a session's abandoned conversation to its present one.
+    pub fn pass_on_conversation(&self, session: SessionId, abandoned: i64) -> Result<()> {
+        for table in ["memories", "summaries"] {
+            let sql = format!(
+                "UPDATE {table} SET conversation = (
+                     SELECT conversation FROM logs WHERE id = (SELECT log FROM sessions WHERE id = ?1))
+                 WHERE session = ?1 AND conversation = ?2"
+            );
+            self.run(&sql, [session, abandoned])?;
+        }
+        Ok(())
+    }
+
     /// Records how a log lies against its transcript: see [`ResetLog`].
     pub fn align_log(&self, log: i64, more_resets: i64, prelude: u32) -> Result<()> {
         let sql = "UPDATE logs SET skipped = skipped + ?, prelude = ? WHERE id = ?";

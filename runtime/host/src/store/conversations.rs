@@ -1,8 +1,5 @@
 //! The conversations in the store: what each session held between two resets.
 
-use std::collections::HashMap;
-use std::ops::Range;
-
 use super::{Result, SessionId, Store, all};
 
 /// What decides whether a session is in a scope, and where its messages are.
@@ -26,23 +23,34 @@ pub struct Conversation {
     /// Its last log.
     pub(crate) log: i64,
     pub(crate) length: u32,
-    /// The messages to search, so that none is found twice: not those that a fork inherited, nor
-    /// those that the next conversation repeats.
-    pub(crate) own: Range<u32>,
+    /// How many of its last messages the next conversation repeats.
+    pub(crate) repeated: u32,
 }
 
 impl Store {
-    /// All sessions, or the one with this name. Those that changed last come first.
-    pub fn session_rows(&self, name: Option<&str>) -> Result<Vec<SessionRow>> {
-        let sql = "SELECT id, name, parent, log FROM sessions WHERE ?1 IS NULL OR name = ?1
-                   ORDER BY updated_ms DESC, id DESC";
+    /// Every session. Those that changed last come first.
+    pub fn session_rows(&self) -> Result<Vec<SessionRow>> {
+        let sql = "SELECT id, name, parent, log FROM sessions ORDER BY updated_ms DESC, id DESC";
+        self.query_sessions(sql, [])
+    }
+
+    /// A session and those above it, the nearest first. Empty if it is not stored.
+    pub fn ancestry(&self, name: &str) -> Result<Vec<SessionRow>> {
+        let sql = "WITH RECURSIVE up AS (
+                       SELECT * FROM sessions WHERE name = ? UNION
+                       SELECT sessions.* FROM up JOIN sessions ON sessions.id = up.parent)
+                   SELECT id, name, parent, log FROM up";
+        self.query_sessions(sql, [name])
+    }
+
+    fn query_sessions(&self, sql: &str, params: impl rusqlite::Params) -> Result<Vec<SessionRow>> {
         let row = |(id, name, parent, log)| SessionRow {
             id,
             name,
             parent,
             log,
         };
-        let rows = self.read(|db| all(db, sql, [name]))?;
+        let rows = self.read(|db| all(db, sql, params))?;
         Ok(rows.into_iter().map(row).collect())
     }
 
@@ -50,25 +58,17 @@ impl Store {
     pub fn conversations(&self, sessions: &[SessionRow]) -> Result<Vec<Conversation>> {
         let mut conversations = Vec::new();
         for session in sessions {
-            // The branches of one conversation all follow the same reset.
-            let sql = "SELECT id, previous, carried, length, min(id) OVER branches,
-                              min(start) OVER branches
-                       FROM logs WHERE session = ? WINDOW branches AS (PARTITION BY previous)";
-            type Row = (i64, Option<i64>, u32, u32, u32, u32);
-            let rows = self.read(|db| all::<Row>(db, sql, [session.id]))?;
-            let mut logs: HashMap<_, _> = rows.into_iter().map(|row| (row.0, row)).collect();
-            let (mut next, mut resets_ago, mut repeated) = (Some(session.log), 0, 0);
-            while let Some(row) = next.and_then(|log| logs.remove(&log)) {
-                let (log, previous, carried, length, id, start) = row;
-                conversations.extend((length > 0).then(|| Conversation {
+            let (logs, mut repeated) = (self.logs_across_resets(session.log)?, 0);
+            for (resets_ago, log) in (0..).zip(logs.into_iter().rev()) {
+                conversations.extend((log.length > 0).then(|| Conversation {
                     session: session.name.clone(),
                     resets_ago,
-                    id,
-                    log,
-                    length,
-                    own: start..length.saturating_sub(repeated),
+                    id: log.conversation as u32,
+                    log: log.log,
+                    length: log.length,
+                    repeated,
                 }));
-                (next, resets_ago, repeated) = (previous, resets_ago + 1, carried);
+                repeated = log.carried;
             }
         }
         Ok(conversations)

@@ -3,10 +3,10 @@
 //! A session vanishes in one commit. Its logs then have no owner, and stay listed until they are
 //! empty, so the next erasure finishes one that a crash cut short.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::params;
 
@@ -14,7 +14,16 @@ use super::logs::ENGINE_TABLES;
 use super::{Durability, Result, SessionId, Store, StoreError, Tx, all, connection, first, row_id};
 use creel_support::blocking::blocking;
 
-const ROWS_AT_ONCE: u32 = 2_000;
+/// The tables that hold text of a log's beside its messages, even once a reset has ended it.
+const HISTORY_TABLES: [&str; 2] = ["checkpoints", "versions"];
+const ROWS_AT_ONCE: u32 = 128;
+/// How long one transaction goes on before it lets other writers in.
+const LOCK_TIME: Duration = Duration::from_millis(30);
+/// The session with a name, and its subagents at any depth.
+pub(super) const FAMILY: &str = "family (id, name) AS (
+                                     SELECT id, name FROM sessions WHERE name = ? UNION
+                                     SELECT child.id, child.name FROM sessions child
+                                     JOIN family ON child.parent = family.id)";
 /// Selects an unfinished erasure. Its session is gone, so nobody can look up its profile's suffix.
 const ASKED: &str = "asked = ?1 OR (substr(asked, 1, length(asked) - 8) = ?1 || '@')";
 /// How long `forget` waits for readers of the erased pages.
@@ -66,20 +75,31 @@ impl Store {
     /// the newest first: a log is newer than its base, so each base is freed before its turn comes.
     pub(super) fn delete_logs(&self, query: &str) -> Result<()> {
         let (mut deleted, mut rekeyed) = (0, HashSet::new());
-        for (log,) in self.read(|db| all(db, query, []))? {
-            self.in_steps(|tx| {
+        let mut logs = VecDeque::from(self.read(|db| all::<(i64,)>(db, query, []))?);
+        self.in_steps(|tx| {
+            if let Some(&(log,)) = logs.front() {
                 let rows = tx.delete_newest_rows(log, &mut rekeyed)?;
                 deleted += u64::from(rows);
-                Ok(rows == ROWS_AT_ONCE)
-            })?;
-        }
+                logs.pop_front_if(|_| rows < ROWS_AT_ONCE);
+            }
+            Ok(!logs.is_empty())
+        })?;
         self.in_steps(|tx| tx.shrink_index(&mut deleted))
     }
 
-    /// Repeats a step while it says that there is more, and lets other writers in between.
-    fn in_steps(&self, mut step: impl FnMut(&Tx) -> Result<bool>) -> Result<()> {
+    /// Repeats a short step while it says that there is more, and lets other writers in between.
+    pub(super) fn in_steps(&self, mut step: impl FnMut(&Tx) -> Result<bool>) -> Result<()> {
+        let mut for_a_while = |tx: &Tx| {
+            let started = Instant::now();
+            while step(tx)? {
+                if started.elapsed() > LOCK_TIME {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        };
         blocking(|| {
-            while self.write(Durability::Derived, &mut step)? {
+            while self.write(Durability::Derived, &mut for_a_while)? {
                 std::thread::sleep(connection::LOCK_POLL * 2);
             }
             Ok(())
@@ -119,12 +139,8 @@ impl Store {
 impl Tx<'_> {
     /// Returns the names of the sessions that this call or an unfinished earlier one deleted.
     fn delete_family(&self, name: &str) -> Result<Vec<String>> {
-        let sql = "WITH RECURSIVE family (id, name) AS (
-                       SELECT id, name FROM sessions WHERE name = ? UNION
-                       SELECT child.id, child.name FROM sessions child
-                       JOIN family ON child.parent = family.id)
-                   SELECT id, name FROM family ORDER BY id";
-        for (id, member) in all::<(SessionId, String)>(self.0, sql, [name])? {
+        let sql = format!("WITH RECURSIVE {FAMILY} SELECT id, name FROM family ORDER BY id");
+        for (id, member) in all::<(SessionId, String)>(self.0, &sql, [name])? {
             self.delete_session(id)?;
             let sql = "INSERT OR IGNORE INTO forgetting VALUES (?, ?)";
             self.run(sql, [name, &member])?;
@@ -136,8 +152,8 @@ impl Tx<'_> {
 
     /// Deletes all of a session but its logs and their messages, which may be many.
     pub(super) fn delete_session(&self, id: SessionId) -> Result<()> {
-        self.delete_memories(id)?;
-        for table in ENGINE_TABLES.into_iter().chain(["checkpoints", "versions"]) {
+        self.delete_memories(id, None)?;
+        for table in ENGINE_TABLES.into_iter().chain(HISTORY_TABLES) {
             let logs = "SELECT id FROM logs WHERE session = ?";
             self.run(&format!("DELETE FROM {table} WHERE log IN ({logs})"), [id])?;
         }
@@ -158,7 +174,9 @@ impl Tx<'_> {
         let Some((session, is_erased, start, length, inherited)) = row else {
             return Ok(0);
         };
-        self.run("DELETE FROM checkpoints WHERE log = ?", [log])?;
+        for table in HISTORY_TABLES {
+            self.run(&format!("DELETE FROM {table} WHERE log = ?"), [log])?;
+        }
         let kept = (length.saturating_sub(ROWS_AT_ONCE)).max(inherited.unwrap_or(start));
         if kept < length {
             let rows = row_id(log, kept)..row_id(log, length);

@@ -1,6 +1,7 @@
-//! Which session holds the message that has a key.
+//! Which sessions hold a message. There may be several, since a fork shares those of its source.
 
-use super::{Result, Store, first};
+use super::erase::FAMILY;
+use super::{Result, Store, all, first};
 
 /// A session whose present log has a certain message.
 #[derive(Clone, Debug)]
@@ -15,7 +16,28 @@ pub struct Holder {
 }
 
 impl Store {
-    /// Of several, the one with the fewest messages after it, and then the one changed last.
+    /// The sessions outside this one's family that share messages with it, each with how many. Those
+    /// that share most come first.
+    pub fn sharers(&self, name: &str) -> Result<Vec<(String, u32)>> {
+        // `up` is what the family's logs hold or continue, and `down` adds what continues that.
+        let sql = format!(
+            "WITH RECURSIVE {FAMILY},
+                 up (log, shared) AS (
+                     SELECT logs.id, length FROM family JOIN logs ON session = family.id UNION
+                     SELECT base, start FROM up JOIN logs ON id = log WHERE base NOT NULL),
+                 down (log, shared) AS (
+                     SELECT log, max(shared) FROM up GROUP BY log UNION
+                     SELECT id, min(shared, start) FROM down JOIN logs ON base = log
+                     WHERE id NOT IN (SELECT log FROM up))
+             SELECT name, max(shared) AS most FROM down
+             JOIN logs ON logs.id = down.log JOIN sessions ON sessions.id = session
+             WHERE session NOT IN (SELECT id FROM family) GROUP BY name ORDER BY most DESC, name"
+        );
+        self.read(|db| all(db, &sql, [name]))
+    }
+
+    /// The session that has the message with this key. Of several, it is the one with the fewest
+    /// messages after it, and then the one changed last.
     pub fn holder(&self, key: &str) -> Result<Option<Holder>> {
         let sql = "WITH RECURSIVE heirs (log, seq) AS (
                        SELECT row >> 32, row & 0xffffffff FROM bodies WHERE key = ? UNION ALL

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rusqlite::params;
+use serde_json::json;
 
-use super::{Result, SessionId, Store, Tx, first};
+use super::{Result, SessionId, Store, StoreError, Tx, all, first};
 
 /// What an entry costs beyond its text, so that empty ones are not free.
 const ROW_BYTES: u64 = 64;
@@ -55,25 +56,30 @@ impl Store {
         keys: Range<&str>,
         mut visit: impl FnMut(Memory) -> bool,
     ) -> Result<()> {
-        let sql = "SELECT m.id, m.session, key, value, time_ms, iif(own.id IS NULL, name, NULL)
-                   FROM memories m JOIN sessions ON sessions.id = m.session
-                   LEFT JOIN logs own ON own.id = ?1 AND own.session = m.session
-                                         AND own.previous IS m.previous
-                   WHERE engine = ?2 AND key >= ?3 AND key < ?4 ORDER BY key, m.id DESC";
         self.read(|db| {
-            let mut statement = db.prepare_cached(sql)?;
-            let mut rows = statement.query(params![log, engine, keys.start, keys.end])?;
-            while let Some(row) = rows.next()? {
-                let session: Option<String> = row.get(5)?;
-                if session.is_some() && !sessions.contains(&row.get(1)?) {
-                    continue;
-                }
+            let db = &db.unchecked_transaction()?;
+            let sql = "SELECT session, conversation FROM logs WHERE id = ?";
+            let (own_session, own) = first::<(SessionId, i64)>(db, sql, [log])?.unwrap_or_default();
+            // The index alone answers this, so no text is read to be sorted, and none out of reach.
+            let sql = "SELECT id, conversation FROM memories
+                       WHERE session IN (SELECT value FROM json_each(?)) AND engine = ?
+                       AND key >= ? AND key < ? AND (? OR conversation = ?) ORDER BY key, id DESC";
+            let (is_wide, searched) = match sessions.is_empty() {
+                true => (false, json!([own_session]).to_string()),
+                false => (true, json!(sessions).to_string()),
+            };
+            let values = params![searched, engine, keys.start, keys.end, is_wide, own];
+            for (id, conversation) in all::<(i64, i64)>(db, sql, values)? {
+                let sql = "SELECT key, value, time_ms, name FROM memories
+                           JOIN sessions ON sessions.id = session WHERE memories.id = ?";
+                let row = first::<(_, _, i64, _)>(db, sql, [id])?;
+                let (key, value, time_ms, name) = row.ok_or(StoreError::Conflict)?;
                 let memory = Memory {
-                    id: row.get(0)?,
-                    key: row.get(2)?,
-                    value: row.get(3)?,
-                    time_ms: row.get::<_, i64>(4)?.cast_unsigned(),
-                    session,
+                    id,
+                    key,
+                    value,
+                    time_ms: time_ms.cast_unsigned(),
+                    session: (conversation != own).then_some(name),
                 };
                 if !visit(memory) {
                     break;
@@ -86,8 +92,7 @@ impl Store {
     /// The size of what an engine has written from a log's conversation.
     pub fn memory_bytes(&self, (log, engine): (i64, &str)) -> Result<u64> {
         let sql = "SELECT ifnull(sum(?3 + octet_length(key) + octet_length(value)), 0)
-                   FROM memories m JOIN logs ON logs.session = m.session
-                                                AND logs.previous IS m.previous
+                   FROM logs JOIN memories USING (session, conversation)
                    WHERE logs.id = ?1 AND engine = ?2";
         let row = self.read(|db| first(db, sql, params![log, engine, ROW_BYTES as i64]))?;
         Ok(row.map_or(0, |(bytes,): (i64,)| bytes.cast_unsigned()))
@@ -104,28 +109,33 @@ impl Tx<'_> {
             self.run("DELETE FROM memories WHERE id = ?", [id])?;
         }
         for (key, (value, time_ms)) in &writes.added {
-            let sql = "INSERT INTO memories (session, previous, engine, key, value, time_ms)
-                       SELECT session, previous, ?2, ?3, ?4, ?5 FROM logs WHERE id = ?1";
+            let sql = "INSERT INTO memories (session, conversation, engine, key, value, time_ms)
+                       SELECT session, conversation, ?2, ?3, ?4, ?5 FROM logs WHERE id = ?1";
             self.run(sql, params![log, engine, key, value, time_ms.cast_signed()])?;
         }
         Ok(())
     }
 
-    /// Deletes a session's entries. The last plans of their engines go too, since a note in one may
-    /// quote an entry, and the sessions that had those plans are told to read the store again.
-    pub(super) fn delete_memories(&self, session: SessionId) -> Result<()> {
-        let logs = "SELECT log FROM engines
-                    WHERE engine IN (SELECT engine FROM memories WHERE session = ?1)";
-        let has_any = "SELECT 1 FROM memories WHERE session = ?";
-        if first::<(i64,)>(self.0, has_any, [session])?.is_none() {
-            return Ok(());
-        }
-        for sql in [
-            format!("DELETE FROM accepted_plans WHERE log IN ({logs})"),
-            format!("UPDATE sessions SET revision = revision + 1 WHERE log IN ({logs})"),
-            "DELETE FROM memories WHERE session = ?1".into(),
-        ] {
-            self.run(&sql, [session])?;
+    /// Deletes the entries of a session, or of one of its conversations. The last plans of their
+    /// engines go too, since a note in one may quote an entry.
+    pub(super) fn delete_memories(
+        &self,
+        session: SessionId,
+        conversation: Option<i64>,
+    ) -> Result<()> {
+        let sql =
+            "DELETE FROM memories WHERE session = ?1 AND conversation = ifnull(?2, conversation)
+                   RETURNING engine";
+        let engines = all::<(String,)>(self.0, sql, params![session, conversation])?;
+        for (engine,) in BTreeSet::from_iter(engines) {
+            let logs = "SELECT log FROM engines WHERE engine = ?";
+            for sql in [
+                format!("DELETE FROM accepted_plans WHERE log IN ({logs})"),
+                // This has each handle that holds such a plan read the store again.
+                format!("UPDATE sessions SET revision = revision + 1 WHERE log IN ({logs})"),
+            ] {
+                self.run(&sql, [&engine])?;
+            }
         }
         Ok(())
     }

@@ -83,7 +83,7 @@ impl Store {
         let rows = self.read(|db| all(db, sql, [start, end]))?;
         if rows.len() != segment.seqs.len() {
             // Only erasing and pruning take rows away, and they shorten the log as they do.
-            let own = self.lineage(segment.log)?.pop();
+            let own = self.lineage(segment.log, &[])?.0.pop();
             return Err(
                 match own.is_some_and(|own| own.seqs.end < segment.seqs.end) {
                     true => StoreError::Conflict,

@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use rusqlite::{Connection, params};
+use serde_json::Value;
 
+use super::logs::ResetLog;
 use super::{Durability, Result, SessionId, SessionSummary, Store, Tx, all, first, row_id};
 
 /// The logs of the sessions that exist, back through their resets.
@@ -22,6 +24,8 @@ pub struct Prunable {
     pub ended: Vec<(String, u64)>,
     /// How many messages are in branches that a rewind or a rewrite has left, whatever their age.
     pub abandoned: u64,
+    /// How many entries those sessions and conversations have in engines' shared memory.
+    pub memories: u64,
     before_ms: i64,
     /// For each of `ended`, its newest log that is to go.
     last_to_go: Vec<i64>,
@@ -39,25 +43,33 @@ impl Store {
         active.sort();
         sessions.retain(|it| (active.binary_search_by_key(&&it.name, |(name, _)| name)).is_err());
 
-        let (mut ended, mut last_to_go) = (Vec::new(), Vec::new());
+        let (mut ended, mut last_to_go, mut memories) = (Vec::new(), Vec::new(), 0);
+        for session in &sessions {
+            memories += self.memory_count(&session.name, None)?;
+        }
         for (name, present) in active {
-            let (mut messages, mut old) = (0, None);
-            for log in self.logs_across_resets(present)? {
-                let (length, last_ms) = self.read(|db| extent(db, log.log))?;
-                messages += u64::from(length.saturating_sub(log.carried));
-                if log.log != present && last_ms.is_some_and(|ms| ms < before_ms) {
-                    old = Some((log.log, messages));
-                }
+            let mut logs = self.logs_across_resets(present)?;
+            logs.pop();
+            while let Some(last) = logs.last()
+                && (self.read(|db| last_time(db, last.log))?).is_none_or(|ms| ms >= before_ms)
+            {
+                logs.pop();
             }
-            if let Some((log, messages)) = old {
+            let mut messages = 0;
+            for log in &logs {
+                messages += u64::from(log.length.saturating_sub(log.carried));
+                memories += self.memory_count(&name, Some(log.conversation))?;
+            }
+            if let Some(last) = logs.last() {
                 ended.push((name, messages));
-                last_to_go.push(log);
+                last_to_go.push(last.log);
             }
         }
         Ok(Prunable {
             sessions,
             ended,
             abandoned: self.read(abandoned_messages)?,
+            memories,
             before_ms,
             last_to_go,
         })
@@ -65,28 +77,35 @@ impl Store {
 
     /// Erases what was listed, but for sessions that have been used since. Returns their names.
     pub fn prune(&self, listed: &Prunable) -> Result<Vec<String>> {
-        let mut spared: HashSet<_> = listed.sessions.iter().map(|it| it.name.clone()).collect();
-        // A subagent is newer than its parent, so this order lets it go first.
-        let sql = "SELECT id, name FROM sessions ORDER BY id DESC";
-        for (id, name) in self.read(|db| all::<(SessionId, String)>(db, sql, []))? {
-            let delete = |tx: &Tx| tx.delete_if_idle(id, listed.before_ms);
-            if spared.contains(&name) && self.write(Durability::Derived, delete)? {
-                spared.remove(&name);
+        let names: HashSet<_> = listed.sessions.iter().map(|it| &it.name).collect();
+        // A subagent is newer than its parent, so it comes off the end of this list first.
+        let sql = "SELECT id, name FROM sessions ORDER BY id";
+        let (mut idle, mut spared) = (self.read(|db| all(db, sql, []))?, Vec::new());
+        idle.retain(|(_, name): &(SessionId, String)| names.contains(name));
+        self.in_steps(|tx| {
+            if let Some((id, name)) = idle.pop()
+                && !tx.delete_if_idle(id, listed.before_ms)?
+            {
+                spared.push(name);
             }
-        }
+            Ok(!idle.is_empty())
+        })?;
         for &log in &listed.last_to_go {
-            if let Some(last) = self.logs_across_resets(log)?.pop() {
-                let sql = "UPDATE logs SET previous = NULL, carried = 0, skipped = skipped + ?
-                           WHERE previous = ?";
-                self.write(Durability::Derived, |tx| {
-                    tx.run(sql, [last.resets + 1, log])
-                })?;
-            }
+            let ended = self.logs_across_resets(log)?;
+            self.write(Durability::Derived, |tx| tx.let_go_of(&ended))?;
         }
         let sql = format!("{IN_USE} SELECT id FROM logs WHERE id NOT IN in_use ORDER BY id DESC");
         self.delete_logs(&sql)?;
         self.overwrite_soon()?;
-        Ok(spared.into_iter().collect())
+        Ok(spared)
+    }
+
+    /// How many entries of shared memory a session has, or one of its conversations.
+    fn memory_count(&self, name: &str, conversation: Option<i64>) -> Result<u64> {
+        let sql = "SELECT count(*) FROM sessions JOIN memories ON session = sessions.id
+                   WHERE name = ? AND conversation = ifnull(?, conversation)";
+        let row = self.read(|db| first(db, sql, params![name, conversation]))?;
+        Ok(row.map_or(0, |(count,): (u32,)| count.into()))
     }
 }
 
@@ -99,15 +118,43 @@ impl Tx<'_> {
         }
         Ok(is_idle)
     }
+
+    /// Cuts a session's oldest conversations off from it, and deletes all of them but their logs.
+    fn let_go_of(&self, ended: &[ResetLog]) -> Result<()> {
+        let Some(last) = ended.last() else {
+            return Ok(());
+        };
+        let sql = "SELECT session FROM logs WHERE id = ?";
+        let Some((session,)) = first::<(SessionId,)>(self.0, sql, [last.log])? else {
+            return Ok(());
+        };
+        let sql = "UPDATE logs SET previous = NULL, carried = 0, skipped = skipped + ?
+                   WHERE session = ? AND previous = ?";
+        self.run(sql, [last.resets + 1, session, last.log])?;
+        for log in ended {
+            self.delete_memories(session, Some(log.conversation))?;
+        }
+        // A summary from format 1 may be of any conversation, and is only a cached copy.
+        let sql = "DELETE FROM summaries WHERE session = ?
+                   AND (conversation = 0 OR conversation IN (SELECT value FROM json_each(?)))";
+        let conversations = Value::from_iter(ended.iter().map(|it| it.conversation));
+        self.run(sql, params![session, conversations.to_string()])
+            .map(drop)
+    }
 }
 
-/// The length of a log, and the time of the newest message of its own that gives one.
-fn extent(db: &Connection, log: i64) -> Result<(u32, Option<i64>)> {
-    let sql = "SELECT length, (SELECT time_ms FROM headers
-                               WHERE row >= ? AND row < ? AND time_ms NOT NULL ORDER BY row DESC)
-               FROM logs WHERE id = ?";
-    let row = first(db, sql, [row_id(log, 0), row_id(log + 1, 0), log])?;
-    Ok(row.unwrap_or_default())
+/// The time of the newest message of a log that gives one.
+fn last_time(db: &Connection, mut log: i64) -> Result<Option<i64>> {
+    let sql = "SELECT (SELECT time_ms FROM headers WHERE row >= ?1 AND row < ?1 + min(length, ?2)
+                       AND time_ms NOT NULL ORDER BY row DESC), iif(base < id, base, NULL), start
+               FROM logs WHERE id = ?3";
+    let mut end = u32::MAX;
+    loop {
+        match first(db, sql, params![row_id(log, 0), end, log])?.unwrap_or_default() {
+            (None, Some(base), start) => (log, end) = (base, start),
+            (time, ..) => return Ok(time),
+        }
+    }
 }
 
 /// How many messages no log that is in use holds or inherits.

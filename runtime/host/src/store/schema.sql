@@ -26,18 +26,19 @@ CREATE TABLE accepted_plans (log INTEGER PRIMARY KEY, plan TEXT NOT NULL);
 
 -- Ids are never reused, so a row id names one message for ever.
 CREATE TABLE logs (
-    id       INTEGER PRIMARY KEY AUTOINCREMENT,
-    session  INTEGER NOT NULL,
-    base     INTEGER,                    -- the log that holds the messages before `start`
-    start    INTEGER NOT NULL,
-    length   INTEGER NOT NULL,
-    previous INTEGER,                    -- the log that a reset ended
-    carried  INTEGER NOT NULL,           -- how many of that log's last messages this one repeats
-    version  INTEGER NOT NULL DEFAULT 0, -- of the code that derived its headers and index entries
-    derived  INTEGER NOT NULL DEFAULT 0, -- the first message for which that code has not
-    secret   BLOB,                       -- what its words are hashed with in the index
-    skipped  INTEGER NOT NULL DEFAULT 0, -- the transcript's resets just before it, less those stored
-    prelude  INTEGER NOT NULL DEFAULT 0  -- how many of its first messages the transcript lacks
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    session      INTEGER NOT NULL,
+    base         INTEGER,                    -- the log that holds the messages before `start`
+    start        INTEGER NOT NULL,
+    length       INTEGER NOT NULL,
+    previous     INTEGER,                    -- the log that a reset ended
+    carried      INTEGER NOT NULL,           -- how many of that log's last messages this one repeats
+    version      INTEGER NOT NULL DEFAULT 0, -- of the code that derived its headers and index entries
+    derived      INTEGER NOT NULL DEFAULT 0, -- the first message for which that code has not
+    secret       BLOB,                       -- what its words are hashed with in the index
+    skipped      INTEGER NOT NULL DEFAULT 0, -- the transcript's resets just before it, less those stored
+    prelude      INTEGER NOT NULL DEFAULT 0, -- how many of its first messages the transcript lacks
+    conversation INTEGER NOT NULL DEFAULT 0  -- the session's first log since the reset, even if pruned
 );
 CREATE INDEX logs_by_session ON logs (session);
 CREATE INDEX logs_by_base ON logs (base, start) WHERE base IS NOT NULL;
@@ -102,10 +103,11 @@ CREATE TABLE undo (
 
 -- `through` is a running total of the session's summary bytes. The lowest totals are evicted first.
 CREATE TABLE summaries (
-    session INTEGER NOT NULL,
-    key     BLOB NOT NULL,
-    through INTEGER NOT NULL,
-    summary TEXT NOT NULL,
+    session      INTEGER NOT NULL,
+    key          BLOB NOT NULL,
+    through      INTEGER NOT NULL,
+    summary      TEXT NOT NULL,
+    conversation INTEGER NOT NULL DEFAULT 0, -- that asked for it; format 1 did not say
     PRIMARY KEY (session, key)
 );
 CREATE INDEX summaries_by_age ON summaries (session, through);
@@ -118,16 +120,14 @@ CREATE TABLE versions (
     PRIMARY KEY (log, seq)
 );
 
--- Engines' shared memory. With `session`, `previous` tells which conversation wrote an entry: it is
--- that of the conversation's logs. Ids are never reused, so the highest is the newest.
+-- Engines' shared memory, by who wrote it. Ids are never reused, so the highest is the newest.
 CREATE TABLE memories (
-    id       INTEGER PRIMARY KEY AUTOINCREMENT,
-    session  INTEGER NOT NULL,
-    previous INTEGER,
-    engine   TEXT NOT NULL,
-    key      TEXT NOT NULL,
-    time_ms  INTEGER NOT NULL,
-    value    TEXT NOT NULL
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    session      INTEGER NOT NULL,
+    conversation INTEGER NOT NULL,
+    engine       TEXT NOT NULL,
+    key          TEXT NOT NULL,
+    time_ms      INTEGER NOT NULL,
+    value        TEXT NOT NULL
 );
-CREATE INDEX memories_by_key ON memories (engine, key);
-CREATE INDEX memories_by_session ON memories (session, engine);
+CREATE INDEX memories_by_key ON memories (session, engine, key, conversation);

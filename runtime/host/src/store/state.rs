@@ -63,7 +63,8 @@ impl Store {
                 tx.run(&sql, [prefix])?;
             }
             Ok(())
-        })
+        })?;
+        self.overwrite_soon()
     }
 
     /// One value of an engine's state. It is a conflict if the state is no longer at `version`.

@@ -18,16 +18,23 @@ impl Store {
     }
 
     /// Does nothing if the session was forgotten while the summary was being written.
-    pub fn add_summary(&self, session: SessionId, key: &[u8], summary: &str) -> Result<()> {
+    pub fn add_summary(
+        &self,
+        (session, conversation): (SessionId, i64),
+        key: &[u8],
+        summary: &str,
+    ) -> Result<()> {
         let insert = "INSERT OR REPLACE INTO summaries
                       SELECT id, ?2, ?3 + (SELECT ifnull(max(through), 0) FROM summaries
-                                           WHERE session = ?1), ?4
+                                           WHERE session = ?1), ?4, ?5
                       FROM sessions WHERE id = ?1 RETURNING through";
         let bytes = (summary.len() + ROW_BYTES) as i64;
         self.write(Durability::Derived, |tx| {
-            if let Some((through,)) =
-                first::<(i64,)>(tx.0, insert, params![session, key, bytes, summary])?
-            {
+            if let Some((through,)) = first::<(i64,)>(
+                tx.0,
+                insert,
+                params![session, key, bytes, summary, conversation],
+            )? {
                 let evict = "DELETE FROM summaries WHERE session = ? AND through < ?";
                 tx.run(evict, [session, through - CACHE_BYTES])?;
             }

@@ -3,6 +3,9 @@
 //! The import knows a chat only by its key, and lossless-claw's copies of messages are not exact. So
 //! the import waits under a name of its own until the chat's transcript is seen to share a message
 //! with it. From that message on the transcript's own bytes are used, and what is older stays.
+//!
+//! A daily reset replaces the transcript, which then shares nothing. If the import was made for the
+//! chat's own OpenClaw profile, the chat takes it over all the same, as what came before a reset.
 
 use std::collections::HashMap;
 
@@ -20,6 +23,8 @@ use crate::transcript::Outline;
 /// fingerprint of the import's first message, which tells it from that of another OpenClaw profile.
 const WAITING: &str = "awaits_chat";
 const ADOPTED: &str = "adopted";
+/// The memo of the profile that an import was made for, as the suffix of its sessions' names.
+const PROFILE: &str = "profile";
 
 /// The session in which the history of the chat with this key waits.
 pub fn waiting_name(key: &str) -> String {
@@ -64,16 +69,18 @@ struct Join {
 
 impl History {
     /// Marks an import as complete, so that its chat may take it over.
-    pub fn await_chat(&mut self, opening: u64) -> Result<()> {
-        let mut record = Record::of_session(WAITING);
-        *record = Some(opening);
-        Ok(record.sync(&mut self.records)?)
+    pub fn await_chat(&mut self, opening: u64, profile: Option<&str>) -> Result<()> {
+        let (mut waiting, mut made_for) =
+            (Record::of_session(WAITING), Record::of_session(PROFILE));
+        (*waiting, *made_for) = (Some(opening), profile.map(|it| format!("@{it}")));
+        waiting.sync(&mut self.records)?;
+        Ok(made_for.sync(&mut self.records)?)
     }
 
     /// Takes over the import that waits for this chat, if there is one. The log is then cut back
     /// to its prelude, for the caller to add the transcript's last section to.
     pub(super) fn adopt(&mut self, sections: &[Section], outline: &mut Outline) -> Result<()> {
-        let (store, name) = (self.store().clone(), split_profile(&self.name).0);
+        let (store, (name, profile)) = (self.store().clone(), split_profile(&self.name));
         let mut other = Self::new(&store, &waiting_name(name));
         other.refresh()?;
         let opening = parse::<u64>(other.records.get(WAITING))?;
@@ -100,7 +107,8 @@ impl History {
             Ok(copies.join(&originals, other.checkpoint.as_ref()))
         };
         let joined = join(present)?;
-        if joined.is_none() {
+        let made_for = parse::<Option<String>>(other.records.get(PROFILE))?;
+        if joined.is_none() && made_for.flatten().as_deref() != Some(profile) {
             let mut joins = earlier.iter().rev().map(join);
             if joins.find_map(Result::transpose).transpose()?.is_none() {
                 return Ok(());
@@ -111,7 +119,7 @@ impl History {
         let own = store.logs_across_resets(self.log.id())?;
         let ended_before = own.iter().rev().nth(1).map_or(0, |ended| ended.resets + 1);
         let more_resets = earlier.len() as i64 - ended_before - logs[logs.len() - 1].resets;
-        let (log, length) = (self.log.id(), self.log.len());
+        let (log, length, conversation) = (self.log.id(), self.log.len(), self.log.conversation());
         self.write(Durability::Synced, |tx| {
             tx.expect_end(log, length)?;
             tx.expect_end(other.log.id(), other.log.len())?;
@@ -135,7 +143,8 @@ impl History {
                     let log = tx.start_log(id, Some(other.log.id()), 0)?;
                     tx.align_log(log, more_resets - 1, 0)
                 }
-            }
+            }?;
+            tx.pass_on_conversation(id, conversation)
         })?;
         self.refresh()
     }

@@ -6,26 +6,24 @@
 use siphasher::sip128::SipHasher24;
 
 use crate::log::Log;
+use crate::names::split_agent;
 use crate::runtime::Engine;
 use crate::store::Result;
 
 /// OpenClaw's name for the agent of a session whose name gives none.
 const DEFAULT_AGENT: &str = "main";
 
-/// It covers the log that the conversation began in, which a rewind keeps and a reset does not.
+/// It covers the conversation, which a rewind keeps and a reset does not.
 pub fn session_id(log: &Log, engine: &Engine, session: &str) -> Result<String> {
     opaque(
         log,
         engine,
-        &format!("session {} {session}", log.first_id()),
+        &format!("session {} {session}", log.conversation()),
     )
 }
 
 pub fn agent_id(log: &Log, engine: &Engine, session: &str) -> Result<String> {
-    let named = session
-        .strip_prefix("agent:")
-        .and_then(|it| it.split_once(':'));
-    let agent = named.map_or(DEFAULT_AGENT, |(agent, _)| agent);
+    let agent = split_agent(session).map_or(DEFAULT_AGENT, |(agent, _)| agent);
     opaque(log, engine, &format!("agent {agent}"))
 }
 

@@ -40,6 +40,12 @@ UPDATE logs SET secret = (SELECT secret FROM logs first WHERE first.session = lo
                           ORDER BY id LIMIT 1);
 CREATE INDEX logs_by_base ON logs (base, start) WHERE base IS NOT NULL;
 
+-- The branches of one conversation all follow the same reset.
+ALTER TABLE logs ADD COLUMN conversation INTEGER NOT NULL DEFAULT 0;
+UPDATE logs SET conversation = (SELECT id FROM logs first WHERE first.session = logs.session
+                                AND first.previous IS logs.previous ORDER BY id LIMIT 1);
+ALTER TABLE summaries ADD COLUMN conversation INTEGER NOT NULL DEFAULT 0;
+
 DROP TABLE headers;
 CREATE TABLE headers (row INTEGER PRIMARY KEY, time_ms INTEGER, header BLOB NOT NULL);
 DROP TABLE terms;
@@ -80,16 +86,15 @@ CREATE TABLE versions (
 );
 
 CREATE TABLE memories (
-    id       INTEGER PRIMARY KEY AUTOINCREMENT,
-    session  INTEGER NOT NULL,
-    previous INTEGER,
-    engine   TEXT NOT NULL,
-    key      TEXT NOT NULL,
-    time_ms  INTEGER NOT NULL,
-    value    TEXT NOT NULL
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    session      INTEGER NOT NULL,
+    conversation INTEGER NOT NULL,
+    engine       TEXT NOT NULL,
+    key          TEXT NOT NULL,
+    time_ms      INTEGER NOT NULL,
+    value        TEXT NOT NULL
 );
-CREATE INDEX memories_by_key ON memories (engine, key);
-CREATE INDEX memories_by_session ON memories (session, engine);
+CREATE INDEX memories_by_key ON memories (session, engine, key, conversation);
 
 -- A process of format 1 may still be running. Without this table it cannot create, branch or erase
 -- a session, just as it cannot append to one, so it leaves nothing half done.

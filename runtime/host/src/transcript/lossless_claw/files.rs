@@ -13,23 +13,31 @@ use crate::message::{MAX_MESSAGE_BYTES, json};
 /// Even as base64, or with many escapes, a file of this size leaves its message within the limit.
 const MOST_BYTES: u64 = MAX_MESSAGE_BYTES as u64 / 2;
 
-/// Reads those files, and notes the ones that cannot be read.
+/// Reads one conversation's files, and notes the ones that cannot be read.
 pub struct Files<'a> {
     db: &'a Connection,
+    /// A message can quote any id, and must not get another chat's file by that.
+    conversation: i64,
     pub warnings: Vec<String>,
 }
 
 impl<'a> Files<'a> {
-    pub fn new(db: &'a Connection) -> Self {
-        let warnings = Vec::new();
-        Self { db, warnings }
+    pub fn new(db: &'a Connection, conversation: i64) -> Self {
+        Self {
+            db,
+            conversation,
+            warnings: Vec::new(),
+        }
     }
 
     /// The JSON of the blocks that a file holds. None, with a warning, if it cannot be read.
     /// `is_whole` says that the file has taken the place of a message's whole content.
     pub fn blocks(&mut self, id: &str, is_whole: bool) -> rusqlite::Result<Option<Vec<String>>> {
-        let sql = "SELECT storage_uri, ifnull(mime_type, '') FROM large_files WHERE file_id = ?";
-        let found = (self.db).query_row(sql, [id], |row| <(String, String)>::try_from(row));
+        let sql = "SELECT storage_uri, ifnull(mime_type, '') FROM large_files
+                   WHERE file_id = ? AND conversation_id = ?";
+        let found = (self.db).query_row(sql, (id, self.conversation), |row| {
+            <(String, String)>::try_from(row)
+        });
         let (path, mime) = found.optional()?.unwrap_or_default();
         let bytes = match read(Path::new(&path), id) {
             Ok(bytes) => bytes,

@@ -78,5 +78,23 @@ fn blocks_of(metadata: &Object, text: &Option<String>, files: &mut Files) -> Res
     for id in metadata.array("externalizedFileIds") {
         blocks.extend(files.blocks(&json::text(id), false)?.unwrap_or_default());
     }
+    // An image that came as base64 in a text is known only by the line that took its place.
+    if let Some(id) = text
+        .as_deref()
+        .filter(|_| moved.is_none())
+        .and_then(image_at_the_end)
+    {
+        blocks.extend(files.blocks(id, false)?.unwrap_or_default());
+    }
     Ok(blocks)
+}
+
+/// The id in a last line such as `[Tool image: a.png (image/png, 900 bytes) | LCM file: file_1f]`.
+fn image_at_the_end(text: &str) -> Option<&str> {
+    let line = text
+        .rsplit('\n')
+        .next()?
+        .strip_prefix('[')?
+        .strip_suffix(']')?;
+    Some(line.rsplit_once(" bytes) | LCM file: ")?.1)
 }

@@ -103,7 +103,7 @@ impl Collected {
     fn add_conversation(&mut self, db: &Connection, id: i64) -> Result<(), DatabaseError> {
         let sql = "SELECT *, unixepoch(created_at) AS second FROM messages
                    WHERE conversation_id = ? ORDER BY seq";
-        let (mut files, mut summarised) = (Files::new(db), context::summarised(db, id)?);
+        let (mut files, mut summarised) = (Files::new(db, id), context::summarised(db, id)?);
         let mut statement = db.prepare_cached(sql)?;
         let mut rows = statement.query([id])?;
         while let Some(row) = rows.next()? {

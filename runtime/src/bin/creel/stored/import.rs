@@ -27,6 +27,9 @@ pub struct Import {
     /// The key of the one session to take from a store, or its id in OpenClaw's
     #[arg(long, value_name = "KEY")]
     from: Option<String>,
+    /// The OpenClaw profile whose chats lossless-claw's store holds. `openclaw creel` sets it
+    #[arg(long, env = "CREEL_PROFILE", hide = true)]
+    profile: Option<String>,
 }
 
 /// Another program's database of sessions.
@@ -80,7 +83,10 @@ impl Import {
         let (Store::LosslessClaw(_), None) = (store, &self.session) else {
             return add(runtime, self.session.as_deref().unwrap_or(key), transcript).await;
         };
-        match runtime.import_for_chat(key, transcript).await? {
+        match runtime
+            .import_for_chat(key, self.profile.as_deref(), transcript)
+            .await?
+        {
             Switched::Waiting(name, imported) => report(runtime, &name, imported),
             Switched::TakenOver(name) => {
                 let name = printable_line(&name);

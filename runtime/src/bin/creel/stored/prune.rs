@@ -56,7 +56,11 @@ fn rows(listed: &Prunable) -> Vec<[String; 2]> {
         let what = messages(listed.abandoned) + " in abandoned branches";
         ["-".into(), what]
     });
-    whole.chain(ended).chain(abandoned).collect()
+    let memories = (listed.memories > 0).then(|| {
+        let what = counted(listed.memories, "text") + " that these put into shared memory";
+        ["-".into(), what]
+    });
+    (whole.chain(ended).chain(memories).chain(abandoned)).collect()
 }
 
 /// There is no `m`, since taking months for minutes would erase nearly everything.

@@ -82,7 +82,7 @@ impl Show {
     }
 
     async fn tree(&self, runtime: &Runtime) -> Result<Verdict> {
-        let mut session = super::open(runtime, &self.session, &self.engine).await?;
+        let session = super::open(runtime, &self.session, &self.engine).await?;
         let text = if session
             .engine()
             .tools()
@@ -90,7 +90,7 @@ impl Show {
             .any(|tool| tool.name == DESCRIBE)
         {
             session
-                .call_tool(DESCRIBE, "{}")
+                .preview_tool(DESCRIBE, "{}")
                 .await?
                 .map_err(|error| anyhow!(error))?
         } else if let Some(checkpoint) = session.checkpoint() {
@@ -100,7 +100,7 @@ impl Show {
             "No summaries yet.".into()
         };
         say(printable(text.trim_end()))?;
-        Ok(super::verdict(&session.take_findings()))
+        Ok(Verdict::Fine)
     }
 }
 

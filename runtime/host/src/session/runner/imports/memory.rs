@@ -88,7 +88,7 @@ impl Imports {
         mut visit: impl FnMut(Memory) -> bool,
     ) -> Result<()> {
         let visit = |memory: Memory| writes.removed.contains(&memory.id) || visit(memory);
-        (self.log.store()).memories(self.author(), &self.reach()?.session_ids, keys, visit)
+        (self.log.store()).memories(self.author(), &self.reach()?.session_ids()?, keys, visit)
     }
 
     fn author(&self) -> (i64, &str) {

@@ -28,20 +28,12 @@ impl Imports {
         Ok(self.reach.get_or_init(|| reach))
     }
 
-    fn others(&self) -> store::Result<&Arc<[Conversation]>> {
-        self.reach()?.conversations(self.log.store(), &self.session)
-    }
-
-    fn other_log(&self, id: u32) -> store::Result<Option<Log>> {
-        self.reach()?.log(self.log.store(), &self.session, id)
-    }
-
     /// The messages at these places that the model may see, each with its number from 1.
     async fn sources(&self, places: Vec<Place>) -> store::Result<Vec<(usize, Place, Message)>> {
         let mut logs = Vec::new();
         for (number, place) in (1..).zip(places) {
             let log = match place.conversation {
-                Some(id) => self.other_log(id)?,
+                Some(id) => self.reach()?.log(id)?,
                 None => Some(self.log.clone()),
             };
             if let Some(log) = log.filter(|log| place.seq < log.len())
@@ -58,7 +50,7 @@ impl Imports {
 
 impl Scoped for Imports {
     fn is_wide(&self) -> Result<bool, Cause> {
-        Ok(self.reach()?.is_wide)
+        Ok(self.reach()?.is_wide())
     }
 
     fn conversations(&self) -> Result<Vec<wit::Conversation>, Cause> {
@@ -68,11 +60,16 @@ impl Scoped for Imports {
             length: it.length,
             resets_ago: it.resets_ago,
         };
-        Ok(self.others()?.iter().map(for_guest).collect())
+        Ok(self
+            .reach()?
+            .conversations()?
+            .iter()
+            .map(for_guest)
+            .collect())
     }
 
     fn conversation(&self, id: u32) -> Result<Arc<dyn Host>, Cause> {
-        Ok(match self.other_log(id)? {
+        Ok(match self.reach()?.log(id)? {
             Some(log) => Arc::new(OtherConversation(log)),
             None => Arc::new(NoSession),
         })
@@ -86,7 +83,7 @@ impl Scoped for Imports {
     ) -> BoxFuture<'_, Result<ScopeSearched, Cause>> {
         Box::pin(async move {
             let (log, skipped) = (self.log.clone(), own_tools(&self.situation.engine));
-            let others = self.others()?.clone();
+            let others = self.reach()?.conversations()?.clone();
             search::scope_for_engine(log, others, query, (from_ms, until_ms), skipped).await
         })
     }
