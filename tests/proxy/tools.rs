@@ -182,3 +182,26 @@ async fn tools_that_would_take_over_half_of_the_budget_are_not_offered() {
     assert_eq!(seen.body["tools"], chat.body()["tools"]);
     assert!(creel::tokens::count(&seen.raw) < 1_200, "{}", seen.raw);
 }
+
+#[tokio::test]
+async fn a_client_may_go_on_by_the_id_of_a_reply_that_used_the_engines_tools() {
+    let rig = Rig::tight().await;
+    let chat = Conversation::long(Api::Responses, true).then("Where does the bird live?");
+    let mut body = chat.body();
+    body["store"] = true.into();
+    let both = recall("").calling("read", json!({"page": 99}));
+    rig.upstream.will(recall("")).will(both);
+    let response = chat.post(&rig.proxy).json(&body).send().await.unwrap();
+    let last = events(&response.text().await.unwrap()).pop().unwrap();
+    assert_eq!(last["response"]["id"], "reply_1");
+
+    let result = chat.api.result("call_2_1", "The last page.");
+    (body["previous_response_id"], body["input"]) = ("reply_1".into(), json!([result]));
+    rig.upstream.will_fail(503, "Enough.");
+    chat.post(&rig.proxy).json(&body).send().await.unwrap();
+    let seen = rig.upstream.last().body;
+    assert_eq!(seen["previous_response_id"], "reply_2");
+    assert_eq!(seen["input"][0]["call_id"], "call_2_0");
+    assert!(seen["input"][0].to_string().contains(FACT));
+    assert_eq!(seen["input"][1], result);
+}

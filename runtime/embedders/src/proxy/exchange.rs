@@ -47,6 +47,8 @@ pub struct Outcome {
     /// Whether the last reply had calls of which the client sees none.
     pub ends_turn: bool,
     pub unstored_reply: Option<UnstoredReply>,
+    /// The engine's results that wait for those of the client's calls.
+    pub unsent_results: Vec<Message>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -115,6 +117,8 @@ impl Driver for Exchange<'_> {
         // The engine hears of the last reply while the model writes the next, so nobody waits.
         let has_new_reply = std::mem::take(&mut self.has_new_reply);
         let tell_engine = async {
+            // This lets the connection's own task write the request first.
+            tokio::task::yield_now().await;
             if has_new_reply && let Err(error) = session.after_turn(self.request.clone()).await {
                 tracing::warn!("could not tell the engine of a reply: {error}");
             }
@@ -156,6 +160,10 @@ impl Driver for Exchange<'_> {
         messages: Vec<Message>,
         is_last: bool,
     ) -> Result<(), Stop> {
+        if self.state == State::Replied {
+            let results = messages.iter().filter(|it| !it.is_assistant());
+            self.outcome.unsent_results.extend(results.cloned());
+        }
         let checked =
             |message: &Message| Message::new(message.format(), message.json()).map(Keyed::from);
         let mut keyed = Result::<Vec<_>, _>::from_iter(messages.iter().map(checked))?;

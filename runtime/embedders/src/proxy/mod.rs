@@ -9,6 +9,7 @@
 //! | `planner`, `exchange` | set the tool loop up for one request, and drive it |
 //! | `rewrite`, `marks` | the request that is sent in place of the client's |
 //! | `relay`, `splice` | make one reply for the client out of all that the provider sent |
+//! | `continuations` | lets a client go on from such a reply by its id |
 //!
 //! Invariants: a request reaches only history that it sent itself; credentials go to the upstream
 //! and nowhere else; whatever fails here before the client has been answered, its request goes
@@ -16,6 +17,7 @@
 
 mod admit;
 mod body;
+mod continuations;
 mod downstream;
 mod exchange;
 mod failure;
@@ -35,7 +37,7 @@ use std::sync::Arc;
 use axum::extract::Request;
 use axum::response::Response;
 use axum::serve::ListenerExt;
-use creel::{Engine, Runtime};
+use creel::{Engine, Format, Runtime};
 use tokio::net::TcpListener;
 
 pub use savings::Savings;
@@ -95,7 +97,13 @@ impl Proxy {
                 return response;
             }
         }
-        match call.forward().await {
+        let amended = (call.format() == Some(Format::Responses))
+            .then(|| self.0.continuations.amended(&call.body));
+        let response = match amended.flatten() {
+            Some(body) => call.send(body).await,
+            None => call.forward().await,
+        };
+        match response {
             Ok(response) => downstream::passed_on(response),
             Err(error) => downstream::unreachable(error),
         }

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::body::Body;
+use super::continuations::Continuations;
 use super::downstream::Client;
 use super::exchange::{Exchange, Offer};
 use super::failure::Failure;
@@ -25,6 +26,7 @@ const LARGE_BYTES: usize = 4 << 20;
 
 pub struct Planner {
     pub conversations: Conversations,
+    pub continuations: Continuations,
     pub savings: Arc<Mutex<Savings>>,
     memos: Memos,
     budget: u32,
@@ -38,6 +40,7 @@ impl Planner {
         Self {
             offers: offers(engine.tools(), budget),
             conversations: Conversations::new(runtime, engine.clone(), savings.clone()),
+            continuations: Continuations::default(),
             savings,
             memos: Memos::new(),
             budget,
@@ -82,6 +85,9 @@ impl Planner {
         let exchange = Exchange::new((call, body), relay, &found, offers, request, direct_tokens);
         let outcome = exchange.run(&mut found.lease.session).await?;
         found.lease.unstored_reply = outcome.unstored_reply;
+        if let Some(ids) = relay.stored_ids() {
+            self.continuations.remember(ids, outcome.unsent_results);
+        }
         // A request that the provider did not answer would have cost nothing without creel either.
         if outcome.is_answered {
             self.conversations.answered(found.asker);

@@ -82,6 +82,11 @@ impl Relay {
         self.client.has_begun()
     }
 
+    /// The id that the client has for its reply and the provider's own, if the provider keeps it.
+    pub fn stored_ids(&self) -> Option<(String, String)> {
+        self.splice.ids().filter(|_| self.is_stored)
+    }
+
     /// Reads the next response, to a request that offered the `hidden` tools. The end of the one
     /// before it is given up.
     pub async fn hear(

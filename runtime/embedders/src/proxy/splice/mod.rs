@@ -36,6 +36,11 @@ pub trait Splice: Send + Sync {
     /// Edits the response, or a closing event, of a last reply whose calls were all hidden.
     fn end_turn(&self, _closing: &mut Value) {}
 
+    /// The id that the client was shown and that of the last reply, where a client can go on by id.
+    fn ids(&self) -> Option<(String, String)> {
+        None
+    }
+
     /// What is to be shown of a closing event, when another reply follows.
     fn remainder(&mut self, _closing: Value) -> Option<Value> {
         None

@@ -8,6 +8,9 @@ use super::{Fate, Numbering, Splice, is_named, join};
 pub struct Responses {
     numbering: Numbering,
     items: Vec<Value>,
+    /// The id with which a stream began. The SDK refuses a stream that ends with another.
+    first_id: Option<String>,
+    last_id: Option<String>,
 }
 
 impl Splice for Responses {
@@ -16,6 +19,7 @@ impl Splice for Responses {
         match kind.strip_prefix("response.").unwrap_or_default() {
             "created" | "queued" | "in_progress" => {
                 hide_tools(&mut event["response"], hidden);
+                self.first_id = self.first_id.take().or_else(|| id(&event["response"]));
                 Fate::Opening
             }
             "completed" | "incomplete" | "failed" => {
@@ -39,9 +43,22 @@ impl Splice for Responses {
 
     fn whole(&mut self, response: &mut Value, hidden: &[String]) {
         hide_tools(response, hidden);
+        self.last_id = id(response);
+        if let Some((id, first)) = response.get_mut("id").zip(self.first_id.as_deref()) {
+            *id = first.into();
+        }
         let output = response.get_mut("output");
         join(&mut self.items, output, |item| is_hidden(item, hidden));
     }
+
+    fn ids(&self) -> Option<(String, String)> {
+        let last = self.last_id.clone()?;
+        Some((self.first_id.clone().unwrap_or(last.clone()), last))
+    }
+}
+
+fn id(response: &Value) -> Option<String> {
+    response["id"].as_str().map(String::from)
 }
 
 fn is_hidden(item: &Value, hidden: &[String]) -> bool {
