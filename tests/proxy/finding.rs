@@ -1,5 +1,7 @@
 //! Which session a request belongs to.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::api::{Api, Said, user};
@@ -113,6 +115,52 @@ async fn conversations_that_begin_alike_cannot_recall_each_other_and_are_forgott
     let stored = rig.stored();
     second.say(&rig.proxy, "Never mind.").await;
     assert_eq!((rig.sessions().len(), rig.stored()), (1, stored + 1));
+}
+
+/// Every new text has a mark of its own, and each reply begins with a search for all marks.
+#[tokio::test]
+async fn whatever_clients_do_a_request_holds_only_marks_from_its_own_history() {
+    let marks = |text: &str| -> BTreeSet<u32> {
+        let numbers = text
+            .split("mark ")
+            .filter_map(|rest| rest.get(..3)?.parse().ok());
+        numbers.collect()
+    };
+    let rig = Rig::tight().await;
+    for (seed, api) in (0..).zip(Api::ALL) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut chats = vec![Conversation::long(api, random.bool())];
+        for step in 100..120 {
+            let mut chat = chats.swap_remove(random.usize(..chats.len()));
+            let last_turn = chat
+                .history
+                .iter()
+                .rposition(|it| it["content"].is_string() && it["role"] == "user");
+            match random.u8(..6) {
+                0 => chats.push(chat.clone()),
+                1 => chat.history.truncate(last_turn.unwrap()),
+                2 => chat.system = format!("It is step {step}."),
+                3 => chat.key = format!("the-token-of-step-{step}"),
+                _ => {}
+            }
+            let search = json!({"query": "mark", "why": format!("mark {step}")});
+            let before = rig.upstream.seen().len();
+            rig.upstream
+                .will(Said::default().calling("recall_search", search));
+            rig.upstream.will(Said::text(format!("I saw mark {step}.")));
+            chat.say(&rig.proxy, &format!("Here is mark {step}.")).await;
+
+            let own = marks(&chat.body().to_string());
+            for seen in &rig.upstream.seen()[before..] {
+                let sent = marks(&seen.raw);
+                assert!(
+                    sent.contains(&step) && sent.is_subset(&own),
+                    "{sent:?} {own:?}"
+                );
+            }
+            chats.push(chat);
+        }
+    }
 }
 
 #[tokio::test]
