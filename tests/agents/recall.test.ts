@@ -2,11 +2,11 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { codex, opencode, pi } from "./clients/agents.ts";
-import type { Connect } from "./clients/client.ts";
+import { KEY, type Connect } from "./clients/client.ts";
 import { completions, messages, responses } from "./clients/sdks.ts";
 import { CREEL, Home, startProxy } from "./proxy.ts";
 import { BUDGET, Story } from "./story.ts";
-import { startUpstream } from "./upstream/server.ts";
+import { startUpstream, type Upstream } from "./upstream/server.ts";
 
 const CLIENTS: [name: string, route: string, connect: Connect][] = [
   ["Anthropic's SDK", "/v1/messages", messages(false)],
@@ -22,6 +22,15 @@ const CLIENTS: [name: string, route: string, connect: Connect][] = [
 
 const options = (upstream: string) => ["--upstream", upstream, "--budget", `${BUDGET}`];
 
+/** Every request, those for summaries too, was sound and came by this route with the client's key. */
+function assertAccepted({ requests, refusals }: Upstream, route: string): void {
+  assert.deepEqual(refusals, []);
+  for (const { path, headers } of requests) {
+    assert.equal(path, route);
+    assert.equal(headers["x-api-key"] ?? headers.authorization?.replace("Bearer ", ""), KEY);
+  }
+}
+
 for (const [name, route, connect] of CLIENTS) {
   test(`${name} on ${route} gets back a fact that was compacted away`, async () => {
     using home = new Home();
@@ -29,7 +38,10 @@ for (const [name, route, connect] of CLIENTS) {
     using upstream = await startUpstream(story.script);
     await using proxy = await startProxy(home, options(upstream.url));
     await story.play(home, connect(home, proxy.url));
-    assert.deepEqual(new Set(upstream.requests.map(({ path }) => path)), new Set([route]));
+    assertAccepted(upstream, route);
+    // Codex tries a WebSocket first.
+    const warnings = proxy.log.slice(1).filter((line) => !line.includes("WebSockets"));
+    assert.deepEqual(warnings, []);
   });
 }
 
@@ -38,4 +50,5 @@ test("opencode does the same under creel run, with a new proxy for each turn", a
   const story = new Story();
   using upstream = await startUpstream(story.script);
   await story.play(home, opencode(home, [CREEL, "run", ...options(upstream.url), "--"]));
+  assertAccepted(upstream, "/v1/messages");
 });

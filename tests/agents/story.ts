@@ -3,9 +3,9 @@
 
 import assert from "node:assert/strict";
 
-import { KEY, type Client } from "./clients/client.ts";
+import type { Client } from "./clients/client.ts";
 import { CREEL, type Home } from "./proxy.ts";
-import { summary, type Call, type Part, type Reply } from "./upstream/api.ts";
+import { summary, type Call, type Reply } from "./upstream/api.ts";
 import type { Request } from "./upstream/server.ts";
 
 export const BUDGET = 40_000;
@@ -22,9 +22,6 @@ function report(number: number): string {
 
 const resultOf = ({ history }: Request, id: string): string | undefined =>
   history.find((part) => part.kind === "result" && part.id === id)?.text;
-
-const ids = (history: Part[], kind: "call" | "result"): string[] =>
-  history.flatMap((part) => (part.kind === kind ? [part.id] : [])).sort();
 
 export class Story {
   /** What the model does with each of its next requests. */
@@ -88,15 +85,7 @@ export class Story {
     assert.ok(resultOf(mixed.requests[1], "call_own")?.includes("unlocked"));
     assert.doesNotMatch(asked.received + mixed.received, /recall_search|call_alone|call_beside/);
 
-    this.#requests.forEach(assertSound);
-    const { stdout } = await home.run(CREEL, "search", "walrus");
-    assert.ok(stdout.includes(SECRET), "the conversation is an ordinary session");
+    const found = await home.run(CREEL, "search", "--all", "--json", '"check all the others"');
+    assert.equal(JSON.parse(found.stdout).length, 1, "one ordinary session holds the history");
   }
-}
-
-/** What a real provider would refuse. */
-function assertSound({ headers, history, raw }: Request): void {
-  assert.equal(headers["x-api-key"] ?? headers.authorization?.replace("Bearer ", ""), KEY);
-  assert.deepEqual(ids(history, "call"), ids(history, "result"));
-  assert.ok(raw.split('"cache_control"').length - 1 <= 4, "at most four cache marks");
 }

@@ -9,6 +9,7 @@ import { anthropic } from "../upstream/anthropic.ts";
 import { summary } from "../upstream/api.ts";
 import { listen } from "../upstream/server.ts";
 import { answer, type Exchange } from "./recording.ts";
+import type { Received } from "./score.ts";
 
 const HEADERS = {
   "content-type": "application/json",
@@ -16,12 +17,10 @@ const HEADERS = {
   "x-api-key": KEY,
 };
 /** These come to about 600 tokens. */
-const SUMMARY_WORDS = 520;
+export const SUMMARY_WORDS = 520;
 
-/** What reached the provider, and how many milliseconds the client waited for each reply. */
-export interface Played {
-  requests: Buffer[];
-  summaries: [request: Buffer, reply: string][];
+export interface Played extends Received {
+  /** How many milliseconds the client waited for each reply. */
   waits: number[];
 }
 

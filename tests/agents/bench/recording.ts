@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { anthropic } from "../upstream/anthropic.ts";
 import { textOf, type Answer, type Call, type Json } from "../upstream/api.ts";
 
-const MODEL = "claude-sonnet-4-5";
+export const MODEL = "claude-sonnet-4-5";
 const MARK = { cache_control: { type: "ephemeral" } };
 const TOOLS = ["read", "bash", "edit", "write"].map((name) => ({
   name,
@@ -32,13 +32,23 @@ function request(history: Json[]): Buffer {
   return Buffer.from(JSON.stringify({ ...head, messages: history.with(-1, marked) }));
 }
 
+function messagesOf(file: string): Json[] {
+  const entries = readFileSync(file, "utf8").trim().split("\n");
+  return entries.flatMap((line) => JSON.parse(line).message ?? []);
+}
+
+/** What the tools returned, by the ids that `exchanges` gives their calls in this copy. */
+export function outputs(file: string, copy: string): [id: string, text: string][] {
+  const results = messagesOf(file).filter(({ role }) => role === "toolResult");
+  return results.map(({ toolCallId, content }) => [toolCallId + copy, textOf(content)]);
+}
+
 /**
  * The session once for each name, as one conversation in which each copy has ids of its own.
  * Thinking, images and calls that were never answered are left out.
  */
 export function exchanges(file: string, copies: string[]): Exchange[] {
-  const entries = readFileSync(file, "utf8").trim().split("\n");
-  const recorded: Json[] = entries.flatMap((line) => JSON.parse(line).message ?? []);
+  const recorded = messagesOf(file);
   const answered = new Set(recorded.map((message) => message.toolCallId));
   const [history, all]: [Json[], Exchange[]] = [[], []];
   const tell = (block: Json) => {

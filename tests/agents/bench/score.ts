@@ -9,6 +9,12 @@ import type { Exchange } from "./recording.ts";
 /** Anthropic looks for a cached prefix this many blocks back from each mark. */
 const LOOKBACK = 20;
 
+/** What reached the provider. */
+export interface Received {
+  requests: Buffer[];
+  summaries: [request: Buffer, reply: string][];
+}
+
 const counts = new Map<string, number>();
 function count(text: string): number {
   const known = counts.get(text) ?? countTokens(text, { disallowedSpecial: new Set() });
@@ -28,8 +34,12 @@ function blocks(raw: Buffer): Json[] {
 const billed = (block: Json): string =>
   block.text ?? (block.content ? textOf(block.content) : JSON.stringify(block.input ?? block));
 
+/** The size of a request, as its provider would report it. */
+export const promptTokens = (raw: Buffer): number =>
+  blocks(raw).reduce((total, block) => total + count(billed(block)), 0);
+
 /** Input-token units a request, with cache entries only at the marks, and never lapsing. */
-export function bill(requests: Buffer[], summaries: [Buffer, string][]): number {
+export function bill({ requests, summaries }: Received): number {
   const cache = new Set<string>();
   let total = 0;
   for (const raw of requests) {

@@ -17,15 +17,15 @@ export type Part =
 export interface Reply {
   text: string;
   calls?: Call[];
+  /** Whether signed reasoning comes first, where the API has it. */
+  thinks?: boolean;
+  usage?: { input: number; output: number };
 }
 
 /** A reply with what the provider adds to it. */
 export interface Answer extends Required<Reply> {
   number: number;
-  /** Whether signed reasoning comes first, where the API has it. */
-  thinks: boolean;
   model: string;
-  usage: { input: number; output: number };
 }
 
 export interface Api {

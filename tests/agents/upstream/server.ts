@@ -8,6 +8,7 @@ import { text } from "node:stream/consumers";
 import { anthropic } from "./anthropic.ts";
 import type { Api, Json, Part, Reply } from "./api.ts";
 import { chat } from "./chat.ts";
+import { refusal } from "./refusal.ts";
 import { responses } from "./responses.ts";
 
 const ROUTES: Record<string, Api | undefined> = {
@@ -15,6 +16,9 @@ const ROUTES: Record<string, Api | undefined> = {
   "/v1/chat/completions": chat,
   "/v1/responses": responses,
 };
+
+const JSON_TYPE = { "content-type": "application/json" };
+const STREAM_TYPE = { "content-type": "text/event-stream" };
 
 export interface Request {
   path: string;
@@ -25,8 +29,12 @@ export interface Request {
   history: Part[];
 }
 
+export type Upstream = Awaited<ReturnType<typeof startUpstream>>;
+
 export async function startUpstream(script: (request: Request) => Reply) {
   const requests: Request[] = [];
+  /** Why each request that was turned down was. The script never sees those. */
+  const refusals: string[] = [];
   const server = createServer(async (incoming, outgoing) => {
     const [path] = incoming.url!.split("?");
     const api = ROUTES[path];
@@ -34,23 +42,28 @@ export async function startUpstream(script: (request: Request) => Reply) {
     const raw = await text(incoming);
     const body = JSON.parse(raw);
     const [tools, history] = [api.tools(body), api.history(body)];
+    const message = refusal(history, raw);
+    if (message) {
+      refusals.push(message);
+      const error = { type: "error", error: { type: "invalid_request_error", message } };
+      return outgoing.writeHead(400, JSON_TYPE).end(JSON.stringify(error));
+    }
     const request = { path, headers: incoming.headers, raw, body, tools, history };
     const number = requests.push(request);
-    const usage = { input: Math.ceil(raw.length / 4), output: 10 };
     const answer = {
       calls: [],
+      thinks: true,
+      usage: { input: Math.ceil(raw.length / 4), output: 10 },
       ...script(request),
       number,
-      thinks: true,
       model: body.model,
-      usage,
     };
-    outgoing.setHeader("content-type", body.stream ? "text/event-stream" : "application/json");
+    outgoing.writeHead(200, body.stream ? STREAM_TYPE : JSON_TYPE);
     if (!body.stream) return outgoing.end(JSON.stringify(api.whole(answer)));
     for (const event of api.events(answer)) outgoing.write(event);
     return outgoing.end();
   });
-  return { requests, ...(await listen(server)) };
+  return { requests, refusals, ...(await listen(server)) };
 }
 
 /** Serves on a free port of loopback. */

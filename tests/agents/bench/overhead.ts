@@ -1,4 +1,4 @@
-// Measures the proxy on a recorded pi session, on Linux: node bench/main.ts SESSION [OTHER]
+// Measures the proxy on a recorded pi session, on Linux: node bench/overhead.ts SESSION [OTHER]
 //
 // OTHER is a shell command that starts another proxy on port $PORT, in front of $UPSTREAM.
 
@@ -17,7 +17,7 @@ const LARGE_BYTES = 1 << 20;
 const LARGE_REQUESTS = 40;
 
 const [file, other] = process.argv.slice(2);
-if (!file) throw new Error("usage: node bench/main.ts SESSION [OTHER]");
+if (!file) throw new Error("usage: node bench/overhead.ts SESSION [OTHER]");
 
 const session = exchanges(file, ["a"]);
 // A second conversation grows to a megabyte in strides of ten requests, and then goes on by one.
@@ -41,9 +41,9 @@ const quantile = (values: number[], share: number) =>
   round(values.toSorted((a, b) => a - b)[Math.floor(share * values.length)]);
 const added = (played: Played, base: Played) => played.waits.map((ms, at) => ms - base.waits[at]);
 
-const costs = ({ requests, summaries }: Played) => ({
-  bill: bill(requests, summaries),
-  "blind edits": blindEdits(session, requests),
+const costs = (played: Played) => ({
+  bill: bill(played),
+  "blind edits": blindEdits(session, played.requests),
 });
 
 /** Linux counts a process's time in hundredths of a second. */
