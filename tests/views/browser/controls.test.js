@@ -110,7 +110,7 @@ test("on a phone, a tap shows a tile's message or a chart's request", async () =
   await page.locator(".tile.results").first().tap();
   assert.match(await page.innerText("#tip"), /^read src\/m\d+\.rs\nTool results\nmessage \d+/);
   const tip = await page.locator("#tip").boundingBox();
-  assert.ok(tip.x >= 0 && tip.x + tip.width <= PHONE.viewport.width);
+  assert.ok(tip.x > 0 && tip.x + tip.width < PHONE.viewport.width);
 
   await page.touchscreen.tap(middle, y);
   assert.ok(await page.isVisible("#tip"));
@@ -129,4 +129,12 @@ test("on a phone, every figure is on the screen beside its engine's name", async
     const { x, width } = await row.boundingBox();
     assert.ok(x >= 0 && x + width <= PHONE.viewport.width);
   }
+});
+
+test("on a phone, only the slider stays over the page, and a treemap names its engine", async () => {
+  const { page } = await openChart(PHONE);
+  await page.locator("footer").scrollIntoViewIfNeeded();
+  const { y, height } = await page.locator("#picker").boundingBox();
+  assert.ok(y === 0 && height < 60);
+  assert.match(await page.locator(".window").last().innerText(), /^lossless\s+[\d,]+ tokens/);
 });

@@ -103,7 +103,7 @@ test("a click on the findings says what they are and whose fault, and leads to t
   writeSession("holed.jsonl", [...turn(1), asked, call, reply, ...turn(3)]);
   creel("compare", "holed.jsonl", "--html", "holed.html");
   const { page, troubles } = await openDrawn(browser, "holed.html");
-  await page.getByText("1 finding, none of its own making").last().click();
+  await page.getByText("1 finding, none its fault").last().click();
   assert.match(
     await page.locator(".found").last().innerText(),
     /1 × unanswered-call: the transcript's fault\nA call had no result.*\nmessage 5, request 4/,

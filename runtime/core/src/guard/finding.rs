@@ -96,6 +96,40 @@ impl Finding {
     }
 }
 
+impl Rule {
+    /// What happened and what the host did about it, for people.
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::OrphanResult => "A tool result had no call, and was dropped.",
+            Self::UnansweredCall => "A call had no result. It got the real one back, or an error.",
+            Self::FailedTurn => "A reply had been aborted or had failed, and was left out.",
+            Self::MisplacedResult => "A tool result did not follow its call, and was moved.",
+            Self::DuplicateResult => "A call had a second result. Only the first was sent.",
+            Self::BadReference => "The plan named messages out of range or order, and was refused.",
+            Self::LostRequest => "The message being answered was missing, and was put back.",
+            Self::LostTurn => {
+                "The newest steps of the running turn were missing, and were put back."
+            }
+            Self::OverBudget => {
+                "The plan was over budget, so the host clipped or left out messages."
+            }
+            Self::OverLimit => "There were more images or bytes than the provider takes.",
+            Self::StaleThinking => {
+                "Signed thinking was removed, as the history before it had changed."
+            }
+            Self::FalseCompaction => "The engine said that it had compacted, and nothing shrank.",
+            Self::NoCompaction => "The engine was over budget, and did not compact when asked.",
+            Self::LostHistory => "An engine that claims to be lossless left a message uncovered.",
+            Self::FailedCall => "The engine crashed, passed a limit or returned an error.",
+            Self::FailedSummary => "No summary could be had. The host tried again later.",
+            Self::SlowCall => "The engine took over a quarter of its time. Its answer was used.",
+            Self::Overspend => {
+                "The engine asked for more summaries than it may have, and got none."
+            }
+        }
+    }
+}
+
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(f)

@@ -19,7 +19,7 @@ const WHOLE: fn(f64) -> String = |value| exact(value as u64);
 pub(super) const COLUMNS: [Column; 8] = [
     Column {
         name: "median tokens",
-        meaning: "The size of a typical request.",
+        meaning: "The size of a typical request: half were smaller.",
         headline: None,
         value: |report| Some(report.median_tokens.into()),
         print: WHOLE,
@@ -35,7 +35,7 @@ pub(super) const COLUMNS: [Column; 8] = [
     },
     Column {
         name: "cache share",
-        meaning: "Prompt tokens in a prefix that the request before had too. More is cheaper.",
+        meaning: "The tokens that repeat the start of the request before, and so cost less.",
         headline: None,
         value: |report| Some(report.cache_share),
         print: percent,
@@ -43,8 +43,9 @@ pub(super) const COLUMNS: [Column; 8] = [
     },
     Column {
         name: "bill/request",
-        meaning: "What an engine costs, in input tokens: cached prompt tokens × 0.1, the others \
-                  × 1.25, the summariser's input × 1 and its output × 5. The cache never lapses.",
+        meaning: "What an engine costs, in input tokens for the average request: cached prompt \
+                  tokens × 0.1, the others × 1.25, the summariser's input × 1 and its output × 5. \
+                  It assumes a cache that never lapses.",
         headline: Some(|report| format!("{} in all", rough(report.bill as u64))),
         value: |report| Some(report.bill_per_request),
         print: WHOLE,
@@ -52,8 +53,9 @@ pub(super) const COLUMNS: [Column; 8] = [
     },
     Column {
         name: "blind edits",
-        meaning: "What it gives up: recorded edits with a tenth or more of the lines that they \
-                  quote out of view. The agent would have had to read the file again, or guess.",
+        meaning: "What an engine gives up. A recorded edit is blind if a tenth or more of the lines \
+                  that it changes were no longer in view. The agent would have had to read the \
+                  file again, or guess.",
         headline: Some(|report| match report.edits {
             0 => "no edit quotes earlier text".into(),
             edits => format!("{} of {}", exact(report.blind_edits), exact(edits)),

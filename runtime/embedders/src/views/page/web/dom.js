@@ -66,7 +66,7 @@ function showTip({ clientX, clientY }, title, rows) {
   tip.replaceChildren(html("b", "", title), ...lines);
   tip.hidden = false;
   /** @type {(at: number, size: number, room: number) => number} */
-  const beside = (at, size, room) => Math.max(0, at + 24 + size < room ? at + 14 : at - 14 - size);
+  const beside = (at, size, room) => Math.max(8, at + 24 + size < room ? at + 14 : at - 14 - size);
   const left = beside(clientX, tip.offsetWidth, innerWidth);
   tip.style.translate = `${left}px ${beside(clientY, tip.offsetHeight, innerHeight)}px`;
 }

@@ -58,7 +58,7 @@ class Explorer {
     const template = find(document, "#lane", HTMLTemplateElement).content;
     const lane = find(document.importNode(template, true), ".lane", HTMLElement);
     find(document, "#lanes", HTMLElement).append(lane);
-    find(lane, "h2", HTMLElement).textContent = run.engine;
+    for (const name of lane.querySelectorAll("h2, .engine")) name.textContent = run.engine;
     const chart = find(lane, ".chart", SVGSVGElement);
     this.follow(chart, run, (pointer) => this.charts[index].requestAt(pointer));
     const panel = find(lane, ".window", HTMLElement);
@@ -201,7 +201,7 @@ function drawLegends({ groups, messages, runs }) {
 
 load(find(document, "#data", HTMLScriptElement).text).then((data) => {
   if (!data.runs[0]?.tokens.length) return;
-  for (const part of ["#controls", "#legends"]) find(document, part, HTMLElement).hidden = false;
+  for (const part of ["#picker", "#legends"]) find(document, part, HTMLElement).hidden = false;
   drawLegends(data);
   new Explorer(data).restore();
 });
