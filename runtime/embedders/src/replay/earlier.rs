@@ -1,6 +1,6 @@
 //! The text of a conversation so far, which can be asked whether it holds a line.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use memchr::memmem;
 use xxhash_rust::xxh3::xxh3_64;
@@ -8,25 +8,59 @@ use xxhash_rust::xxh3::xxh3_64;
 /// Any line of at least twice this length holds a whole block of the text that it occurs in.
 const BLOCK: usize = 10;
 
-/// Proving that a line is new would mean reading everything, each time. So it keeps a hash of every
-/// block of the text, and reads the text only for a line whose blocks are all known.
+/// Proving that a line is new would mean reading everything, each time. So each text is cut into
+/// blocks, and only the texts that hold the line's rarest block are read.
 #[derive(Default)]
 pub struct Earlier {
     texts: Vec<String>,
-    blocks: HashSet<u64>,
+    /// By the hash of a block.
+    blocks: HashMap<u64, Uses>,
+    /// The uses of all blocks. Each is linked to the use of the same block before it.
+    uses: Vec<Use>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Uses {
+    count: u32,
+    last: u32,
+}
+
+struct Use {
+    text: u32,
+    before: u32,
 }
 
 impl Earlier {
     pub fn push(&mut self, text: String) {
-        self.blocks.extend(blocks(text.as_bytes()));
+        for block in blocks(text.as_bytes()) {
+            let uses = self.blocks.entry(block).or_default();
+            self.uses.push(Use {
+                text: self.texts.len() as u32,
+                before: uses.last,
+            });
+            (uses.count, uses.last) = (uses.count + 1, self.uses.len() as u32 - 1);
+        }
         self.texts.push(text);
     }
 
+    /// The line must be at least two blocks long.
     pub fn contains(&self, line: &str) -> bool {
-        let is_known_from = |start: usize| {
-            blocks(&line.as_bytes()[start.min(line.len())..]).all(|it| self.blocks.contains(&it))
+        // The line may begin anywhere in a block.
+        let rarest_from = |start: usize| {
+            let uses = blocks(&line.as_bytes()[start..]).map(|block| self.blocks.get(&block));
+            uses.map(|it| it.copied().unwrap_or_default())
+                .min_by_key(|it| it.count)
         };
-        (0..BLOCK).any(is_known_from) && any_holds(self.texts.iter().rev(), line)
+        let candidates = (0..BLOCK).filter_map(rarest_from);
+        any_holds(candidates.flat_map(|uses| self.texts_of(uses)), line)
+    }
+
+    fn texts_of(&self, Uses { count, mut last }: Uses) -> impl Iterator<Item = &String> {
+        (0..count).map(move |_| {
+            let found = &self.uses[last as usize];
+            last = found.before;
+            &self.texts[found.text as usize]
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use super::{Result, StoreError, first, migrations};
@@ -24,9 +25,25 @@ pub(super) fn open(path: &Path) -> Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let mut db = Connection::open_with_flags(path, flags)?;
     db.busy_handler(Some(wait_for_lock))?;
-    db.set_prepared_statement_cache_capacity(64);
+    keep_statements(&db)?;
     db.execute_batch(PRAGMAS)?;
     Ok(db)
+}
+
+pub(super) fn open_in_memory() -> Result<Connection> {
+    let db = Connection::open_in_memory()?;
+    keep_statements(&db)?;
+    // Otherwise a large sort or statement could spill into a temporary file.
+    db.execute_batch("PRAGMA temp_store = MEMORY")?;
+    Ok(db)
+}
+
+/// Has each statement compiled only once. By default SQLite compiles one with a range again for
+/// every new bound, in the hope of a better plan, and a search runs hundreds of those.
+fn keep_statements(db: &Connection) -> Result<()> {
+    db.set_prepared_statement_cache_capacity(64);
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    Ok(())
 }
 
 /// False once it is time to give up.

@@ -92,10 +92,7 @@ pub(crate) struct Tx<'a>(&'a Connection);
 
 impl Store {
     pub fn in_memory() -> Result<Self> {
-        let db = Connection::open_in_memory()?;
-        // Otherwise a large sort or statement could spill into a temporary file.
-        db.execute_batch("PRAGMA temp_store = MEMORY")?;
-        Self::new(db, None)
+        Self::new(connection::open_in_memory()?, None)
     }
 
     pub fn open(home: &Path) -> Result<Self> {
