@@ -45,6 +45,7 @@ enum Part {
     Cli,
     Rpc,
     Crowd,
+    Endurance,
     Baselines,
     Upkeep,
     Plugin,
@@ -98,6 +99,9 @@ async fn main() -> Result<()> {
     // On Linux a child's peak memory is never below its parent's, so it is measured first.
     if wants(Part::Crowd) {
         rpc::crowd()?;
+    }
+    if wants(Part::Endurance) {
+        rpc::endurance()?;
     }
     let (folder, mut table, mut subjects) = (scratch()?, Table::default(), Vec::new());
     let mut subject = |name: String, file| {

@@ -1,7 +1,7 @@
 //! `creel serve`, from a client on its pipes.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -17,6 +17,9 @@ mod guests;
 const SESSIONS: usize = 1_000;
 /// Each of them starts with this many turns, about 25,000 tokens.
 const HISTORY_TURNS: usize = 50;
+/// The server's memory is read this many times in one long conversation, after so many turns each.
+const READINGS: usize = 10;
+const TURNS_PER_READING: usize = 5_000;
 /// The id of a call whose answer nobody waits for.
 const UNHEEDED: u64 = 0;
 
@@ -64,6 +67,14 @@ impl Client {
             }
             self.unheeded += 1;
         }
+    }
+
+    fn resident_megabytes(&self) -> Result<u64> {
+        let pid = self.server.id().to_string();
+        let report = Command::new("ps")
+            .args(["-o", "rss=", "-p", &pid])
+            .output()?;
+        Ok(str::from_utf8(&report.stdout)?.trim().parse::<u64>()? * 1024 / 1_000_000)
     }
 
     /// Returns the server's peak memory in megabytes.
@@ -162,4 +173,26 @@ pub fn crowd() -> Result<()> {
         client.finish()?,
     );
     Ok(())
+}
+
+/// One conversation that goes on and on, to see whether the server's memory levels off.
+pub fn endurance() -> Result<()> {
+    let folder = scratch()?;
+    let subject = Subject {
+        file: Default::default(),
+        home: folder.path().into(),
+    };
+    let (mut client, _) = Client::start(&subject)?;
+    let (mut corpus, mut readings) = (Corpus::new(4), Vec::new());
+    for _ in 0..READINGS {
+        for _ in 0..TURNS_PER_READING {
+            let turn = json!({"session": SESSION, "messages": corpus.turn()});
+            client.call("append", turn)?;
+            client.call("assemble", layout(SESSION))?;
+            client.call("afterTurn", json!({"session": SESSION}))?;
+        }
+        readings.push(client.resident_megabytes()?);
+    }
+    println!("a server's memory after each {TURNS_PER_READING} turns, in MB: {readings:?}\n");
+    client.finish().map(drop)
 }
