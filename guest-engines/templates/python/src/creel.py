@@ -20,7 +20,17 @@ from wit_world.exports.engine import (
 )
 
 # Only what is imported during the build is there at run time, so this names every import.
-from wit_world.imports import history, host, http, model, situation, state, summaries  # noqa: F401
+from wit_world.imports import (  # noqa: F401
+    history,
+    host,
+    http,
+    memory,
+    model,
+    scope,
+    situation,
+    state,
+    summaries,
+)
 from wit_world.imports.types import (
     Clip,
     Note,
