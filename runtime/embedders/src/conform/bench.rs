@@ -122,6 +122,11 @@ impl Run {
 
     pub async fn end_turn(&mut self) -> Trial {
         self.session.after_turn(self.budget).await?;
+        self.settle().await
+    }
+
+    /// Waits for the summaries that are being prepared.
+    pub async fn settle(&mut self) -> Trial {
         self.session.settle().await?;
         self.judge()
     }
@@ -148,6 +153,7 @@ impl Run {
     /// Closes the session and opens it again. Gives the most that each hook used while it was open.
     pub async fn restart(&mut self) -> Trial<Peaks> {
         judge(&self.session.close().await?)?;
+        self.settle().await?;
         let peaks = self.session.status().usage;
         self.session = self
             .session

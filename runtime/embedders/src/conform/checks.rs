@@ -166,7 +166,7 @@ pub static CHECKS: &[Check] = checks! {
         "Does at most three times the work in any hook on ten times the history, and keeps no copy of it in its state.",
         "Work that follows the history, not the window, will pass any limit one day.";
     "limits.spend": Should, cost::spend, |seed| one(seed, &[Tool], 30, 3_000),
-        "Has at most four tokens summarised for each token of the conversation.",
+        "Has at most four tokens summarised for each token of the conversation, in all its hooks together.",
         "Every summary is paid for, and the host refuses those beyond `spendPerToken`.";
 
     "conversations.random": Must, lifecycle::every_hook, random,

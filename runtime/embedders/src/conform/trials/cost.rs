@@ -1,5 +1,6 @@
 //! What an engine costs: in prompt cache, in summaries, and against its limits.
 
+use super::lifecycle::{self, ROUNDS};
 use crate::conform::Case;
 use crate::conform::bench::Bench;
 use crate::conform::problem::{Trial, problem};
@@ -57,7 +58,7 @@ pub async fn headroom(bench: &Bench, case: &Case) -> Trial {
     run.ask().await?;
     run.end_turn().await?;
     run.compact().await?;
-    let mut peaks = run.session.status().usage.into_iter();
+    let mut peaks = lifecycle::rare_hooks(&mut run).await?.peaks.into_iter();
     peaks.try_for_each(|(hook, usage)| within_half(hook, usage, &bench.policy.limits))
 }
 
@@ -80,11 +81,13 @@ pub async fn spend(bench: &Bench, case: &Case) -> Trial {
     let mut run = bench.start(case.budget).await?;
     run.live(&case.messages).await?;
     run.end_turn().await?;
+    let mut spent = 0;
+    for _ in 0..ROUNDS {
+        spent += lifecycle::rare_hooks(&mut run).await?.fork_spend;
+    }
+    spent += run.session.status().spend.input_tokens;
     let log = run.session.log();
-    let (said, spent) = (
-        log.totals(log.len())?.tokens,
-        run.session.status().spend.input_tokens,
-    );
+    let said = log.totals(log.len())?.tokens;
     if spent <= said * MOST_SPEND_PER_TOKEN {
         return Ok(());
     }

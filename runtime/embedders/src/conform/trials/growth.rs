@@ -5,16 +5,14 @@
 
 use std::time::Duration;
 
-use super::{lifecycle, tools};
+use super::lifecycle::{self, ROUNDS};
 use crate::conform::Case;
-use crate::conform::bench::{Bench, Peaks, Run};
+use crate::conform::bench::{Bench, Peaks};
 use crate::conform::problem::{Trial, problem};
 use creel::Rule;
 use creel::message::Message;
-use creel::sandbox::wit::{EndReason, SpawnMode};
-use creel::sandbox::{Hook, Usage};
+use creel::sandbox::Usage;
 
-const ROUNDS: usize = 3;
 /// The messages of one turn with a call in it.
 const TURN: usize = 4;
 const SLOW: Duration = Duration::from_millis(500);
@@ -35,7 +33,7 @@ pub async fn quick_session(bench: &Bench, case: &Case) -> Trial {
         run.ask().await?;
         run.end_turn().await?;
         keep_least(&mut least, run.restart().await?);
-        match least.iter().find(|(_, usage)| usage.wall_time > SLOW) {
+        match least.iter().find(|(_, usage)| usage.own_time > SLOW) {
             None => break,
             Some((hook, _)) if round == ROUNDS => {
                 let detail = format!(
@@ -106,27 +104,10 @@ async fn usual_costs(
     for turn in turns.chunks(TURN) {
         run.live(turn).await?;
         run.compact().await?;
-        tools::use_each(&mut run).await?;
-        keep_least(&mut least, fork_and_end(&mut run).await?);
         state_bytes = run.session.status().state_bytes;
-        keep_least(&mut least, run.restart().await?);
+        keep_least(&mut least, lifecycle::rare_hooks(&mut run).await?.peaks);
     }
     Ok((least, state_bytes))
-}
-
-/// Gives what the hooks of the fork used.
-async fn fork_and_end(run: &mut Run) -> Trial<Peaks> {
-    let mut peaks = run
-        .spawn("child", SpawnMode::Fork)
-        .await?
-        .session
-        .status()
-        .usage;
-    peaks.retain(|&hook, _| hook == Hook::PrepareSubagentSpawn);
-    run.session
-        .end_subagent("child", EndReason::Deleted)
-        .await?;
-    run.judge().map(|()| peaks)
 }
 
 fn keep_least(least: &mut Peaks, round: Peaks) {
@@ -134,7 +115,7 @@ fn keep_least(least: &mut Peaks, round: Peaks) {
         let known = least.entry(hook).or_insert(usage);
         *known = Usage {
             fuel: known.fuel.min(usage.fuel),
-            wall_time: known.wall_time.min(usage.wall_time),
+            own_time: known.own_time.min(usage.own_time),
             host_work: known.host_work.min(usage.host_work),
             ..usage
         };

@@ -2,15 +2,27 @@
 
 use std::sync::Arc;
 
+use super::tools;
 use crate::conform::Case;
-use crate::conform::bench::Bench;
+use crate::conform::bench::{Bench, Peaks, Run};
 use crate::conform::problem::{Problem, Stop, Trial, problem};
 use creel::Context;
 use creel::message::Message;
+use creel::sandbox::Hook;
 use creel::sandbox::wit::{EndReason, Plan, SpawnMode};
 
 /// A check in which no plan was judged must not count as passed.
 pub const NOTHING_FITS: Stop = Stop::Skip("no request fits the budget, whatever the plan");
+/// How often something is repeated to learn what it usually costs.
+pub const ROUNDS: usize = 3;
+
+/// What [`rare_hooks`] cost.
+pub struct Costs {
+    /// The most that each hook has used since the session was last opened.
+    pub peaks: Peaks,
+    /// The tokens that the fork's summaries read, which its parent's status does not show.
+    pub fork_spend: u64,
+}
 
 /// Replays the conversation, request by request.
 pub async fn live(bench: &Bench, case: &Case) -> Trial {
@@ -40,6 +52,23 @@ pub async fn every_hook(bench: &Bench, case: &Case) -> Trial {
     run.compact().await?;
     run.ask().await?;
     run.restart().await.map(drop)
+}
+
+/// Runs the hooks that no request does: each tool, a fork and its end, and a restart.
+pub async fn rare_hooks(run: &mut Run) -> Trial<Costs> {
+    tools::use_each(run).await?;
+    let mut fork = run.spawn("child", SpawnMode::Fork).await?;
+    fork.settle().await?;
+    let fork = fork.session.status();
+    (run.session.end_subagent("child", EndReason::Deleted)).await?;
+    run.settle().await?;
+    let mut peaks = run.restart().await?;
+    let spawn = fork.usage.get_key_value(&Hook::PrepareSubagentSpawn);
+    peaks.extend(spawn.map(|(&hook, &usage)| (hook, usage)));
+    Ok(Costs {
+        peaks,
+        fork_spend: fork.spend.input_tokens,
+    })
 }
 
 pub async fn without_grants(bench: &Bench, case: &Case) -> Trial {
