@@ -40,7 +40,8 @@ async fn chat(settings: Value) -> Chat {
     let [call, result] = step("read", json!({"path": "notes"}), &file);
     chat.append(&[user("Look."), call, dated(result, JUNE), assistant("Seen.")]);
     chat.append(&[withheld("The zebra guards the gateway port.")]);
-    chat.append(&conversation(30));
+    let aside = |seed| user(&format!("A gateway. {}", words(seed, 400)));
+    chat.append(&Vec::from_iter((4..34).map(aside)));
     chat
 }
 
@@ -84,14 +85,21 @@ async fn an_answer_with_invented_citations_says_so() {
 }
 
 #[tokio::test]
-async fn a_new_conversation_can_ask_about_the_last_one_again_and_again() {
+async fn a_new_conversation_can_ask_about_the_last_one_for_as_long_as_its_allowance_lasts() {
     let mut chat = chat(json!({"powers": {"scope": "session"}})).await;
     give_reader(&mut chat, Some("8443 [#{}]"));
     chat.session.reset().unwrap();
+    let mut answers = Vec::new();
     for _ in 0..12 {
-        let answer = ask(&mut chat).await;
-        assert!(answer.starts_with("8443 [chat 1 (chat, before a reset), message 2,"));
+        answers.push(ask(&mut chat).await);
     }
+    let is_answer = |it: &String| it.starts_with("8443 [chat 1 (chat, before a reset), message 2,");
+    assert!(answers[..7].iter().all(is_answer), "{answers:?}");
+    assert!(answers[11].contains("spendPerToken") && answers[11].contains("8443"));
+    assert!(chat.session.status().findings.is_empty());
+
+    chat.append(&[user(&words(3, 1_000))]);
+    assert!(is_answer(&ask(&mut chat).await));
 }
 
 #[tokio::test]

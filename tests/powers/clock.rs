@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{Setup, assert_fails, note};
 use crate::models::server::{Answer, Server};
+use crate::sandbox::scripted::{FULL, Scripted};
 
 const NANOS_PER_MS: u64 = 1_000_000;
 
@@ -48,4 +49,19 @@ async fn a_tool_asks_the_model_only_with_the_power_and_within_the_limits() {
     assert_eq!(run(true, "ask").await.unwrap(), "The second.");
     assert_fails(run(true, "ask; ask").await, "`modelCalls` limit of 1");
     assert_eq!(server.seen().len(), 2);
+}
+
+#[tokio::test]
+async fn a_tools_summaries_are_held_to_the_allowance() {
+    let mut engine = Scripted::new(FULL, "call-tool:pad=1000").grant("tools");
+    engine.entry["powers"] = json!({"toolModel": true});
+    let engine = engine
+        .limit("spendBaseTokens", 2_500)
+        .limit("spendPerToken", 0);
+    let mut session = engine.session().await;
+    for _ in 0..4 {
+        let found = session.call_tool("find", r#"{"query":"now"}"#).await;
+        found.unwrap().unwrap();
+    }
+    assert_eq!(session.status().spend.calls, 2);
 }

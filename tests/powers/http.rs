@@ -1,5 +1,7 @@
 //! The `http` power, through both of its interfaces.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::{Setup, assert_fails, config, note, run};
@@ -199,14 +201,29 @@ async fn a_silent_server_costs_a_request_its_deadline_and_the_turn_still_gets_a_
     ];
     for (limit, interface) in waits {
         let commands = format!("{interface} POST {}/ 1", server.url);
-        let entry = json!({"limits": {limit: 500}, "config": {"assemble": commands}});
+        let entry = json!({"limits": {limit: 200}, "config": {"assemble": commands}});
         let setup = allowing(&server.url, entry);
         let context = setup.session().await.assemble(8_000).await.unwrap();
         let finding = context.findings[0].to_string();
         assert!(
-            finding.contains(&format!("`{limit}` limit of 500")),
+            finding.contains(&format!("`{limit}` limit of 200")),
             "{finding}"
         );
         assert_eq!(context.messages().unwrap().len(), 1);
     }
+}
+
+#[tokio::test]
+async fn waiting_for_a_server_that_answers_does_not_make_an_engine_slow() {
+    let server = Server::new(|_| {
+        std::thread::sleep(Duration::from_millis(260));
+        Answer::raw(200, "pong")
+    });
+    let commands = INTERFACES.map(|it| format!("{it} POST {}/ 1", server.url));
+    let config = json!({"assemble": commands.join("; ")});
+    let entry = json!({"limits": {"wallTimeMs": 2_000}, "config": config});
+    let setup = allowing(&server.url, entry);
+    let context = setup.session().await.assemble(8_000).await.unwrap();
+    assert!(note(&context).contains("200 pong"));
+    assert!(context.usage.wall_time > Duration::from_millis(500));
 }

@@ -35,6 +35,9 @@ async fn the_sessions_of_one_agent_share_its_id() {
     let main = agent("agent:main:main").await.unwrap();
     assert_ne!(main, work);
     assert_eq!(agent("chat").await.unwrap(), main);
+    let in_profile = agent("agent:main:main@0123abcd").await.unwrap();
+    assert_eq!(agent("agent:main:cron@0123abcd").await.unwrap(), in_profile);
+    assert_ne!(agent("agent:main:main@4567abcd").await.unwrap(), in_profile);
 }
 
 #[tokio::test]

@@ -4,11 +4,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use creel::Fault;
 use creel::model::{Completion, Model, ModelError, Reply};
 use futures::future::{BoxFuture, pending};
 use serde_json::json;
 
 use super::scripted::{PLAIN, Scripted, ask, complaints};
+use crate::support::library::openclaw;
+use crate::support::messages::user;
 
 #[tokio::test]
 async fn the_hooks_of_one_request_share_its_wall_time() {
@@ -47,17 +50,40 @@ async fn they_also_share_the_time_to_wait_on_a_model() {
     assert!(model.0.load(Relaxed) <= 1);
 }
 
+/// No one call takes a quarter of the limit in the first script. In the second the engine passes on
+/// a model's error, which is not held against it.
 #[tokio::test]
-async fn an_engine_that_answers_but_is_always_slow_is_set_aside() {
-    let mut session = Scripted::new(PLAIN, "nap=510")
-        .limit("wallTimeMs", 2_000)
-        .session()
-        .await;
-    for _ in 0..3 {
-        assert!(session.quarantine().is_none());
-        assert!(complaints(&ask(&mut session).await).contains("`wallTimeMs` limit of 2000"));
-    }
-    assert!(session.quarantine().is_some());
+async fn an_engine_that_is_slow_in_every_request_is_set_aside() {
+    let is_set_aside = async |script| {
+        let engine = Scripted::new(PLAIN, script).limit("wallTimeMs", 1_000);
+        let engine = engine.limit("spendBaseTokens", 0).limit("spendPerToken", 0);
+        let mut session = engine.session().await;
+        // Which hook takes the request past the quarter may vary on a busy machine.
+        for _ in 0..8 {
+            session.append(openclaw(&[user("Hello?")])).unwrap();
+            let said = complaints(&ask(&mut session).await);
+            assert!(said.contains("`wallTimeMs` limit of 1000"), "{said}");
+            if session.quarantine().is_some() {
+                return true;
+            }
+        }
+        false
+    };
+    let both = tokio::join!(
+        is_set_aside("ingest:nap=130 nap=130"),
+        is_set_aside("ingest:nap=260 ingest:summarize")
+    );
+    assert_eq!(both, (true, true));
+}
+
+#[tokio::test]
+async fn running_out_of_time_while_catching_up_is_not_held_against_an_engine() {
+    let engine = Scripted::new(PLAIN, "ingest:nap=510").limit("wallTimeMs", 1_000);
+    let mut session = engine.session().await;
+    session.append(openclaw(&vec![user("Hi."); 1_200])).unwrap();
+    let context = ask(&mut session).await;
+    assert!(complaints(&context).contains("`ingest` passed the `wallTimeMs` limit"));
+    assert!(context.findings.iter().all(|it| it.fault == Fault::Host));
 }
 
 #[test]

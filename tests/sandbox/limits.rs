@@ -281,13 +281,13 @@ async fn waiting_on_a_model_counts_against_the_deadline_and_not_wall_time() {
     let wait = async |script, answer_ms, wait_ms| {
         let policy = Arc::new(Policy {
             model_wait: Duration::from_millis(wait_ms),
-            ..policy(script, limit("wallTimeMs", 1500))
+            ..policy(script, limit("wallTimeMs", 750))
         });
         let host = Arc::new(Slow(Duration::from_millis(answer_ms)));
         let nothing = Range { start: 0, end: 0 };
         engine.ingest(Call { policy, host }, nothing).await.result
     };
-    wait("ingest:complete=1", 1600, 60_000).await.unwrap();
+    wait("ingest:complete=1", 800, 60_000).await.unwrap();
 
     let failure = wait("ingest:complete=1000", 10, 50).await.unwrap_err();
     assert!(

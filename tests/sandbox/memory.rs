@@ -37,7 +37,7 @@ async fn hog(engine: &Scripted, runtime: &Runtime) -> JoinHandle<()> {
 #[tokio::test]
 async fn a_large_call_that_finds_no_room_is_not_blamed_and_small_ones_go_on() {
     let script = "after-turn:allocate=60000000 after-turn:summarize allocate=60000000";
-    let engine = Scripted::new(PLAIN, script).limit("wallTimeMs", 2_000);
+    let engine = Scripted::new(PLAIN, script).limit("wallTimeMs", 1_000);
     let mut settings = engine.settings();
     settings["guestMemoryBytes"] = 128_000_000.into();
     let runtime = engine.home.builder(settings).build().await.unwrap();

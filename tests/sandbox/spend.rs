@@ -2,8 +2,10 @@
 
 use creel::sandbox::wit::{SpawnMode, Trigger};
 use creel::{Compaction, Rule, Session};
+use serde_json::json;
 
 use super::scripted::{FULL, GREEDY, PLAIN, Scripted, ask, complaints};
+use crate::lossless::chat::Chat;
 use crate::support::library::openclaw;
 use crate::support::messages::conversation;
 
@@ -57,6 +59,9 @@ async fn forks_share_the_allowance_and_an_isolated_subagent_has_its_own() {
 
     fork.append(openclaw(&conversation(4))).unwrap();
     assert_eq!(summaries(&mut fork).await, 2);
+    let length = parent.log().len();
+    let mut branch = parent.fork("branch", length, Some(&parent)).unwrap();
+    assert_eq!(summaries(&mut branch).await, 0);
     let mut isolated = parent.spawn("isolated", SpawnMode::Isolated).await.unwrap();
     assert_eq!(summaries(&mut isolated).await, 1);
 }
@@ -83,6 +88,20 @@ async fn a_person_can_compact_with_long_instructions_when_the_allowance_is_used_
         .await
         .unwrap();
     assert!(matches!(asked, Compaction::Done { .. }), "{asked}");
+}
+
+#[tokio::test]
+async fn a_person_can_also_have_a_summary_written_again() {
+    let limits = json!({"spendBaseTokens": 0, "spendPerToken": 0});
+    let mut chat = Chat::with(8_000, json!({"limits": limits}), None).await;
+    chat.append(&conversation(30));
+    let (session, focus) = (&mut chat.session, "Keep the boats. ".repeat(500));
+    session.compact(8_000, Trigger::Manual, None).await.unwrap();
+    let again = session
+        .resummarize(8_000, 0..1, Some(&focus))
+        .await
+        .unwrap();
+    assert!(matches!(again, Compaction::Done { .. }), "{again}");
 }
 
 #[tokio::test]

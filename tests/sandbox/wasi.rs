@@ -178,8 +178,8 @@ async fn sleep_counts_as_wall_time() {
     let sleep = |nanos: u64| sleeper(&format!("(call $block (call $timer (i64.const {nanos})))"));
     let nap = summarize(&sleep(1_000_000), policy("", Limits::default())).await;
     nap.result.unwrap();
-    let forever = summarize(&sleep(1 << 60), policy("", limit("wallTimeMs", 1000))).await;
-    assert_stopped(forever.result, Hook::Summarize, "wallTimeMs", 1000);
+    let forever = summarize(&sleep(1 << 60), policy("", limit("wallTimeMs", 100))).await;
+    assert_stopped(forever.result, Hook::Summarize, "wallTimeMs", 100);
 }
 
 #[tokio::test]

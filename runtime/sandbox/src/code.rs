@@ -77,10 +77,12 @@ impl Code {
             Err(late) => Err(late),
         };
         account.output.lock().flush();
+        let wall_time = account.deadline.wall_time();
         let usage = Usage {
             fuel: account.policy.limits.fuel - store.get_fuel().unwrap_or(0),
             memory_bytes: store.data().memory_bytes,
-            wall_time: account.deadline.wall_time(),
+            wall_time,
+            own_time: wall_time.saturating_sub(account.traffic.waited()),
             host_work: account.host_work(),
         };
         let result = result.map_err(|cause| Failure { hook, cause });

@@ -133,6 +133,9 @@ pub struct Usage {
     /// Elapsed time, less what was spent waiting on a model.
     #[serde(rename = "wallTimeMs", serialize_with = "milliseconds")]
     pub wall_time: Duration,
+    /// The part of that in which it was not waiting for an HTTP answer that then came.
+    #[serde(skip)]
+    pub own_time: Duration,
     /// Work done in imports.
     pub host_work: u64,
 }
@@ -144,6 +147,7 @@ impl Usage {
             fuel: self.fuel.max(other.fuel),
             memory_bytes: self.memory_bytes.max(other.memory_bytes),
             wall_time: self.wall_time.max(other.wall_time),
+            own_time: self.own_time.max(other.own_time),
             host_work: self.host_work.max(other.host_work),
         }
     }

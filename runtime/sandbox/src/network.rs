@@ -4,9 +4,10 @@
 
 use std::fmt::Debug;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use tokio::time::timeout;
 use url::Url;
 
@@ -34,6 +35,24 @@ pub trait Network: Debug + Send + Sync {
 pub struct Traffic {
     requests: AtomicU64,
     bytes: AtomicU64,
+    /// The spans of time in which an answer that has since come was awaited. None overlap.
+    waits: Mutex<Vec<(Instant, Instant)>>,
+}
+
+impl Traffic {
+    /// How long it has waited for the answers that came. Requests side by side count once.
+    pub fn waited(&self) -> Duration {
+        let waits = self.waits.lock();
+        waits.iter().map(|&(start, end)| end - start).sum()
+    }
+
+    fn answered(&self, mut start: Instant) {
+        let mut waits = self.waits.lock();
+        while let Some((earlier, _)) = waits.pop_if(|(_, end)| *end > start) {
+            start = start.min(earlier);
+        }
+        waits.push((start, Instant::now()));
+    }
 }
 
 impl Account {
@@ -79,8 +98,11 @@ impl Account {
         let head: usize = headers.map(|(name, value)| name.len() + value.len()).sum();
         self.charge_traffic(request.method.len() + request.url.len() + head)?;
         let charge = |bytes| self.charge_traffic(bytes);
+        let start = Instant::now();
         let response = network.send(origin, request, &charge).await;
-        response.map_err(|why| format!("{origin}: {why}"))
+        let response = response.map_err(|why| format!("{origin}: {why}"))?;
+        self.traffic.answered(start);
+        Ok(response)
     }
 }
 

@@ -50,7 +50,9 @@ fn cut_oldest_groups<L: ReadLog>(log: &L, draft: &Draft, budget: u32) -> Result<
     for piece in std::mem::take(&mut near.pieces) {
         let (range, clip) = match piece {
             Piece::Messages { range, clip } if range.start < start => (range, clip),
-            Piece::Replaced { seq, .. } if seq < start && Some(seq) != request => {
+            Piece::Replaced { seq, .. } | Piece::Results { seq, .. }
+                if seq < start && Some(seq) != request =>
+            {
                 (seq..seq + 1, None)
             }
             other => {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::compaction::Rewrite;
 use super::runner::{Extras, own_tools};
+use super::situation::Manual;
 use super::{Session, with_restarts};
 use crate::error::Result;
 use crate::escape::escape_tags;
@@ -123,10 +124,9 @@ impl Session {
     ) -> Result<Compaction> {
         let request = request.clone().after(self.like_last_request());
         let mut situation = self.situation(&request).await?;
-        situation.manual.instruction_bytes = instructions.map_or(0, str::len) as u64;
-        if trigger == Trigger::Manual {
-            // Enough to summarise all of the conversation, and then those summaries.
-            situation.manual.spare_tokens = 2 * self.log().totals(self.log().len())?.tokens;
+        situation.manual = Manual::new(&self.history, instructions)?;
+        if trigger != Trigger::Manual {
+            situation.manual.spare_tokens = 0;
         }
         let (history, runner) = (&mut self.history, &mut self.runner);
         let planned = match runner.plan(history, &situation).await? {
@@ -152,8 +152,10 @@ impl Session {
             return Ok(Compaction::NotCompacted("no message was named".into()));
         }
         let request = request.clone().after(self.like_last_request());
+        let mut situation = self.situation_of(self.engine().clone(), &request)?;
+        situation.manual = Manual::new(&self.history, instructions)?;
         let rewrite = Rewrite {
-            situation: &self.situation_of(self.engine().clone(), &request)?,
+            situation: &situation,
             history: &mut self.history,
             runner: &mut self.runner,
             messages,

@@ -61,7 +61,7 @@ const RESTARTS: usize = 16;
 /// `continuing`. It is a macro because the futures of async closures cannot yet be required to be `Send`.
 macro_rules! with_restarts {
     ($session:ident, $attempt:expr) => {{
-        $session.runner.time_used = Default::default();
+        $session.runner.timing = Default::default();
         with_restarts!(continuing $session, $attempt)
     }};
     (continuing $session:ident, $attempt:expr) => {{

@@ -50,7 +50,7 @@ impl Session {
 
     async fn learn_and_retry(&mut self, refusal: Refusal) -> Result<Recovery> {
         self.refresh()?;
-        self.runner.time_used = Default::default();
+        self.runner.timing = Default::default();
         let Some(mut sent) = (*self.history.last_request).clone() else {
             return Ok(Recovery::Exhausted("no request has been assembled".into()));
         };
@@ -95,7 +95,7 @@ impl Session {
     async fn try_out(&mut self, request: &Request) -> Result<Context> {
         let mut copy = self.detached()?;
         let context = copy.assemble_once(request).await;
-        self.runner.time_used = copy.runner.time_used;
+        self.runner.timing = copy.runner.timing;
         context
     }
 

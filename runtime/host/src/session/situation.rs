@@ -41,6 +41,17 @@ pub struct Manual {
     pub spare_tokens: u64,
 }
 
+impl Manual {
+    /// Room for the person's own instructions, and to summarise all of the conversation and then
+    /// those summaries.
+    pub fn new(history: &History, instructions: Option<&str>) -> Result<Self> {
+        Ok(Self {
+            instruction_bytes: instructions.map_or(0, str::len) as u64,
+            spare_tokens: 2 * history.log.totals(history.log.len())?.tokens,
+        })
+    }
+}
+
 impl Situation {
     pub fn new(
         runtime: &Runtime,

@@ -182,9 +182,9 @@ impl Summaries {
         &self,
         question: String,
         messages: Vec<(usize, Place, Message)>,
-        policy: &Policy,
+        meter: &Arc<Meter>,
     ) -> Result<String, SummaryError> {
-        let (summaries, meter) = (self.clone(), self.meter(policy));
+        let (summaries, meter) = (self.clone(), meter.clone());
         in_background(async move {
             let answer = summaries.summarizer.answer(&question, &messages, &meter);
             summaries.ask(answer).await
@@ -336,7 +336,7 @@ impl Summaries {
 }
 
 /// How many tokens each log of a lineage has added to it.
-fn tokens_by_log(log: &Log) -> Result<Vec<(i64, u64)>> {
+pub fn tokens_by_log(log: &Log) -> Result<Vec<(i64, u64)>> {
     let tokens = |seq| Ok::<_, StoreError>(log.totals(seq)?.tokens);
     (log.segments().iter())
         .map(|it| Ok((it.log, tokens(it.seqs.end)? - tokens(it.seqs.start)?)))

@@ -190,7 +190,7 @@ impl Attempt<'_> {
 
         self.announcer.start();
         (self.compactor.flush.run(history, self.runner, situation)).await?;
-        let waited = &mut self.runner.time_used.model_wait;
+        let waited = &mut self.runner.timing.used.model_wait;
         let summarized = built_in.summarize(&cut, &self.runner.summaries, instructions, waited);
         let (checkpoint, trouble) = summarized.await?;
         let trouble = trouble.map(|trouble| trouble.to_string());

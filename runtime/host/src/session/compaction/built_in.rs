@@ -100,7 +100,8 @@ impl BuiltIn<'_> {
         let (meter, began) = (summaries.meter(policy), Instant::now());
         let deadline = began + policy.model_wait.saturating_sub(*waited);
         let mut previous = cut.previous.clone();
-        let (mut start, mut trouble) = (cut.messages.start, None);
+        let mut start = cut.messages.start;
+        let mut trouble = (deadline == began).then(|| out_of_time(policy));
         while start < cut.messages.end && trouble.is_none() {
             let full = log.totals(start)?.tokens + PIECE_TOKENS;
             let end = log.first_group(start + 1..cut.messages.end, |it| it.tokens >= full)?;

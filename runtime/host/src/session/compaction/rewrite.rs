@@ -3,7 +3,6 @@
 //! Invariant: the old summary stays unless the whole of the new one has been written.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use super::super::history::History;
 use super::super::runner::{Extras, Runner};
@@ -104,8 +103,8 @@ impl Rewrite<'_> {
         let built_in = BuiltIn { history, situation };
         let cut = built_in.cut_from_the_start(checkpoint.first_kept, size);
         let summaries = self.runner.summaries.afresh();
-        let mut waited = Duration::ZERO;
-        let written = built_in.summarize(&cut, &summaries, self.instructions, &mut waited);
+        let waited = &mut self.runner.timing.used.model_wait;
+        let written = built_in.summarize(&cut, &summaries, self.instructions, waited);
         checkpoint.summary = match written.await? {
             (_, Some(trouble)) => return Ok(Err(trouble.to_string())),
             (Some(new), None) => new.summary,

@@ -6,7 +6,7 @@
 use siphasher::sip128::SipHasher24;
 
 use crate::log::Log;
-use crate::names::split_agent;
+use crate::names::{split_agent, split_profile};
 use crate::runtime::Engine;
 use crate::store::Result;
 
@@ -22,9 +22,11 @@ pub fn session_id(log: &Log, engine: &Engine, session: &str) -> Result<String> {
     )
 }
 
+/// Each OpenClaw profile has agents of its own, though they may have the same names as another's.
 pub fn agent_id(log: &Log, engine: &Engine, session: &str) -> Result<String> {
-    let agent = split_agent(session).map_or(DEFAULT_AGENT, |(agent, _)| agent);
-    opaque(log, engine, &format!("agent {agent}"))
+    let (key, profile) = split_profile(session);
+    let agent = split_agent(key).map_or(DEFAULT_AGENT, |(agent, _)| agent);
+    opaque(log, engine, &format!("agent {agent}:{profile}"))
 }
 
 fn opaque(log: &Log, engine: &Engine, what: &str) -> Result<String> {

@@ -123,6 +123,12 @@ impl Imports {
         effects
     }
 
+    /// Whether the earlier hooks left no time to wait. A model would then be paid for nothing.
+    fn lack_of_time(&self) -> Option<SummaryError> {
+        let policy = self.situation.engine.policy();
+        (self.time_used.model_wait >= policy.model_wait).then(|| out_of_time(policy))
+    }
+
     /// The sandbox drops this future at the deadline, and then the count of waits stays up.
     async fn wait<T>(&self, answer: impl Future<Output = T>) -> T {
         if let Some(on_wait) = &self.on_wait {
@@ -315,6 +321,9 @@ impl Host for Imports {
                 return Ok(Err(ModelError::Unavailable(why.into())));
             }
             self.check_instructions(&request)?;
+            if let Some(late) = self.lack_of_time() {
+                return Ok(Err(self.unavailable(&late)));
+            }
             // Past a limit the engine is told, not stopped: it keeps the summaries it has got.
             let summary = self
                 .wait(self.summaries.write(&self.log, request, &self.meter))
@@ -334,6 +343,9 @@ impl Host for Imports {
         request: CompletionRequest,
     ) -> BoxFuture<'_, Result<Result<String, ModelError>, Cause>> {
         Box::pin(async move {
+            if let Some(late) = self.lack_of_time() {
+                return Ok(Err(self.unavailable(&late)));
+            }
             match self
                 .wait(self.summaries.complete(request, &self.meter))
                 .await

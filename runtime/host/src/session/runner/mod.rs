@@ -7,10 +7,11 @@ mod ids;
 mod imports;
 mod planning;
 mod state;
+mod timing;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 pub use health::Quarantine;
 pub use imports::{DISPATCHER, Effects, Extras, own_tools};
@@ -23,18 +24,17 @@ use crate::error::{Error, Result};
 use crate::guard::{Fault, Finding, Rule};
 use crate::runtime::{Engine, Runtime};
 use crate::sandbox::wit::Range;
-use crate::sandbox::{Call, Cause, Hook, Outcome, TimeUsed, Usage};
+use crate::sandbox::{Call, Cause, Hook, Outcome, Usage};
 use crate::store::StoreError;
 use findings::Findings;
 use health::Health;
 use imports::Imports;
 use state::EngineState;
+use timing::Timing;
 
 const INGEST_BATCH: u32 = 1_000;
 /// An engine that is this many messages behind may take its time over them.
 const FAR_BEHIND: u32 = 100;
-/// A call is slow if it takes more than one in this many parts of `wallTimeMs`.
-const SLOW_SHARE: u32 = 4;
 
 /// A hook's value, or the finding that says why it gave none. That has been reported already.
 pub type Hooked<T> = Result<T, Finding>;
@@ -57,8 +57,7 @@ pub struct Runner {
     /// The most that any one call of each hook has used, and the fuel of all calls.
     pub usage: BTreeMap<Hook, Usage>,
     pub total_fuel: u64,
-    /// What the hooks of the present call on the session have used of its deadlines.
-    pub time_used: TimeUsed,
+    pub timing: Timing,
     runtime: Runtime,
     state: Option<EngineState>,
     /// The history's count of reloads when `state` and `summaries` last agreed with it.
@@ -74,7 +73,7 @@ impl Runner {
             health: Health::new(engine),
             usage: BTreeMap::new(),
             total_fuel: 0,
-            time_used: TimeUsed::default(),
+            timing: Timing::default(),
             runtime: runtime.clone(),
             state: None,
             reloads: 0,
@@ -195,7 +194,7 @@ impl Runner {
             situation,
             &self.summaries,
             progress,
-            self.time_used,
+            self.timing.used,
             extras,
         );
         let (imports, engine) = (Arc::new(imports), &situation.engine);
@@ -208,8 +207,12 @@ impl Runner {
         let peak = self.usage.entry(hook).or_default();
         *peak = peak.max(usage);
         self.total_fuel += usage.fuel;
-        self.time_used.wall_time += usage.wall_time;
-        self.time_used.model_wait += start.elapsed().saturating_sub(usage.wall_time);
+        let limits = &engine.policy().limits;
+        let was_slow = self.timing.is_slow(limits);
+        let is_behind = history.log.len().saturating_sub(progress.cursor) >= FAR_BEHIND;
+        let is_excused = (result.as_ref()).is_err_and(|it| self.timing.excuses(&it.cause, limits));
+        let was_for_backlog = is_excused || is_behind && result.is_ok();
+        self.timing.add(usage, start.elapsed(), was_for_backlog);
         self.report_overspend();
 
         let effects = imports.take_effects();
@@ -228,9 +231,9 @@ impl Runner {
                 Cause::Unavailable(why) => {
                     no_summary(effects.model_trouble.as_ref().unwrap_or(why))
                 }
-                Cause::NoMemory { .. } => {
-                    let finding =
-                        Finding::new(Rule::FailedCall, None, Fault::Host).because(&failure);
+                cause if is_excused || matches!(cause, Cause::NoMemory { .. }) => {
+                    let finding = Finding::new(Rule::FailedCall, None, Fault::Host);
+                    let finding = finding.because(&failure);
                     self.findings.report(finding.clone());
                     finding
                 }
@@ -240,18 +243,19 @@ impl Runner {
                 }
             }),
         };
+        // A failure that is not the engine's fault must not hide how long the engine took over it.
+        let is_blamed = value.as_ref().is_err_and(Finding::blames_engine);
+        if !is_blamed && !was_slow && self.timing.is_slow(limits) {
+            let detail = format!(
+                "by the end of `{hook}` it had taken over a quarter of the `wallTimeMs` limit of {}",
+                limits.wall_time_ms
+            );
+            let finding = Finding::new(Rule::SlowCall, None, Fault::Engine);
+            self.blame(engine, hook, finding.because(detail));
+        }
         // A plan may still be refused, so its success is recorded where that is known.
         if value.is_ok() && hook != Hook::Assemble {
-            let is_catching_up = history.log.len().saturating_sub(progress.cursor) >= FAR_BEHIND;
-            self.record_answer(
-                engine,
-                hook,
-                if is_catching_up {
-                    Usage::default()
-                } else {
-                    usage
-                },
-            );
+            self.credit(engine, hook);
         }
         Ok(Answer {
             value,
@@ -277,15 +281,11 @@ impl Runner {
         Ok(())
     }
 
-    /// Counts an accepted answer for the engine, or against it if it was slow.
-    fn record_answer(&mut self, engine: &Engine, hook: Hook, usage: Usage) {
-        let limit = engine.policy().limits.wall_time_ms;
-        if usage.wall_time <= Duration::from_millis(limit) / SLOW_SHARE {
-            return self.health.succeeded(engine, hook);
+    /// Counts an accepted answer for the engine, unless it has been slow in this request.
+    fn credit(&mut self, engine: &Engine, hook: Hook) {
+        if !self.timing.is_slow(&engine.policy().limits) {
+            self.health.succeeded(engine, hook);
         }
-        let detail = format!("`{hook}` took over a quarter of the `wallTimeMs` limit of {limit}");
-        let finding = Finding::new(Rule::SlowCall, None, Fault::Engine);
-        self.blame(engine, hook, finding.because(detail));
     }
 
     fn blame(&mut self, engine: &Engine, hook: Hook, finding: Finding) -> Finding {

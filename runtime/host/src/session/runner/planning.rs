@@ -60,7 +60,7 @@ impl Runner {
             Ok(draft) => draft,
             Err(refusal) => return Ok(Err(self.blame(engine, hook, refusal))),
         };
-        self.record_answer(engine, hook, answer.usage);
+        self.credit(engine, hook);
         if let (Some(_), Some(accepted)) = (&situation.config().pruning, &history.accepted) {
             draft.pruned = accepted.pruned.clone();
         }

@@ -16,6 +16,7 @@ use crate::sandbox::{Cause, Host, NoSession, ScopeSearched, Scoped};
 use crate::scope::Reach;
 use crate::search;
 use crate::secrets::Known;
+use crate::session::summaries::tokens_by_log;
 use crate::store::{self, Conversation};
 
 impl Imports {
@@ -99,8 +100,11 @@ impl Scoped for Imports {
                 let why = "none of the sources is a message that can be read";
                 return Ok(Err(ModelError::Denied(why.into())));
             }
-            let policy = self.situation.engine.policy();
-            let answer = self.summaries.answer(question, messages, policy).await;
+            if let Some(late) = self.lack_of_time() {
+                return Ok(Err(ModelError::Unavailable(late.to_string())));
+            }
+            self.meter.credit(tokens_by_log(&self.log)?);
+            let answer = self.summaries.answer(question, messages, &self.meter).await;
             Ok(answer.map_err(|error| ModelError::Unavailable(error.to_string())))
         })
     }
