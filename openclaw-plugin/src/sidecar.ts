@@ -1,5 +1,7 @@
 // Keeps one `creel serve` running, starts it on first use, and restarts it when it has died.
 
+import { runDetachedWebhookWork } from "openclaw/plugin-sdk/webhook-request-guards";
+
 import { findBinary } from "./binary.ts";
 import { isDeleted } from "./chats.ts";
 import { type CallOptions, Connection, type Scope } from "./connection.ts";
@@ -150,9 +152,12 @@ export class Sidecar {
       deadlineMs: deadlineMs(config),
       log: (line) => this.warn(line.trim()),
       complete: async (request, signal, caller) => {
-        const scope = caller ?? service();
-        if (!scope) throw new Error("no turn is running");
-        return scope(() => this.#complete(request, signal));
+        const [complete, background] = [() => this.#complete(request, signal), service()];
+        if (caller) return caller(complete);
+        if (!background) throw new Error("no turn is running");
+        // A reload starts the service as part of its own work, and OpenClaw refuses any call that
+        // still belongs to that work once it is over. This is the SDK's way to start work afresh.
+        return background(() => runDetachedWebhookWork(complete));
       },
     });
   }

@@ -40,10 +40,7 @@ export class Sidecars {
     return shared.sidecars;
   }
 
-  /**
-   * Summaries that are prepared between turns are the service's work. OpenClaw may refuse them, as
-   * it does after a reload, and then they are written in the turn that needs them.
-   */
+  /** Copying a long history, and preparing summaries between turns, are the service's work. */
   static startService(api: Api): void {
     Sidecars.shared(api).sweep();
     shared.service = AsyncLocalStorage.snapshot();
