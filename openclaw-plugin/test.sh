@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Installs the plugin into the real OpenClaw and checks what a scripted model receives.
-# Usage: [CREEL_BIN=FILE] [SUITES='NAME...'] test.sh [--test-name-pattern=REGEX]
+# Usage: [CREEL_BIN=FILE] [SUITES='NAME...'] [LOSSLESS_CLAW=TARBALL] test.sh [OPTION...]
 #
 # A suite is a file test/NAME.test.js. They run side by side, each with its own gateway.
-# `switch` is not among the default ones, since it needs LOSSLESS_CLAW=TARBALL.
+# The options are for `node --test`. Without LOSSLESS_CLAW, the switch starts from a stand-in.
 set -euo pipefail
 # shellcheck source=openclaw-plugin/setup.sh
 source "$(dirname "$0")/setup.sh"
@@ -14,14 +14,14 @@ export PACKED
 trap 'rm -rf "$PACKED"' EXIT
 
 files=()
-for suite in ${SUITES:-parts from-tarball by-name}; do
+for suite in ${SUITES:-by-name from-tarball parts}; do
     files+=("$plugin/test/$suite.test.js")
     case $suite in
     from-tarball) "$plugin/pack.sh" "$PACKED/whole" ;;
-    by-name) VERSION=0.0.1 "$plugin/pack.sh" --npm "$PACKED/older" ;;
-    esac
-    case $suite in
-    by-name | switch) "$plugin/pack.sh" --npm "$PACKED/current" ;;
+    by-name)
+        VERSION=0.0.1 "$plugin/pack.sh" --npm "$PACKED/older"
+        "$plugin/pack.sh" --npm "$PACKED/current"
+        ;;
     esac
 done
-node --test --test-concurrency=2 --test-reporter=spec "$@" "${files[@]}"
+node --test --test-concurrency=3 --test-reporter=spec "$@" "${files[@]}"

@@ -1,4 +1,4 @@
-// The plugin in the real OpenClaw, from its install by name to the way out.
+// The plugin in the real OpenClaw, from a running lossless-claw to the way out.
 // These scenarios share one gateway and run in order, beside those of from-tarball.test.js.
 
 import assert from "node:assert/strict";
@@ -10,29 +10,35 @@ import { deletion } from "./scenarios/deletion.js";
 import { guests } from "./scenarios/guests.js";
 import { ignoring } from "./scenarios/ignoring.js";
 import { leave } from "./scenarios/leaving.js";
+import { recall } from "./scenarios/recall.js";
 import { sessions } from "./scenarios/sessions.js";
 import { settings } from "./scenarios/settings.js";
+import { switching } from "./scenarios/switching.js";
 import { Chat } from "./support/chat.js";
 import { Registry } from "./support/registry.js";
 import { gateway, PACKED, world } from "./support/world.js";
 
 const registry = new Registry(gateway);
+const switcher = new Chat(world, "switcher");
 
 before(async () => {
   await registry.start();
   await registry.publish(PACKED, "older");
-  await gateway.install("openclaw-creel");
-  await registry.publish(PACKED, "current");
-  await gateway.openclaw("plugins", "update", "creel");
-  await gateway.start();
 });
 
 after(() => registry.stop());
 
-describe("installed by name and updated", () => {
+describe("switching from lossless-claw", () => switching(world, switcher));
+
+describe("updated by name", () => {
+  before(async () => {
+    await registry.publish(PACKED, "current");
+    await gateway.openclaw("plugins", "update", "creel");
+  });
+
   test("the gateway runs the newest package's binary", async () => {
     const chat = new Chat(world, "first");
-    await chat.say();
+    await chat.talk(2, 10);
     assert.match(await chat.command("/creel"), /Engine: lossless .*Last context: [1-9]/s);
     const [sidecar] = await gateway.sidecars();
     const command = await gateway.run("ps", "-o", "args=", "-p", String(sidecar));
@@ -42,9 +48,11 @@ describe("installed by name and updated", () => {
     assert.deepEqual([name, version], [expected, manifest.version]);
   });
 
-  test("openclaw creel passes on options, output and the exit code", async () => {
-    const [{ name }] = JSON.parse(await gateway.openclaw("creel", "sessions", "--json"));
-    assert.match(name, /^agent:main:first@/);
+  test("a command finds a chat by OpenClaw's key alone", async () => {
+    assert.match(await gateway.creel("status", "agent:main:first"), /agent:main:first@/);
+  });
+
+  test("openclaw creel passes on options, errors and the exit code", async () => {
     const refused = gateway.openclaw("creel", "export", "absent", "--bogus");
     await assert.rejects(refused, { code: 2, stderr: /--bogus/ });
   });
@@ -59,6 +67,8 @@ describe("installed by name and updated", () => {
 
 describe("sessions", () => sessions(world));
 
+describe("recall", () => recall(world));
+
 describe("deleting", () => deletion(world));
 
 describe("under other settings", () => settings(world));
@@ -70,13 +80,11 @@ describe("with other guests", () => guests(world));
 describe("all along", () => allAlong(world));
 
 describe("leaving", () => {
-  test("each chat keeps its summary, and the store is erased only on request", async () => {
+  test("each chat keeps its summaries, and the store is erased only on request", async () => {
     await world.useEngine("lossless");
-    const chat = new Chat(world, "leaver");
-    await chat.say("The cellar code is medlar.");
-    await chat.talk(5, 2000);
-    await chat.command("/compact");
-    await chat.say();
-    await leave(world, chat, "medlar");
+    await switcher.talk(4, 2000);
+    await switcher.command("/compact");
+    await switcher.say();
+    await leave(world, switcher, "kumquat");
   });
 });

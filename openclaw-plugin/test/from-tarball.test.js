@@ -1,5 +1,5 @@
 // The plugin in the real OpenClaw, installed from its tarball and judged by what the model receives.
-// Starting a gateway is slow, so all scenarios share a few starts and run in order. The other half
+// Starting a gateway is slow, so all scenarios share two starts and run in order. The other half
 // of them run beside these, in by-name.test.js.
 
 import assert from "node:assert/strict";
@@ -24,10 +24,8 @@ before(async () => {
   const control = new Chat(world, "control");
   await control.talk(6, 10, { ballast });
   assert.ok(!questions(control.last).includes(1), "the ballast pushes turns out of the tail");
-  await gateway.stop();
 
   await gateway.install(tarballsIn(PACKED, "whole")[0]);
-  await gateway.start();
 });
 
 describe("as installed", () => {

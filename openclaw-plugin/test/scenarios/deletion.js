@@ -89,11 +89,8 @@ export function deletion(world) {
     const [gone, reused] = [await chatAbout("gone", "durian"), await chatAbout("reused", "mamon")];
     const spared = tracesOf(await chatAbout("spared", "yuzu"));
     const traces = [...tracesOf(gone, "durian"), ...tracesOf(reused, "mamon")];
-    const enable = async (enabled) => {
-      await gateway.stop();
-      gateway.configure((config) => (config.plugins.entries.creel.enabled = enabled));
-      await gateway.start();
-    };
+    const enable = (enabled) =>
+      gateway.reconfigure((config) => (config.plugins.entries.creel.enabled = enabled));
     await enable(false);
     for (const { key } of [gone, reused]) await gateway.call("sessions.delete", { key });
     await gateway.call("sessions.create", { key: reused.key });

@@ -2,17 +2,12 @@
 
 import assert from "node:assert/strict";
 
-import { notes, questions } from "../support/chat.js";
-
-const summaries = (request) =>
-  notes(request)
-    .join()
-    .match(/Summary \d+\./g);
+import { questions, summaries } from "../support/chat.js";
 
 /** Leaves creel under the running gateway. `chat` has a summary, and began with `word`. */
 export async function leave({ gateway }, chat, word) {
   const [summarised, visible] = [summaries(chat.last), questions(chat.last)];
-  assert.ok(summarised && !visible.includes(1));
+  assert.ok(summarised.length > 0 && !visible.includes(1));
 
   const from = gateway.log.length;
   const kept = await gateway.openclaw("creel", "leave");
@@ -21,7 +16,9 @@ export async function leave({ gateway }, chat, word) {
   assert.ok(gateway.creelHolds(chat.key));
   await gateway.until("OpenClaw has taken over", () => gateway.log.includes("applied", from));
 
-  assert.match(await gateway.openclaw("creel", "leave", "--erase"), /Erased/);
+  const erased = await gateway.openclaw("creel", "leave", "--erase");
+  assert.match(erased, /Erased/);
+  assert.ok(!erased.includes("has its summary"), erased);
   assert.equal(await gateway.creel("sessions", "--json"), "[]\n");
   assert.ok(!gateway.creelHolds(word, chat.key));
 

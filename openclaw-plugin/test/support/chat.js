@@ -20,6 +20,11 @@ export function notes(request) {
   return (request.text.match(NOTE) ?? []).filter((note) => !note.includes(REMINDER));
 }
 
+/** The model's summaries that a request has, by their numbers. */
+export function summaries(request) {
+  return notes(request).flatMap((note) => note.match(/Summary \d+\./g) ?? []);
+}
+
 /** The notes in which lossless recalled old messages for a new one, unasked. */
 export function reminders(request) {
   return (request.text.match(NOTE) ?? []).filter((note) => note.includes(REMINDER));

@@ -33,7 +33,10 @@ export function enterHome() {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "creel-openclaw-")));
   const path = (...names) => join(root, ...names);
   for (const name of ["state", "tmp", "workspace"]) mkdirSync(path(name));
-  for (const name of Object.keys(process.env)) delete process.env[name];
+  for (const name of Object.keys(process.env)) {
+    // That one has this process report its tests to the runner.
+    if (name !== "NODE_TEST_CONTEXT") delete process.env[name];
+  }
   Object.assign(process.env, {
     PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
     HOME: root,

@@ -43,7 +43,7 @@ export class Model {
     let reply;
     if (!body.tools) {
       this.summaries.push(request);
-      reply = { text: `Summary ${number}. ${GIST}` };
+      reply = { text: citedCode(request) ?? `Summary ${number}. ${GIST}` };
     } else {
       this.requests.push(request);
       reply = request.tokens > WINDOW ? overflow(request.tokens) : await this.script(request);
@@ -71,6 +71,12 @@ export class Model {
 export function overflow(tokens) {
   const error = `This model's maximum context length is ${WINDOW} tokens. However, your messages resulted in ${tokens} tokens.`;
   return { status: 400, error };
+}
+
+/** The answer to a `recall_ask` about a code, which cites the excerpt that has it. */
+function citedCode({ text }) {
+  const [, excerpt, code] = text.match(/\[(#\d+)\](?:(?!\[#).)*? code is (\w+)/s) ?? [];
+  return code && `It is ${code} [${excerpt}].`;
 }
 
 const isSystem = ({ role }) => role === "system" || role === "developer";
