@@ -7,4 +7,5 @@ macro_rules! built_in {
 }
 
 /// The components inside this library, by name.
-pub const BUILT_IN: [(&str, &[u8]); 3] = built_in!("legacy", "lossless", "extractive");
+// As a constant, its megabyte would be copied into the binary for each place that names it.
+pub static BUILT_IN: [(&str, &[u8]); 3] = built_in!("legacy", "lossless", "extractive");
