@@ -88,17 +88,34 @@ async fn running_out_of_time_while_catching_up_is_not_held_against_an_engine() {
 
 #[test]
 fn conformance_stops_at_a_slow_engine() {
-    let engine = Scripted::new(PLAIN, "dispose:nap=510");
+    let engine = Scripted::new(PLAIN, "on-subagent-ended:nap=510");
     let run = engine
         .home
         .run(&["conform", "engine.wasm", "--config", engine.config_file()])
         .exits(1);
     assert!(
-        run.stdout.contains("slow-call: `dispose` took over 500ms"),
+        run.stdout
+            .contains("slow-call: `on-subagent-ended` took over 500ms"),
         "{run:?}"
     );
     assert!(
         run.stdout.contains("0 passed, 0 warned, 1 failed"),
         "{run:?}"
     );
+}
+
+#[test]
+fn conformance_also_fails_an_engine_that_turns_slow_later() {
+    let engine = Scripted::new(PLAIN, "after-turn:nap=260 from=5").limit("wallTimeMs", 1_000);
+    let args = [
+        "conform",
+        "engine.wasm",
+        "--only",
+        "budget.tiny",
+        "--config",
+    ];
+    let run = engine
+        .home
+        .run(&[&args[..], &[engine.config_file()]].concat());
+    assert!(run.exits(1).stdout.contains("`wallTimeMs` limit of 1000"));
 }

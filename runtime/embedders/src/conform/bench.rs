@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::problem::{Stop, Trial, judge};
+use super::problem::{Stop, Trial, at_work, judge};
 use creel::Context;
 use creel::Error;
 use creel::config::{Config, EngineSettings};
@@ -164,7 +164,8 @@ impl Run {
 
     /// Judges the calls since the last context.
     pub fn judge(&mut self) -> Trial {
-        judge(&self.session.take_findings())
+        judge(&self.session.take_findings())?;
+        at_work(&self.session)
     }
 
     /// The next request. If the log does not end on something to answer, it has a pending prompt.
@@ -179,7 +180,10 @@ impl Run {
 
     async fn send(&mut self, request: Request) -> Trial<Option<Context>> {
         match self.session.assemble(request).await {
-            Ok(context) => judge(&context.findings).map(|()| Some(context)),
+            Ok(context) => {
+                judge(&context.findings)?;
+                self.judge().map(|()| Some(context))
+            }
             Err(Error::BudgetTooSmall { .. }) => self.judge().map(|()| None),
             Err(error) => Err(error.into()),
         }

@@ -162,8 +162,8 @@ pub static CHECKS: &[Check] = checks! {
     "limits.headroom": Should, cost::headroom, |seed| one(seed, &[Tool], 750, 200_000),
         "Uses at most half of its fuel, memory, host work and `toolTokens` on a full 200,000-token window.",
         "Real sessions are harder than this one.";
-    "limits.growth": Should, growth::growth, |seed| one(seed, &[Tool], 500, 8_000),
-        "Does at most three times the work in any hook on ten times the history, and keeps no copy of it in its state.",
+    "limits.growth": Should, growth::growth, |seed| one(seed, &[Tool], 1_000, 8_000),
+        "Has no hook whose work keeps growing with the history, and keeps no copy of the history in its state.",
         "Work that follows the history, not the window, will pass any limit one day.";
     "limits.spend": Should, cost::spend, |seed| one(seed, &[Tool], 30, 3_000),
         "Has at most four tokens summarised for each token of the conversation, in all its hooks together.",

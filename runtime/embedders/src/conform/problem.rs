@@ -6,7 +6,7 @@ use creel::Error;
 use creel::StoreError;
 use creel::sandbox::Failure;
 use creel::text::printable;
-use creel::{Finding, Rule};
+use creel::{Finding, Quarantine, Rule, Session};
 
 /// What a guest did wrong. Its text is safe to print.
 #[derive(Clone, Debug, Serialize)]
@@ -46,10 +46,18 @@ pub fn problem(rule: &str, detail: impl AsRef<str>) -> Stop {
     })
 }
 
-/// Stops at the first finding that is the engine's fault.
+/// Stops at the first finding that is the engine's fault. One slow request may be the machine's, so
+/// slowness counts only once it has the engine set aside.
 pub fn judge(findings: &[Finding]) -> Trial {
-    let blamed = findings.iter().find(|finding| finding.blames_engine());
+    let is_fault = |it: &&Finding| it.blames_engine() && it.rule != Rule::SlowCall;
+    let blamed = findings.iter().find(is_fault);
     blamed.map_or(Ok(()), |finding| Err(finding.into()))
+}
+
+/// Stops if the engine has been set aside, since `legacy` would then be judged in its place.
+pub fn at_work(session: &Session) -> Trial {
+    let slow = |it: &Quarantine| Err(broken(Rule::SlowCall, it.reason.clone(), ""));
+    session.quarantine().map_or(Ok(()), slow)
 }
 
 impl From<&Finding> for Stop {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::lifecycle::{self, ROUNDS};
 use crate::conform::Case;
 use crate::conform::bench::{Bench, Peaks};
-use crate::conform::problem::{Trial, problem};
+use crate::conform::problem::{Stop, Trial, problem};
 use creel::Rule;
 use creel::message::Message;
 use creel::sandbox::Usage;
@@ -17,11 +17,34 @@ use creel::sandbox::Usage;
 const TURN: usize = 4;
 const SLOW: Duration = Duration::from_millis(500);
 const MOST_GROWTH: u64 = 3;
-/// Growth below this much fuel, or this much host work, is noise.
+/// Growth below this much fuel is noise.
 pub const FUEL_SLACK: u64 = 100_000;
-const HOST_WORK_SLACK: u64 = 1_000_000;
 /// State may take one byte for this many of the history.
 const BYTES_PER_STATE_BYTE: u64 = 4;
+
+/// One measure of a hook's work.
+struct Cost {
+    name: &'static str,
+    rule: &'static str,
+    of: fn(&Usage) -> u64,
+    /// Growth below this is noise.
+    slack: u64,
+}
+
+const COSTS: [Cost; 2] = [
+    Cost {
+        name: "fuel",
+        rule: "growing-fuel",
+        of: |usage| usage.fuel,
+        slack: FUEL_SLACK,
+    },
+    Cost {
+        name: "host work",
+        rule: "growing-work",
+        of: |usage| usage.host_work,
+        slack: 1_000_000,
+    },
+];
 
 /// This comes before all else, since the other checks would take a slow engine hours.
 pub async fn quick_session(bench: &Bench, case: &Case) -> Trial {
@@ -32,7 +55,14 @@ pub async fn quick_session(bench: &Bench, case: &Case) -> Trial {
         run.load(turn)?;
         run.ask().await?;
         run.end_turn().await?;
-        keep_least(&mut least, run.restart().await?);
+        run.compact().await?;
+        let peaks = match lifecycle::rare_hooks(&mut run).await {
+            Ok(costs) => costs.peaks,
+            // A fault in one of those hooks is for its own check to report, and stops no other.
+            Err(Stop::Problem(_)) => run.session.status().usage,
+            Err(stop) => return Err(stop),
+        };
+        keep_least(&mut least, peaks);
         match least.iter().find(|(_, usage)| usage.own_time > SLOW) {
             None => break,
             Some((hook, _)) if round == ROUNDS => {
@@ -48,35 +78,38 @@ pub async fn quick_session(bench: &Bench, case: &Case) -> Trial {
     lifecycle::every_hook(bench, case).await
 }
 
+/// An engine may look back further than the shortest history goes, and yet within a bound. So work
+/// that has grown on ten times the history must be seen to go on growing on twice that.
 pub async fn growth(bench: &Bench, case: &Case) -> Trial {
     let (all, turns) = (case.messages).split_at(case.messages.len().saturating_sub(ROUNDS * TURN));
-    let tenth = &all[..all.len() / 10 / TURN * TURN];
-    let (short, short_state) = usual_costs(bench, tenth, turns, case.budget).await?;
-    let (long, long_state) = usual_costs(bench, all, turns, case.budget).await?;
-    let (few, many) = (tenth.len(), all.len());
-    for (hook, long) in long {
-        let Some(short) = short.get(&hook) else {
-            continue;
-        };
-        for (rule, what, short, long, slack) in [
-            ("growing-fuel", "fuel", short.fuel, long.fuel, FUEL_SLACK),
-            (
-                "growing-work",
-                "host work",
-                short.host_work,
-                long.host_work,
-                HOST_WORK_SLACK,
-            ),
-        ] {
-            if long > short * MOST_GROWTH + slack {
+    let [few, many] = [20, 2].map(|parts| all.len() / parts / TURN * TURN);
+    let (short, short_state) = usual_costs(bench, &all[..few], turns, case.budget).await?;
+    let (long, long_state) = usual_costs(bench, &all[..many], turns, case.budget).await?;
+    let mut longest = None;
+    for (hook, long) in &long {
+        for cost in COSTS {
+            let long = (cost.of)(long);
+            let short = short.get(hook).map_or(long, cost.of);
+            if long <= short * MOST_GROWTH + cost.slack {
+                continue;
+            }
+            if longest.is_none() {
+                longest = Some(usual_costs(bench, all, turns, case.budget).await?.0);
+            }
+            let longest = longest.as_ref().and_then(|peaks| peaks.get(hook));
+            let longest = longest.map_or(0, cost.of);
+            if longest > long + (long - short) / 2 {
                 let detail = format!(
-                    "`{hook}` used {short} {what} after {few} messages, and {long} after {many}"
+                    "`{hook}` used {short} {} after {few} messages, {long} after {many}, and \
+                     {longest} after {}",
+                    cost.name,
+                    all.len()
                 );
-                return Err(problem(rule, detail));
+                return Err(problem(cost.rule, detail));
             }
         }
     }
-    let added: usize = all[few..].iter().map(|message| message.json().len()).sum();
+    let added: usize = all[few..many].iter().map(|it| it.json().len()).sum();
     if long_state > short_state * MOST_GROWTH
         && long_state - short_state > added as u64 / BYTES_PER_STATE_BYTE
     {
