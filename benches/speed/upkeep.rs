@@ -7,7 +7,7 @@ use crate::corpus::Corpus;
 use crate::table::{Samples, Table};
 use crate::{BUDGET, SESSION, Subject, cache, timed};
 
-const REWINDS: usize = 1_500;
+const EARLIER_TURNS: usize = 1_500;
 const TURNS: usize = 300;
 
 /// Runs last, since it erases the subject's session.
@@ -16,12 +16,12 @@ pub async fn run(subject: &Subject, table: &mut Table) -> Result<()> {
     let runtime = builder.build().await?;
     let engine = runtime.engine("lossless").await?;
 
-    // Both sessions end with the same messages.
-    for (name, rewinds) in [("none", false), ("1,500", true)] {
+    // All these sessions end with the same messages.
+    for (name, rewinds) in [("none", 0), ("100", 100), ("1,500", 1_500)] {
         let (mut session, mut corpus) = (runtime.session(name, &engine)?, Corpus::new(2));
-        for _ in 0..REWINDS {
+        for turns_left in (0..EARLIER_TURNS).rev() {
             session.append(turn(&session, &mut corpus)?)?;
-            if rewinds {
+            if turns_left < rewinds {
                 let length = session.log().len();
                 session.append([Message::user(Format::OpenClaw, "Never mind.", None)])?;
                 session.rewind(length)?;
@@ -38,6 +38,8 @@ pub async fn run(subject: &Subject, table: &mut Table) -> Result<()> {
         session.close().await?;
         let row = format!("library: append and assemble after rewinds: {name}");
         table.put(&row, samples.median());
+        // One turn in eight has a new request, for which the engine searches the log.
+        table.put(&format!("{row}, p95"), samples.percentile(95));
     }
 
     let (mut small, mut corpus) = (runtime.session("small", &engine)?, Corpus::new(3));

@@ -55,7 +55,7 @@ async fn a_hit_from_before_a_reset_names_its_session_and_date_and_can_be_expande
 #[tokio::test]
 async fn sessions_see_each_other_only_if_one_group_names_both() {
     let groups = json!([
-        ["*:ines", "agent:main:main"],
+        ["*:ines", "agent:main:main@0a1b2c3d", "*:zoe@ffffffff"],
         ["agent:main:*:omar", "*:ines"]
     ]);
     let world = World::lossless(groups).await;

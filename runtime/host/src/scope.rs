@@ -106,10 +106,16 @@ impl Reach {
 impl Group {
     /// The group that this session is a member of, if any.
     fn of(store: &Store, name: &str, lists: &[Vec<String>]) -> Result<Option<Self>> {
-        let compile = |list: &Vec<String>| Vec::from_iter(list.iter().map(|it| WildMatch::new(it)));
+        let profile = split_profile(name).1;
+        // A name that was copied from the list of sessions has its suffix, and is for that profile.
+        let pattern = |text: &String| {
+            let (key, suffix) = split_profile(text);
+            (suffix.is_empty() || suffix == profile).then(|| WildMatch::new(key))
+        };
+        let compile = |list: &Vec<String>| Vec::from_iter(list.iter().filter_map(pattern));
         let mut group = Self {
             lists: lists.iter().map(compile).collect(),
-            profile: split_profile(name).1.into(),
+            profile: profile.into(),
         };
         let Some(place) = group.first_list_with(name) else {
             return Ok(None);
