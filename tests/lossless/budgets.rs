@@ -38,7 +38,8 @@ async fn a_result_larger_than_the_window_is_cut_no_more_than_it_must_be() {
     ]);
 
     let context = chat.ask().await;
-    assert!(context.layout.entries.last().unwrap().tokens() > 6_000);
+    let kept = context.layout.entries.last().unwrap().tokens();
+    assert!(kept > 6_000, "{kept} of {}", context.tokens());
     assert!(notes(&context).iter().any(|(covers, _)| covers.is_some()));
 
     // A step later it no longer has the window to itself, but it keeps what the tail can spare.

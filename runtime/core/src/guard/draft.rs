@@ -23,6 +23,10 @@ pub struct Draft {
     /// About how many tokens of the plan's text were [cut](super::cut_excess) before it was drafted.
     #[serde(default)]
     pub excess_tokens: u32,
+    /// Whether it is only measured, to learn what every plan costs. The running turn is then not put
+    /// back, since a plan may clip that.
+    #[serde(skip)]
+    pub is_baseline: bool,
     /// The length of the log that it was made for.
     length: u32,
 }

@@ -89,7 +89,7 @@ impl Selection {
             findings.push(Finding::new(Rule::LostRequest, seq, Fault::Engine));
             selection.insert(log.header(seq)?, notes.len());
         }
-        if let Some(request) = selection.request {
+        if let Some(request) = selection.request.filter(|_| !draft.is_baseline) {
             let hidden = running_turn::hidden(log, draft, request, |seq| selection.has(seq))?;
             for (group, rule) in hidden {
                 findings.push(Finding::new(rule, group[0].seq, Fault::Engine));

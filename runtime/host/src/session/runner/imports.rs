@@ -262,7 +262,10 @@ impl Host for Imports {
     fn measure(&self, plan: wit::Plan) -> Result<Result<u32, String>, Cause> {
         let (log, situation) = (&self.log, &self.situation);
         match guard::draft(&plan, log, self.accepted.as_deref(), situation.config()) {
-            Ok(draft) => Ok(Ok(guard::measure(log, &draft, situation.rules)?.tokens)),
+            Ok(mut draft) => {
+                draft.is_baseline = plan.steps.is_empty();
+                Ok(Ok(guard::measure(log, &draft, situation.rules)?.tokens))
+            }
             Err(refusal) => Ok(Err(refusal.to_string())),
         }
     }
