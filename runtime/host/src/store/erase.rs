@@ -18,7 +18,7 @@ use creel_support::blocking::blocking;
 const HISTORY_TABLES: [&str; 2] = ["checkpoints", "versions"];
 const ROWS_AT_ONCE: u32 = 128;
 /// How long one transaction goes on before it lets other writers in.
-const LOCK_TIME: Duration = Duration::from_millis(30);
+const LOCK_TIME: Duration = Duration::from_millis(40);
 /// The session with a name, and its subagents at any depth.
 pub(super) const FAMILY: &str = "family (id, name) AS (
                                      SELECT id, name FROM sessions WHERE name = ? UNION
@@ -90,6 +90,8 @@ impl Store {
     /// Repeats a short step while it says that there is more, and lets other writers in between.
     pub(super) fn in_steps(&self, mut step: impl FnMut(&Tx) -> Result<bool>) -> Result<()> {
         let mut for_a_while = |tx: &Tx| {
+            // A page that is wiped and then refilled is written once, and not twice.
+            tx.0.execute_batch("PRAGMA cache_size = -32000")?;
             let started = Instant::now();
             while step(tx)? {
                 if started.elapsed() > LOCK_TIME {
@@ -102,7 +104,11 @@ impl Store {
             while self.write(Durability::Derived, &mut for_a_while)? {
                 std::thread::sleep(connection::LOCK_POLL * 2);
             }
-            Ok(())
+            Ok(self
+                .0
+                .writer
+                .lock()
+                .execute_batch("PRAGMA cache_size = -2000")?)
         })
     }
 
