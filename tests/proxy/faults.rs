@@ -67,6 +67,7 @@ async fn when_creel_fails_the_original_request_goes_through_and_the_log_says_why
     assert_eq!(rig.upstream.last().body, sent);
 
     let log = rig.proxy.stop().await;
+    assert!(log.contains("2 requests passed on unplanned"), "{log}");
     assert_eq!(
         log.matches("passing a request on unplanned").count(),
         2,

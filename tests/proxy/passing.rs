@@ -156,3 +156,34 @@ async fn a_flaw_in_a_history_that_the_engine_leaves_alone_is_for_the_provider_to
     // A request that got no reply is no saving.
     assert!(rig.proxy.stop().await.contains("0 requests"));
 }
+
+#[tokio::test]
+async fn a_body_that_repeats_known_messages_is_planned_only_if_it_is_still_json() {
+    let rig = Rig::tight().await;
+    let chat = Conversation::long(Api::Anthropic, false).then("Grüße");
+    let body = chat.body().to_string();
+    let changed = [
+        body.clone(),
+        format!(" {:#}\r\n", chat.body()),
+        body.replace("Grüße", "Grüßeü"),
+        body.replace("Grüße", "Grü"),
+        body.replace(r#"},{"role""#, r#"}{"role""#),
+        body.replace("}]}", "},]}"),
+        body[..body.len() - 1].into(),
+        format!("{body}}}"),
+    ];
+    for body in changed {
+        rig.upstream.will_fail(503, "Enough.");
+        let request = chat.post(&rig.proxy).body(body.clone());
+        request.send().await.unwrap();
+        let seen = rig.upstream.last();
+        match serde_json::from_str::<serde_json::Value>(&body) {
+            Ok(sent) => {
+                let last =
+                    |body: &serde_json::Value| body["messages"].as_array().unwrap().last().cloned();
+                assert!(seen.raw.len() < body.len() / 2 && last(&seen.body) == last(&sent));
+            }
+            Err(_) => assert_eq!(seen.raw, body),
+        }
+    }
+}

@@ -65,7 +65,7 @@ async fn a_command_that_sends_nothing_or_cannot_start_is_reported() {
     };
     let quiet = run(&["sh", "-c", "echo $OPENAI_BASE_URL; kill $$"]).exits(143);
     assert!(
-        quiet.stdout.ends_with("/v1\n") && quiet.stderr.contains("no request was planned"),
+        quiet.stdout.ends_with("/v1\n") && quiet.stderr.contains("no request for a reply"),
         "{quiet:?}"
     );
     assert!(

@@ -45,7 +45,8 @@ pub use log::{Keyed, Log};
 pub use names::split_profile;
 pub use request::{Compacting, Request};
 pub use runtime::{
-    Builder, Compaction, Component, Engine, Event, Guests, Runtime, StoredSession, home,
+    Builder, Compaction, Component, Engine, Event, Fingerprinter, Guests, Runtime, StoredSession,
+    home,
 };
 pub use session::{
     DISPATCHER, Imported, Quarantine, Recovery, Session, Status, Switched, default_reserve,

@@ -5,7 +5,7 @@
 use std::fmt;
 
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::json;
 
@@ -14,11 +14,18 @@ const CACHE_MARKS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];
 
 /// Hashes a message in one pass over its JSON.
 pub fn of(message: &str) -> u64 {
-    let message = json::mend(message);
-    let hashed = Level::Structure.deserialize(&mut serde_json::Deserializer::from_str(&message));
+    let hash = |seed: u8, bytes: &[u8]| xxh3_64_with_seed(bytes, seed.into());
+    fingerprint_with(message, &hash)
+}
+
+/// A message's fingerprint by another function of a seed and some bytes, such as a keyed one.
+pub fn fingerprint_with(message: &str, hash: &dyn Fn(u8, &[u8]) -> u64) -> u64 {
+    let (message, level) = (json::mend(message), Level::Structure);
+    let hashed =
+        Hasher { level, hash }.deserialize(&mut serde_json::Deserializer::from_str(&message));
     // Only a number too large for a float gets a valid message here.
     hashed.map_or_else(
-        |_| xxh3_64(json::canonical(&message).as_bytes()),
+        |_| hash(0, json::canonical(&message).as_bytes()),
         |value| value.hash,
     )
 }
@@ -39,23 +46,31 @@ struct Hashed {
     only_text: Option<u64>,
 }
 
-/// The seed keeps apart values of different types that have the same bytes.
-fn hashed(seed: u8, bytes: &[u8]) -> Hashed {
-    Hashed {
-        hash: xxh3_64_with_seed(bytes, seed.into()),
-        only_text: None,
+#[derive(Clone, Copy)]
+struct Hasher<'a> {
+    level: Level,
+    hash: &'a dyn Fn(u8, &[u8]) -> u64,
+}
+
+impl Hasher<'_> {
+    /// The seed keeps apart values of different types that have the same bytes.
+    fn hashed(self, seed: u8, bytes: &[u8]) -> Hashed {
+        Hashed {
+            hash: (self.hash)(seed, bytes),
+            only_text: None,
+        }
+    }
+
+    fn string(self, text: &str) -> u64 {
+        self.hashed(b's', text.as_bytes()).hash
+    }
+
+    fn combined(self, seed: u8, hashes: impl Iterator<Item = u64>) -> Hashed {
+        self.hashed(seed, &Vec::from_iter(hashes.flat_map(u64::to_le_bytes)))
     }
 }
 
-fn string(text: &str) -> u64 {
-    hashed(b's', text.as_bytes()).hash
-}
-
-fn combined(seed: u8, hashes: impl Iterator<Item = u64>) -> Hashed {
-    hashed(seed, &Vec::from_iter(hashes.flat_map(u64::to_le_bytes)))
-}
-
-impl<'de> DeserializeSeed<'de> for Level {
+impl<'de> DeserializeSeed<'de> for Hasher<'_> {
     type Value = Hashed;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Hashed, D::Error> {
@@ -63,7 +78,7 @@ impl<'de> DeserializeSeed<'de> for Level {
     }
 }
 
-impl<'de> Visitor<'de> for Level {
+impl<'de> Visitor<'de> for Hasher<'_> {
     type Value = Hashed;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -71,31 +86,31 @@ impl<'de> Visitor<'de> for Level {
     }
 
     fn visit_unit<E>(self) -> Result<Hashed, E> {
-        Ok(hashed(b'0', &[]))
+        Ok(self.hashed(b'0', &[]))
     }
 
     fn visit_bool<E>(self, value: bool) -> Result<Hashed, E> {
-        Ok(hashed(b'b', &[value.into()]))
+        Ok(self.hashed(b'b', &[value.into()]))
     }
 
     fn visit_i64<E>(self, value: i64) -> Result<Hashed, E> {
-        Ok(hashed(b'i', &i128::from(value).to_le_bytes()))
+        Ok(self.hashed(b'i', &i128::from(value).to_le_bytes()))
     }
 
     fn visit_u64<E>(self, value: u64) -> Result<Hashed, E> {
-        Ok(hashed(b'i', &i128::from(value).to_le_bytes()))
+        Ok(self.hashed(b'i', &i128::from(value).to_le_bytes()))
     }
 
     fn visit_f64<E>(self, value: f64) -> Result<Hashed, E> {
         // Python writes `1.0` where JavaScript writes `1`.
         Ok(match value as i128 {
-            whole if whole as f64 == value => hashed(b'i', &whole.to_le_bytes()),
-            _ => hashed(b'f', &value.to_le_bytes()),
+            whole if whole as f64 == value => self.hashed(b'i', &whole.to_le_bytes()),
+            _ => self.hashed(b'f', &value.to_le_bytes()),
         })
     }
 
     fn visit_str<E>(self, value: &str) -> Result<Hashed, E> {
-        Ok(hashed(b's', value.as_bytes()))
+        Ok(self.hashed(b's', value.as_bytes()))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Hashed, A::Error> {
@@ -114,12 +129,12 @@ impl<'de> Visitor<'de> for Level {
                 hash,
                 only_text: None,
             },
-            _ => combined(b'[', elements.iter().map(|element| element.hash)),
+            _ => self.combined(b'[', elements.iter().map(|element| element.hash)),
         })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Hashed, A::Error> {
-        let is_structure = self == Level::Structure;
+        let is_structure = self.level == Level::Structure;
         let mut members = std::collections::BTreeMap::new();
         while let Some(key) = map.next_key::<String>()? {
             let level = match &*key {
@@ -127,27 +142,29 @@ impl<'de> Visitor<'de> for Level {
                     map.next_value::<IgnoredAny>()?;
                     continue;
                 }
-                "content" | "output" | "tool_calls" => self,
+                "content" | "output" | "tool_calls" => self.level,
                 _ => Level::Data,
             };
-            members.insert(key, map.next_value_seed(level)?.hash);
+            members.insert(key, map.next_value_seed(Self { level, ..self })?.hash);
         }
         if is_structure {
             // One client writes a field that it does not use as null, and the next leaves it out.
-            members.retain(|_, &mut hash| hash != hashed(b'0', &[]).hash);
+            members.retain(|_, &mut hash| hash != self.hashed(b'0', &[]).hash);
         }
         let is_text = |block_type: &u64| {
             ["text", "input_text", "output_text"]
-                .map(string)
+                .map(|name| self.string(name))
                 .contains(block_type)
         };
         let is_only_text =
             is_structure && members.len() == 2 && members.get("type").is_some_and(is_text);
         Ok(Hashed {
             only_text: members.get("text").copied().filter(|_| is_only_text),
-            ..combined(
+            ..self.combined(
                 b'{',
-                members.iter().flat_map(|(key, &hash)| [string(key), hash]),
+                members
+                    .iter()
+                    .flat_map(|(key, &hash)| [self.string(key), hash]),
             )
         })
     }

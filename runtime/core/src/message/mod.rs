@@ -34,6 +34,7 @@ pub use check::{MAX_DEPTH, MAX_MESSAGE_BYTES, MAX_PARTS, MessageError, check};
 use codec::Codec;
 pub use content::{Content, Kind, Part};
 pub use estimate::IMAGE_TOKENS;
+pub use fingerprint::fingerprint_with;
 pub use format::Format;
 use json::Object;
 pub use shape::{

@@ -1,14 +1,10 @@
 //! A request's JSON in pieces, each of which stays the text that it came as.
 
-use std::fmt;
-
 use creel::Format;
-use creel::message::json::{self, Object};
-use serde::Deserializer;
-use serde::de::{MapAccess, Visitor};
-use serde_json::value::RawValue;
+use creel::message::json::Object;
 
 use super::memo::{Facts, Memos, Preamble, Role};
+use super::split::split;
 
 /// With one of these the provider holds history that the request does not show.
 const HELD_HISTORY: [&str; 2] = ["previous_response_id", "conversation"];
@@ -56,10 +52,7 @@ pub enum Unplanned {
 impl<'a> Body<'a> {
     pub fn parse(format: Format, bytes: &'a [u8], memos: &Memos) -> Result<Self, Unplanned> {
         let text = str::from_utf8(bytes).map_err(|_| Unplanned::Unreadable)?;
-        let mut reader = serde_json::Deserializer::from_str(text);
-        let split = reader.deserialize_map(Splitter(list_key(format)));
-        let split = split.and_then(|split| reader.end().map(|()| split));
-        let (fields, messages) = split.map_err(|_| Unplanned::Unreadable)?;
+        let (fields, mut history) = split(format, text, memos).ok_or(Unplanned::Unreadable)?;
         if fields.has_any(&HELD_HISTORY) {
             return Err(Unplanned::HeldHistory);
         }
@@ -68,11 +61,6 @@ impl<'a> Body<'a> {
             return Err(Unplanned::OtherReply);
         }
 
-        let piece = |message: &'a RawValue| Piece {
-            json: message.get(),
-            facts: memos.facts(format, message.get()),
-        };
-        let mut history = Vec::from_iter(messages.into_iter().map(piece));
         if history.iter().any(|it| it.facts.role == Role::Reference) {
             return Err(Unplanned::HeldHistory);
         }
@@ -105,30 +93,5 @@ pub fn list_key(format: Format) -> &'static str {
     match format {
         Format::Responses => "input",
         _ => "messages",
-    }
-}
-
-/// Reads the members of a body, and the elements of the one that is named, in a single pass.
-struct Splitter(&'static str);
-
-impl<'a> Visitor<'a> for Splitter {
-    type Value = (Object<'a>, Vec<&'a RawValue>);
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
-        let (mut fields, mut messages) = (Object::default(), Vec::new());
-        while let Some(key) = map.next_key::<&RawValue>()? {
-            let key = json::string(key.get()).unwrap_or_default();
-            let mut value = "[]";
-            match key == self.0 {
-                true => messages = map.next_value()?,
-                false => value = map.next_value::<&RawValue>()?.get(),
-            }
-            fields.0.push((key, value.into()));
-        }
-        Ok((fields, messages))
     }
 }

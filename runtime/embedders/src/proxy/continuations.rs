@@ -3,21 +3,19 @@
 //! A stream keeps the id of its first response, but the provider holds the whole reply only under
 //! the last one's. And if that one called both kinds of tool, the engine's results are still owed.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use creel::Message;
 use creel::message::json::{self, Object};
-use parking_lot::Mutex;
+
+use super::recent::Recent;
 
 const PREVIOUS: &str = "previous_response_id";
-/// At this size it starts again.
-const MOST_REPLIES: usize = 1_000;
+const KEPT_REPLIES: usize = 1_000;
 
 /// By the id that the client was shown.
-#[derive(Default)]
-pub struct Continuations(Mutex<HashMap<String, Arc<Continuation>>>);
+pub struct Continuations(Recent<String, Arc<Continuation>>);
 
 struct Continuation {
     last_id: String,
@@ -25,21 +23,22 @@ struct Continuation {
 }
 
 impl Continuations {
+    pub fn new() -> Self {
+        Self(Recent::new(KEPT_REPLIES))
+    }
+
     pub fn remember(&self, (shown_id, last_id): (String, String), results: Vec<Message>) {
         if shown_id == last_id && results.is_empty() {
             return;
         }
-        let mut known = self.0.lock();
-        if known.len() >= MOST_REPLIES {
-            known.clear();
-        }
-        known.insert(shown_id, Arc::new(Continuation { last_id, results }));
+        self.0
+            .set(shown_id, Arc::new(Continuation { last_id, results }));
     }
 
     /// The body to send in place of one that goes on from such a reply.
     pub fn amended(&self, body: &[u8]) -> Option<Bytes> {
         let mut fields = Object::parse(str::from_utf8(body).ok()?).ok()?;
-        let known = self.0.lock().get(&*fields.text(PREVIOUS))?.clone();
+        let known = self.0.get(fields.string(PREVIOUS)?.into())?;
         if !known.results.is_empty() {
             let input = fields.get("input").unwrap_or("[]");
             let only_text = format!(r#"{{"role":"user","content":{input}}}"#);

@@ -111,15 +111,19 @@ pub fn no_answer(cause: reqwest::Error) -> String {
     format!("the upstream gave no answer: {cause}")
 }
 
-/// An error of creel's own.
+/// Logs an error of creel's own, and makes a response of it.
 pub fn error(status: StatusCode, reason: &str) -> Response {
+    // Some clients try a WebSocket at every turn, so refusing one is routine.
+    match status {
+        StatusCode::UPGRADE_REQUIRED => tracing::info!("{reason}"),
+        _ => tracing::warn!("{reason}"),
+    }
     let kind = [(header::CONTENT_TYPE, "application/json")];
     (status, kind, own_error(reason).to_string()).into_response()
 }
 
-/// Logs an error of creel's own, and gives it a shape that the clients of all three APIs read.
+/// An error of creel's own, in a shape that the clients of all three APIs read.
 pub fn own_error(reason: &str) -> Value {
-    tracing::warn!("{reason}");
     json!({"type": "error", "error": {"type": "api_error", "message": format!("creel: {reason}")}})
 }
 

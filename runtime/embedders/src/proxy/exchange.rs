@@ -114,7 +114,8 @@ impl Driver for Exchange<'_> {
             }
         };
 
-        // The engine hears of the last reply while the model writes the next, so nobody waits.
+        // The engine hears of the last reply while the model writes the next. Only the end of that
+        // one can be held up, by an engine that is slower than the model.
         let has_new_reply = std::mem::take(&mut self.has_new_reply);
         let tell_engine = async {
             // This lets the connection's own task write the request first.

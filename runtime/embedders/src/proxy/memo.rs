@@ -2,22 +2,24 @@
 //!
 //! A request mostly repeats the last one, so each old piece costs only a hash of its bytes.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use creel::message::json::Object;
-use creel::{Format, Message};
-use parking_lot::Mutex;
+use creel::{Fingerprinter, Format, Message};
 use serde_json::Value;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-/// The memo of messages takes about 13 MB at this size.
-const MOST_MESSAGES: usize = 400_000;
-const MOST_PREAMBLES: usize = 2_000;
+use super::recent::Recent;
+
+/// The memo of messages takes up to 13 MB at this size.
+const KEPT_MESSAGES: usize = 100_000;
+const KEPT_PREAMBLES: usize = 1_000;
 
 /// One message of a request.
 #[derive(Clone, Copy)]
 pub struct Facts {
+    /// Its keyed fingerprint, which goes into stored keys, and the plain one that its header has.
+    pub digest: u64,
     pub fingerprint: u64,
     pub role: Role,
     pub has_cache_mark: bool,
@@ -47,49 +49,85 @@ pub struct Preamble {
 }
 
 pub struct Memos {
-    messages: Memo<Facts>,
-    preambles: Memo<Preamble>,
+    fingerprinter: Fingerprinter,
+    /// It is random, so that no client can prepare a piece to pass for another's.
+    seed: u64,
+    messages: Recent<u64, Seen>,
+    preambles: Recent<u64, Preamble>,
+}
+
+/// A message that was seen before.
+#[derive(Clone, Copy)]
+pub struct Seen {
+    hash: u64,
+    pub facts: Facts,
+    /// The bytes of the message that last came after it. With that, the next needs no parsing.
+    pub next_length: usize,
 }
 
 impl Memos {
-    pub fn new() -> Self {
+    pub fn new(fingerprinter: Fingerprinter) -> Self {
         Self {
-            messages: Memo::new(MOST_MESSAGES),
-            preambles: Memo::new(MOST_PREAMBLES),
+            fingerprinter,
+            seed: fastrand::u64(..),
+            messages: Recent::new(KEPT_MESSAGES),
+            preambles: Recent::new(KEPT_PREAMBLES),
         }
     }
 
-    pub fn facts(&self, format: Format, json: &str) -> Facts {
-        self.messages.get_or(json, || {
-            let (message, fields) = (Message::trusted(format, json.into()), Object::lenient(json));
-            let role = match (&*fields.text("role"), &*fields.text("type")) {
-                ("system" | "developer", _) => Role::System,
-                ("", "item_reference" | "") if fields.get("id").is_some() => Role::Reference,
-                ("", "compaction_trigger") => Role::CompactionTrigger,
-                ("assistant", _) => Role::Reply,
-                ("", _) if message.is_assistant() => Role::Reply,
-                _ => Role::Other,
-            };
-            Facts {
-                fingerprint: message.fingerprint(),
-                role,
-                has_cache_mark: message.cache_marks() > 0,
-            }
+    /// What is known of this text, if it was ever the whole of a message.
+    pub fn seen(&self, text: &str) -> Option<Seen> {
+        self.messages.get(self.hash(text))
+    }
+
+    /// Takes in a message, and what came before it.
+    pub fn see(&self, format: Format, json: &str, previous: Option<Seen>) -> Seen {
+        if let Some(mut previous) = previous {
+            previous.next_length = json.len();
+            self.messages.set(previous.hash, previous);
+        }
+        let hash = self.hash(json);
+        self.messages.get_or(hash, || Seen {
+            hash,
+            facts: self.facts(format, json),
+            next_length: 0,
         })
     }
 
     pub fn preamble(&self, json: &str) -> Preamble {
-        self.preambles.get_or(json, || {
+        self.preambles.get_or(self.hash(json), || {
             let mut names = Vec::new();
             find_tools(&serde_json::from_str(json).unwrap_or_default(), &mut names);
+            let marks = memchr::memmem::find_iter(json.as_bytes(), r#""cache_control""#);
             Preamble {
-                digest: xxh3_64(json.as_bytes()),
+                digest: self.fingerprinter.of(json),
                 tokens: creel::tokens::count(json),
-                cache_marks: memchr::memmem::find_iter(json.as_bytes(), r#""cache_control""#)
-                    .count(),
+                cache_marks: marks.count(),
                 tool_names: names.into(),
             }
         })
+    }
+
+    fn facts(&self, format: Format, json: &str) -> Facts {
+        let (message, fields) = (Message::trusted(format, json.into()), Object::lenient(json));
+        let role = match (&*fields.text("role"), &*fields.text("type")) {
+            ("system" | "developer", _) => Role::System,
+            ("", "item_reference" | "") if fields.get("id").is_some() => Role::Reference,
+            ("", "compaction_trigger") => Role::CompactionTrigger,
+            ("assistant", _) => Role::Reply,
+            ("", _) if message.is_assistant() => Role::Reply,
+            _ => Role::Other,
+        };
+        Facts {
+            digest: self.fingerprinter.of(json),
+            fingerprint: message.fingerprint(),
+            role,
+            has_cache_mark: message.cache_marks() > 0,
+        }
+    }
+
+    fn hash(&self, text: &str) -> u64 {
+        xxh3_64_with_seed(text.as_bytes(), self.seed)
     }
 }
 
@@ -104,37 +142,5 @@ fn find_tools(value: &Value, names: &mut Vec<String>) {
             }
         }
         _ => {}
-    }
-}
-
-/// Values by the hash of some JSON. When it is full it starts again.
-struct Memo<T> {
-    /// It is random, so that no client can prepare a piece to pass for another's.
-    seed: u64,
-    capacity: usize,
-    values: Mutex<HashMap<u64, T>>,
-}
-
-impl<T: Clone> Memo<T> {
-    fn new(capacity: usize) -> Self {
-        Self {
-            seed: fastrand::u64(..),
-            capacity,
-            values: Mutex::default(),
-        }
-    }
-
-    fn get_or(&self, json: &str, work_out: impl FnOnce() -> T) -> T {
-        let hash = xxh3_64_with_seed(json.as_bytes(), self.seed);
-        if let Some(known) = self.values.lock().get(&hash) {
-            return known.clone();
-        }
-        let value = work_out();
-        let mut values = self.values.lock();
-        if values.len() >= self.capacity {
-            values.clear();
-        }
-        values.insert(hash, value.clone());
-        value
     }
 }

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `admit` | refuses web pages, foreign hosts and oversized bodies |
 //! | `upstream`, `downstream` | the way to the provider, and the way back to the client |
-//! | `body`, `memo` | a request's JSON in pieces, and what is known of pieces that were seen before |
+//! | `body`, `split`, `memo` | a request's JSON in pieces, and what is known of pieces that were seen before |
 //! | `finding` | finds the session that a request's history belongs to |
 //! | `planner`, `exchange` | set the tool loop up for one request, and drive it |
 //! | `rewrite`, `marks` | the request that is sent in place of the client's |
@@ -25,10 +25,12 @@ mod finding;
 mod marks;
 mod memo;
 mod planner;
+mod recent;
 mod relay;
 mod rewrite;
 mod savings;
 mod splice;
+mod split;
 mod upstream;
 
 use std::io;
@@ -52,8 +54,8 @@ pub struct Proxy(Arc<Planner>);
 
 impl Proxy {
     /// `budget` is the most tokens for a whole prompt, with its system prompt and tools.
-    pub fn new(runtime: Runtime, engine: Engine, budget: u32) -> Self {
-        Self(Arc::new(Planner::new(runtime, engine, budget)))
+    pub fn new(runtime: Runtime, engine: Engine, budget: u32) -> creel::Result<Self> {
+        Ok(Self(Arc::new(Planner::new(runtime, engine, budget)?)))
     }
 
     /// Serves one upstream until this future is dropped. Requests may name the listener by its
@@ -96,6 +98,7 @@ impl Proxy {
             if let Some(response) = downstream::response_of(plan).await {
                 return response;
             }
+            self.0.savings.lock().unplanned += 1;
         }
         let amended = (call.format() == Some(Format::Responses))
             .then(|| self.0.continuations.amended(&call.body));

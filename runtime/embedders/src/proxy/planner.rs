@@ -35,17 +35,17 @@ pub struct Planner {
 }
 
 impl Planner {
-    pub fn new(runtime: Runtime, engine: Engine, budget: u32) -> Self {
+    pub fn new(runtime: Runtime, engine: Engine, budget: u32) -> creel::Result<Self> {
         let savings = Arc::<Mutex<Savings>>::default();
-        Self {
+        Ok(Self {
+            memos: Memos::new(runtime.fingerprinter()?),
             offers: offers(engine.tools(), budget),
             conversations: Conversations::new(runtime, engine.clone(), savings.clone()),
-            continuations: Continuations::default(),
+            continuations: Continuations::new(),
             savings,
-            memos: Memos::new(),
             budget,
             engine,
-        }
+        })
     }
 
     /// Answers the client, or else leaves it waiting, for its request to go through as it came.

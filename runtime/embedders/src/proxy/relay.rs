@@ -169,7 +169,10 @@ impl Relay {
     /// Ends the response with an error of creel's own.
     pub async fn fail(mut self, reason: &str) {
         match self.client.has_begun() {
-            true => self.end_with(downstream::own_error(reason)).await,
+            true => {
+                tracing::warn!("{reason}");
+                self.end_with(downstream::own_error(reason)).await;
+            }
             false => self
                 .client
                 .respond(downstream::error(StatusCode::BAD_GATEWAY, reason)),

@@ -4,6 +4,7 @@
 //! on those still stands for the same bytes. Every other member stays as it came.
 
 use std::borrow::Cow;
+use std::fmt::Write;
 
 use creel::message::json::{self, Object};
 use creel::plan::Step;
@@ -59,7 +60,14 @@ pub fn rewritten(body: &Body, context: &Context, tools: &[&str]) -> Result<Strin
     list.extend(marks::placed(&messages, context.stable_prefix()?, body));
     list.extend(body.closing.map(Cow::Borrowed));
     fields.set(list_key(body.format), json::list(&list));
-    Ok(fields.to_string())
+    // With room from the start, the body is not copied again as it grows.
+    let sizes = fields
+        .0
+        .iter()
+        .map(|(key, json)| key.len() + json.len() + r#""":,"#.len());
+    let mut text = String::with_capacity(sizes.sum::<usize>() + 1);
+    write!(text, "{fields}").expect("a string takes any text");
+    Ok(text)
 }
 
 fn add_tools(fields: &mut Object, opening: &mut [Cow<str>], tools: &[&str]) {

@@ -16,6 +16,8 @@ pub struct Savings {
     pub sent_tokens: u64,
     /// What the models that wrote summaries read and wrote.
     pub summary_tokens: u64,
+    /// How many more requests for a reply could not be planned, and went through as they came.
+    pub unplanned: u64,
 }
 
 impl fmt::Display for Savings {
@@ -31,12 +33,17 @@ impl fmt::Display for Savings {
         }
         let used = self.sent_tokens + self.summary_tokens;
         match self.direct_tokens.saturating_sub(used) {
-            0 => write!(f, "; nothing saved"),
+            0 => write!(f, "; nothing saved")?,
             saved => write!(
                 f,
                 "; {} saved",
                 percent(saved as f64 / self.direct_tokens as f64)
-            ),
+            )?,
         }
+        if self.unplanned > 0 {
+            let unplanned = counted(self.unplanned, "request");
+            write!(f, "; {unplanned} passed on unplanned, and -v logs why")?;
+        }
+        Ok(())
     }
 }

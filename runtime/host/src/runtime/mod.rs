@@ -4,6 +4,7 @@
 
 mod builder;
 mod events;
+mod fingerprints;
 mod guests;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 pub use builder::{Builder, home};
 pub(crate) use events::Listener;
 pub use events::{Compaction, Event};
+pub use fingerprints::Fingerprinter;
 pub use guests::{Component, Engine, Guests};
 
 use crate::config::Config;

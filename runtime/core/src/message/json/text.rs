@@ -35,7 +35,14 @@ pub fn quote(text: &str) -> String {
 
 /// Some JSON texts as an array.
 pub fn list(elements: &[impl std::borrow::Borrow<str>]) -> String {
-    format!("[{}]", elements.join(","))
+    // A whole request may be in it, so it is copied only once.
+    let bytes: usize = elements.iter().map(|it| it.borrow().len() + 1).sum();
+    let mut list = String::with_capacity(bytes + 2);
+    list.push('[');
+    for (index, element) in elements.iter().enumerate() {
+        list.extend([if index == 0 { "" } else { "," }, element.borrow()]);
+    }
+    list + "]"
 }
 
 /// The JSON with each escaped lone surrogate made U+FFFD. JavaScript writes them when it cuts an

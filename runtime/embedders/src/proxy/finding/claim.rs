@@ -14,7 +14,7 @@ pub struct Claim {
     /// The name that the client gave.
     pub name: Option<String>,
     pub sender: Sender,
-    /// The bookmark of the sessions that the request may continue. It can only fork any other.
+    /// A session keeps its owner as its bookmark. A request can only fork that of another owner.
     pub owner: String,
 }
 

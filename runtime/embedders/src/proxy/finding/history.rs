@@ -19,8 +19,8 @@ pub struct Known {
     key: String,
     /// How many of the client's messages that is.
     pub messages: usize,
-    /// Whether its key holds only under a setting.
-    pub needs_setting: bool,
+    /// Whether its key holds only under a setup.
+    pub needs_setup: bool,
 }
 
 impl History<'_> {
@@ -29,22 +29,14 @@ impl History<'_> {
         runtime: &Runtime,
         askers: &Askers,
     ) -> creel::Result<Option<Known>> {
-        let (
-            pieces,
-            Asker {
-                setting, sender, ..
-            },
-        ) = (&self.body.history, self.asker);
+        let (pieces, Asker { setup, sender, .. }) = (&self.body.history, self.asker);
         for (index, chain) in self.chains.iter().enumerate().rev() {
             let (end, rest) = (index + 1, &pieces[index + 1..]);
             // Only a client that has a reply can be the one that was answered.
             let has_reply = rest.first().is_some_and(|next| next.is_reply());
-            let earlier = askers.sole_setting(*chain, sender);
-            let earlier = earlier.filter(|earlier| has_reply && *earlier != setting);
-            let prompts = [setting]
-                .into_iter()
-                .chain(earlier)
-                .map(|it| chain.under(it));
+            let earlier = askers.sole_setup(*chain, sender);
+            let earlier = earlier.filter(|earlier| has_reply && *earlier != setup);
+            let prompts = [setup].into_iter().chain(earlier).map(|it| chain.under(it));
 
             let private = prompts.clone().map(|prompt| (prompt.key(), true));
             let Some(known) = first_known(runtime, private.chain([(chain.key(), false)]), end)?
@@ -71,19 +63,19 @@ impl History<'_> {
     }
 }
 
-/// The holder of the first key that has one. Each comes with whether it needs a setting.
+/// The holder of the first key that has one. Each comes with whether it needs a setup.
 fn first_known(
     runtime: &Runtime,
     keys: impl Iterator<Item = (String, bool)>,
     messages: usize,
 ) -> creel::Result<Option<Known>> {
-    for (key, needs_setting) in keys {
+    for (key, needs_setup) in keys {
         if let Some(holder) = runtime.find_key(&key)? {
             return Ok(Some(Known {
                 holder,
                 key,
                 messages,
-                needs_setting,
+                needs_setup,
             }));
         }
     }

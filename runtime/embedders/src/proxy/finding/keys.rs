@@ -5,7 +5,7 @@
 //!
 //! The model's use of the engine's tools is hidden from the client, and may tell of the system
 //! prompt. Two clients with different prompts can send one history, get the same words back and
-//! even go on alike. So the keys of that use, and of the next few turns, hold the setting too.
+//! even go on alike. So the keys of that use, and of the next few turns, hold the setup too.
 //!
 //! Keys are stored, so the bytes that go into one must not change.
 
@@ -28,9 +28,9 @@ pub struct Chain(u128);
 
 /// Stands for what a request has beside its history: system prompt, tools and session name.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Setting(u64);
+pub struct Setup(u64);
 
-impl Setting {
+impl Setup {
     pub fn of(body: &Body, name: Option<&str>) -> Self {
         let mut hasher = Xxh3Default::new();
         for preamble in &body.preambles {
@@ -49,16 +49,16 @@ impl Chain {
     }
 
     /// The history with one more message.
-    pub fn then(self, fingerprint: u64) -> Self {
+    pub fn then(self, digest: u64) -> Self {
         let mut bytes = [0; 24];
         bytes[..16].copy_from_slice(&self.0.to_le_bytes());
-        bytes[16..].copy_from_slice(&fingerprint.to_le_bytes());
+        bytes[16..].copy_from_slice(&digest.to_le_bytes());
         Self(xxh3_128(&bytes))
     }
 
-    /// The history as only a request in this setting can name it.
-    pub fn under(self, setting: Setting) -> Self {
-        self.then(setting.0)
+    /// The history as only a request in this setup can name it.
+    pub fn under(self, setup: Setup) -> Self {
+        self.then(setup.0)
     }
 
     /// The key of the history's last message.

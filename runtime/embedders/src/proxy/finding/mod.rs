@@ -7,6 +7,9 @@
 //! | is followed by anything else, or its session is busy or another's | forks a session there |
 //! | is empty | starts a session |
 //!
+//! A request's [`Claim`] says who sent it. From that come its *owner*, which decides whose sessions
+//! it may write to, and its *sender*, by which `askers` knows it again when its system prompt changes.
+//!
 //! Invariant: afterwards the log holds the request's history, the engine's own exchanges within
 //! it, and nothing else.
 
@@ -35,7 +38,7 @@ use super::savings::Savings;
 use askers::Askers;
 use claim::fresh_name;
 use history::{History, Known};
-use keys::{Chain, Setting};
+use keys::{Chain, Setup};
 use table::Table;
 
 /// Histories that share this many groups are one conversation. Fewer may be a coincidence.
@@ -68,7 +71,7 @@ impl Conversations {
             runtime,
             engine,
             table: Table::new(savings),
-            askers: Askers::default(),
+            askers: Askers::new(),
             naming: Mutex::default(),
         }
     }
@@ -91,7 +94,7 @@ impl Conversations {
         let has_scope = matches!(self.engine.policy().powers.scope, SessionScope::Groups(_));
         let mut chain = Chain::new(body.format, has_scope.then_some(&*claim.owner));
         let chains = Vec::from_iter(body.history.iter().map(|piece| {
-            chain = chain.then(piece.facts.fingerprint);
+            chain = chain.then(piece.facts.digest);
             chain
         }));
         let history = History {
@@ -99,7 +102,7 @@ impl Conversations {
             chains,
             asker: Asker {
                 history: chain,
-                setting: Setting::of(body, claim.name.as_deref()),
+                setup: Setup::of(body, claim.name.as_deref()),
                 sender: claim.sender,
             },
         };
@@ -126,11 +129,11 @@ impl Conversations {
             Some(known) => self.lease(known, new.first().is_some_and(Piece::is_reply), claim)?,
             None => self.start(None, claim)?,
         };
-        let is_private = known.is_some_and(|known| known.needs_setting)
+        let is_private = known.is_some_and(|known| known.needs_setup)
             && has_recent_tool_use(lease.session.log())?;
         let keyed = |(message, chain): (Message, &Chain)| {
             let chain = if is_private {
-                chain.under(asker.setting)
+                chain.under(asker.setup)
             } else {
                 *chain
             };

@@ -45,7 +45,7 @@ impl Planning {
         creel::tokens::preload();
         let runtime = globals.runtime().await?;
         let engine = runtime.engine(&self.engine).await?;
-        Ok(Proxy::new(runtime, engine, self.budget))
+        Ok(Proxy::new(runtime, engine, self.budget)?)
     }
 }
 

@@ -77,9 +77,9 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Verdict> {
     };
     drop(servers);
     match proxy.close().await {
-        savings if savings.requests > 0 => remark(savings),
+        savings if savings.requests + savings.unplanned > 0 => remark(savings),
         _ => remark(
-            "no request was planned; if the command ignores ANTHROPIC_BASE_URL and OPENAI_BASE_URL, \
+            "no request for a reply was answered; if the command ignores ANTHROPIC_BASE_URL and OPENAI_BASE_URL, \
              start `creel proxy` and put its address in the command's settings",
         ),
     }
