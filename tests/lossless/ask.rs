@@ -70,9 +70,14 @@ async fn the_answer_names_its_messages_and_costs_one_bounded_call() {
     let [prompt] = &reader.prompts.lock().clone()[..] else {
         panic!("there should be one call")
     };
-    assert!((3_000..6_200).contains(&tokens::count(prompt)));
     assert!(!prompt.contains("zebra") && !prompt.contains(CREDENTIAL));
     assert_eq!(chat.session.status().spend.calls, 1);
+
+    let long = |seed| user(&format!("The gateway port is 8443. {}", words(seed, 2_000)));
+    chat.append(&Vec::from_iter((0..24).map(long)));
+    ask(&mut chat).await;
+    let read = tokens::count(&reader.prompts.lock()[1]);
+    assert!((5_000..6_200).contains(&read), "{read}");
 }
 
 #[tokio::test]

@@ -40,6 +40,10 @@ async fn the_last_override_that_matches_the_agent_and_the_model_wins() {
 fn an_override_that_is_for_nobody_or_misspelt_is_refused_by_its_place() {
     for (given, named) in [
         (json!({"config": {}}), "overrides[0].agent"),
+        (
+            json!({"model": "anthropic/*", "config": {}}),
+            "overrides[0].model",
+        ),
         (json!({"agent": "a"}), "overrides[0].config"),
         (
             json!({"agent": "a", "modle": "b", "config": {}}),

@@ -79,6 +79,16 @@ async fn old_conversations_before_a_reset_go_and_the_transcript_does_not_bring_t
 }
 
 #[tokio::test]
+async fn a_recent_conversation_never_goes_with_an_old_one_that_follows_it() {
+    let home = Home::new();
+    let all = [2_000_000_000, 0, 20].map(|at| dated(at, conversation(1)));
+    let mut chat = open(&home, "chat").await;
+    chat.mirror(transcript(&all.join(&Value::Null))).unwrap();
+    let listed = home.run(&["prune", "--older-than", "8w", "--yes"]).exits(0);
+    assert_eq!(listed.stdout, "Nothing to prune.\n");
+}
+
+#[tokio::test]
 async fn no_table_keeps_a_row_of_a_pruned_conversation() {
     let home = Home::new();
     let mut chat = open(&home, "chat").await;

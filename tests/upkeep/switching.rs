@@ -197,12 +197,9 @@ async fn messages_without_ids_are_matched_and_a_chat_that_creel_follows_already_
     active[0]["content"][0]["text"] = "A request with what OpenClaw adds to it".into();
     let mut chat = open(&home, CHAT).await;
     chat.mirror(transcript(&active)).unwrap();
-    chat.set_bookmark("a cursor".into());
-    chat.save().unwrap();
 
     import(&home);
-    chat.refresh().unwrap();
-    assert_eq!(chat.bookmark(), Some(""));
+    assert!(chat.has_waiting_import().unwrap());
     chat.mirror(transcript(&active)).unwrap();
     assert_eq!(stored(chat.log())[8..], active);
     assert_eq!(chat.checkpoint().unwrap().first_kept, 60);
@@ -217,6 +214,7 @@ async fn another_conversation_under_the_same_key_gets_nothing_of_the_import() {
     let mut stranger = open(&home, "agent:main:main@ffffffff").await;
     stranger.mirror(transcript(&other)).unwrap();
     assert_eq!(exported(&home, stranger.name()), other);
+    assert!(!stranger.has_waiting_import().unwrap());
 
     // Nor does one that replaces the transcript after the chat has taken the import over.
     let mut chat = open(&home, CHAT).await;
@@ -252,6 +250,35 @@ async fn after_a_daily_reset_only_the_profile_that_imported_it_takes_it_over() {
         assert_eq!(shown(&exported(&home, CHAT)), shown(&all));
     }
     assert_eq!(session_names(&home), [CHAT, stranger.name()]);
+}
+
+/// The chat goes on under creel, and is reset, before or after the import.
+#[tokio::test]
+async fn a_late_import_comes_before_the_chats_own_history_and_costs_none_of_it() {
+    for has_seen_the_reset in [false, true] {
+        let home = Home::new();
+        let old = dated(0, conversation(2));
+        let [monday, tuesday, later] =
+            [0, 50, 100].map(|at| dated(2_000_000_000 + at, conversation(1)));
+        Lcm::StandIn.chat(&home, KEY, &old, None);
+        let both = [monday.clone(), tuesday.clone()].join(&Value::Null);
+        let mut chat = open(&home, CHAT).await;
+        (chat.mirror(transcript(if has_seen_the_reset { &both } else { &monday }))).unwrap();
+        home.run(&["import", FILE, "--profile", "0a1b2c3d"])
+            .exits(0);
+        chat.mirror(transcript(&both)).unwrap();
+        let own = [monday, tuesday, later.clone()].concat();
+        chat.mirror(transcript(&[both, later].join(&Value::Null)))
+            .unwrap();
+        assert_eq!(
+            shown(&exported(&home, CHAT)),
+            shown(&[old, own.clone()].concat())
+        );
+
+        home.run(&["prune", "--older-than", "90d", "--yes"])
+            .exits(0);
+        assert_eq!(exported(&home, CHAT), own);
+    }
 }
 
 #[test]

@@ -42,7 +42,7 @@ pub use config::Config;
 pub use context::Context;
 pub use error::{Error, Result};
 pub use log::{Keyed, Log};
-pub use names::split_profile;
+pub use names::{split_profile, waiting_name};
 pub use request::{Compacting, Request};
 pub use runtime::{
     Builder, Compaction, Component, Engine, Event, Fingerprinter, Guests, Runtime, StoredSession,

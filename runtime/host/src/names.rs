@@ -10,6 +10,11 @@ pub fn split_profile(name: &str) -> (&str, &str) {
     }
 }
 
+/// The session in which lossless-claw's history of the chat with this key waits for that chat.
+pub fn waiting_name(key: &str) -> String {
+    format!("lcm:{key}")
+}
+
 /// The `ID` and the rest of a name that begins `agent:ID:`, as OpenClaw's do.
 pub(crate) fn split_agent(name: &str) -> Option<(&str, &str)> {
     name.strip_prefix("agent:")?.split_once(':')

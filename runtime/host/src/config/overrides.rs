@@ -19,7 +19,15 @@ impl Override {
     pub(super) fn read(section: &Section) -> Result<Self, ConfigError> {
         let pattern = |text: &str| WildMatch::new_case_insensitive(text);
         let agent = section.get::<String>("agent")?.map(|it| pattern(&it));
-        let model = section.get::<String>("model")?.map(|it| pattern(id(&it)));
+        let model = section.get::<String>("model")?;
+        if model
+            .as_ref()
+            .is_some_and(|it| it.contains('/') && id(it).chars().all(|c| c == '*'))
+        {
+            let why = r#"a request need not name its provider; name its models, as in "claude-*""#;
+            return Err(section.invalid("model", why));
+        }
+        let model = model.map(|it| pattern(id(&it)));
         let config = section.require("config")?;
         if agent.is_none() && model.is_none() {
             return Err(section.invalid("agent", "missing; give an agent, a model or both"));

@@ -1,9 +1,9 @@
 //! Storing a chat of lossless-claw's, for the session of that chat to take over.
 
-use super::Imported;
-use super::history::{adopter, waiting_name};
+use super::history::adopter;
+use super::{Imported, Session};
 use crate::error::{Error, Result};
-use crate::names::split_profile;
+use crate::names::waiting_name;
 use crate::runtime::Runtime;
 use crate::transcript::Outline;
 
@@ -18,7 +18,7 @@ pub enum Switched {
 
 impl Runtime {
     /// Stores what lossless-claw holds of the chat with this key, as the session `lcm:KEY`. The
-    /// chat's own session takes it over in [`mirror`](super::Session::mirror), if its transcript
+    /// chat's own session takes it over in [`mirror`](Session::mirror), if its transcript
     /// shares a message with it, or if it is of this OpenClaw `profile`: the eight digits that end
     /// its name.
     pub async fn import_for_chat(
@@ -38,15 +38,14 @@ impl Runtime {
         let imported = session.import(chat)?;
         session.history.await_chat(opening, profile)?;
         session.save()?;
-
-        // A chat that creel follows already is mirrored whole only once its bookmark is of no use.
-        for stored in self.sessions()? {
-            if split_profile(&stored.name).0 == key {
-                let mut own = self.session(&stored.name, &engine)?;
-                own.set_bookmark(String::new());
-                own.save()?;
-            }
-        }
         Ok(Switched::Waiting(name, imported))
+    }
+}
+
+impl Session {
+    /// Whether an import waits that the next [`mirror`](Self::mirror) may take over. An embedder
+    /// that only appends must then mirror its whole transcript once.
+    pub fn has_waiting_import(&self) -> Result<bool> {
+        Ok(self.history.waiting_import()?.is_some())
     }
 }

@@ -15,37 +15,33 @@ impl Store {
 }
 
 impl Tx<'_> {
-    /// Gives a session the logs of `other`, which ceases to exist. They come after those that the
-    /// session's resets have ended, and its present log is abandoned.
-    pub fn take_logs(&self, session: SessionId, other: SessionId, logs: &[ResetLog]) -> Result<()> {
-        let sql = "UPDATE logs SET previous = (
-                       SELECT previous FROM logs WHERE id = (SELECT log FROM sessions WHERE id = ?1))
-                   WHERE id = ?2";
-        self.run(sql, [session, logs[0].log])?;
-        let sql = "UPDATE logs SET session = ? WHERE session = ?";
-        self.run(sql, [session, other])?;
-        let sql = "UPDATE sessions SET parent = ? WHERE parent = ?";
-        self.run(sql, [session, other])?;
-        self.move_to(session, logs[logs.len() - 1].log)?;
+    /// Gives a session the logs and the subagents of `other`, which ceases to exist.
+    pub fn take_logs(&self, session: SessionId, other: SessionId) -> Result<()> {
+        for sql in [
+            "UPDATE logs SET session = ? WHERE session = ?",
+            "UPDATE sessions SET parent = ? WHERE parent = ?",
+        ] {
+            self.run(sql, [session, other])?;
+        }
         self.delete_session(other)
     }
 
-    /// Passes what was kept for a session's abandoned conversation to its present one.
-    pub fn pass_on_conversation(&self, session: SessionId, abandoned: i64) -> Result<()> {
-        for table in ["memories", "summaries"] {
-            let sql = format!(
-                "UPDATE {table} SET conversation = (
-                     SELECT conversation FROM logs WHERE id = (SELECT log FROM sessions WHERE id = ?1))
-                 WHERE session = ?1 AND conversation = ?2"
-            );
-            self.run(&sql, [session, abandoned])?;
-        }
-        Ok(())
+    /// Has a log and those before it precede a session's `first` conversation. The transcript has
+    /// none of their resets, so the session's count of those stays as it is.
+    pub fn put_before(&self, ended: &ResetLog, session: SessionId, first: &ResetLog) -> Result<()> {
+        let sql = "UPDATE logs SET previous = ?, skipped = skipped - ?
+                   WHERE session = ? AND conversation = ?";
+        let values = [ended.log, ended.resets + 1, session, first.conversation];
+        self.run(sql, values).map(drop)
     }
 
-    /// Records how a log lies against its transcript: see [`ResetLog`].
-    pub fn align_log(&self, log: i64, more_resets: i64, prelude: u32) -> Result<()> {
-        let sql = "UPDATE logs SET skipped = skipped + ?, prelude = ? WHERE id = ?";
-        self.run(sql, params![more_resets, prelude, log]).map(drop)
+    /// Gives a log the place of `old`, which may be itself, among its session's conversations, and
+    /// records how it lies against the transcript: see [`ResetLog`].
+    pub fn align_log(&self, log: i64, old: i64, more_resets: i64, prelude: u32) -> Result<()> {
+        let sql = "UPDATE logs SET prelude = ?4, (previous, conversation, skipped) = (
+                       SELECT previous, conversation, skipped + ?3 FROM logs WHERE id = ?2)
+                   WHERE id = ?1";
+        self.run(sql, params![log, old, more_resets, prelude])
+            .map(drop)
     }
 }

@@ -93,12 +93,14 @@ impl Store {
 
     /// The logs that resets ended before this one, oldest first, and then this one.
     pub fn logs_across_resets(&self, log: i64) -> Result<Vec<ResetLog>> {
+        // An import can put newer logs first. The limit keeps a damaged row from making this endless.
         let sql = "WITH RECURSIVE chain AS (
-                       SELECT * FROM logs WHERE id = ? UNION
-                       SELECT logs.* FROM logs, chain WHERE logs.id = chain.previous)
+                       SELECT *, 0 AS age FROM logs WHERE id = ? UNION ALL
+                       SELECT logs.*, age + 1 FROM logs, chain WHERE logs.id = chain.previous
+                       LIMIT (SELECT ifnull(max(id), 0) FROM logs))
                    SELECT id, conversation, length, carried,
-                          sum(skipped + 1) OVER (ORDER BY id) - 1, prelude
-                   FROM chain ORDER BY id";
+                          sum(skipped + 1) OVER (ORDER BY age DESC) - 1, prelude
+                   FROM chain ORDER BY age DESC";
         let rows = self.read(|db| all(db, sql, [log]))?;
         let reset_log = |(log, conversation, length, carried, resets, prelude)| ResetLog {
             log,
@@ -161,7 +163,7 @@ impl Tx<'_> {
     }
 
     /// Makes a log the session's present one. No engine will run on the old one, so its state goes.
-    pub(super) fn move_to(&self, session: SessionId, log: i64) -> Result<()> {
+    fn move_to(&self, session: SessionId, log: i64) -> Result<()> {
         for table in ENGINE_TABLES {
             let sql =
                 format!("DELETE FROM {table} WHERE log = (SELECT log FROM sessions WHERE id = ?)");

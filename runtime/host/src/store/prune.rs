@@ -50,11 +50,16 @@ impl Store {
         for (name, present) in active {
             let mut logs = self.logs_across_resets(present)?;
             logs.pop();
-            while let Some(last) = logs.last()
-                && (self.read(|db| last_time(db, last.log))?).is_none_or(|ms| ms >= before_ms)
-            {
-                logs.pop();
+            // A conversation without times goes only with a later one, and none after a recent one.
+            let mut old = 0;
+            for (place, log) in logs.iter().enumerate() {
+                match self.read(|db| last_time(db, log.log))? {
+                    Some(ms) if ms >= before_ms => break,
+                    Some(_) => old = place + 1,
+                    None => {}
+                }
             }
+            logs.truncate(old);
             let mut messages = 0;
             for log in &logs {
                 messages += u64::from(log.length.saturating_sub(log.carried));

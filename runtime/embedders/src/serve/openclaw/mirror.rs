@@ -56,6 +56,9 @@ impl Mirror {
         let Some(mut mirror) = saved.filter(|saved| saved.length == session.log().len()) else {
             return Self::rebuild(session, reader, BTreeSet::new()).await;
         };
+        if session.has_waiting_import()? {
+            return Self::rebuild(session, reader, mirror.left_out).await;
+        }
         loop {
             let page = match reader.read(mirror.cursor.as_deref(), false).await? {
                 Read::Page(page) => page,
@@ -97,7 +100,7 @@ impl Mirror {
         let opening = session.log().keyed(0..1).next().transpose()?;
         let mut unmet_opening = opening.and_then(|first| first.key);
         // A turn does well to wait for summaries that exist, and a chat that is new here has none.
-        let deferrable = session.log().is_empty() && !has_import(session);
+        let deferrable = session.log().is_empty() && !session.has_waiting_import()?;
         loop {
             let Read::Page(page) = reader.read(mirror.cursor.as_deref(), deferrable).await? else {
                 return Ok(None);
@@ -245,12 +248,6 @@ impl Mirror {
         }
         Ok(())
     }
-}
-
-/// Whether a conversation from lossless-claw is waiting for this chat.
-fn has_import(session: &Session) -> bool {
-    let (key, _) = creel::split_profile(session.name());
-    session.runtime().summary(&format!("lcm:{key}")).is_ok()
 }
 
 /// Whether the entry is written, or has later ones written, beside the active branch.

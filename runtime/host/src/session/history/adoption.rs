@@ -15,8 +15,8 @@ use super::sections::Section;
 use crate::error::Result;
 use crate::log::{Keyed, Log};
 use crate::message::{Kind, Part};
-use crate::names::split_profile;
-use crate::store::{Checkpoint, Durability, Store};
+use crate::names::{split_profile, waiting_name};
+use crate::store::{Checkpoint, Durability, Store, StoreError};
 use crate::transcript::Outline;
 
 /// The memo of an import that is complete, and of the chat that has taken it over. Each holds the
@@ -25,11 +25,8 @@ const WAITING: &str = "awaits_chat";
 const ADOPTED: &str = "adopted";
 /// The memo of the profile that an import was made for, as the suffix of its sessions' names.
 const PROFILE: &str = "profile";
-
-/// The session in which the history of the chat with this key waits.
-pub fn waiting_name(key: &str) -> String {
-    format!("lcm:{key}")
-}
+/// The memo of a chat that has found an import not to be its own, with that import's id and revision.
+const DECLINED: &str = "declined_import";
 
 /// The session that has taken over the import for `key` that begins with this message, if any has.
 pub fn adopter(store: &Store, key: &str, opening: u64) -> Result<Option<String>> {
@@ -77,23 +74,30 @@ impl History {
         Ok(made_for.sync(&mut self.records)?)
     }
 
-    /// Takes over the import that waits for this chat, if there is one. The log is then cut back
-    /// to its prelude, for the caller to add the transcript's last section to.
-    pub(super) fn adopt(&mut self, sections: &[Section], outline: &mut Outline) -> Result<()> {
-        let (store, (name, profile)) = (self.store().clone(), split_profile(&self.name));
-        let mut other = Self::new(&store, &waiting_name(name));
+    /// The complete import that waits under this chat's key, unless the chat has declined it as it
+    /// now is, or has taken one over already.
+    pub fn waiting_import(&self) -> Result<Option<Self>> {
+        if self.records.get(ADOPTED).is_some() {
+            return Ok(None);
+        }
+        let name = waiting_name(split_profile(&self.name).0);
+        let declined = parse(self.records.get(DECLINED))?;
+        let head = self.store().head(&name)?;
+        if head.is_none_or(|it| declined == Some((it.id, it.revision))) {
+            return Ok(None);
+        }
+        let mut other = Self::new(self.store(), &name);
         other.refresh()?;
-        let opening = parse::<u64>(other.records.get(WAITING))?;
-        let (Some(id), Some(other_id), Some(opening), None, [earlier @ .., present]) = (
-            self.id(),
-            other.id(),
-            opening,
-            self.records.get(ADOPTED),
-            sections,
-        ) else {
+        Ok(other.records.get(WAITING).is_some().then_some(other))
+    }
+
+    /// Takes over the import that waits for this chat, if there is one. The caller must then make
+    /// the log follow the transcript, since it may have been cut back to its prelude.
+    pub(super) fn adopt(&mut self, sections: &[Section], outline: &mut Outline) -> Result<()> {
+        let (Some(other), [earlier @ .., present]) = (self.waiting_import()?, sections) else {
             return Ok(());
         };
-
+        let store = self.store().clone();
         let logs = store.logs_across_resets(other.log.id())?;
         // After `/reset`, lossless-claw's present conversation is empty.
         let newest = match &logs[..] {
@@ -107,44 +111,61 @@ impl History {
             Ok(copies.join(&originals, other.checkpoint.as_ref()))
         };
         let joined = join(present)?;
-        let made_for = parse::<Option<String>>(other.records.get(PROFILE))?;
-        if joined.is_none() && made_for.flatten().as_deref() != Some(profile) {
+        let is_shared = joined.is_some() || {
             let mut joins = earlier.iter().rev().map(join);
-            if joins.find_map(Result::transpose).transpose()?.is_none() {
-                return Ok(());
-            }
+            joins.find_map(Result::transpose).transpose()?.is_some()
+        };
+        let made_for = parse::<Option<String>>(other.records.get(PROFILE))?.flatten();
+        if !is_shared && made_for.as_deref() != Some(split_profile(&self.name).1) {
+            let mut declined = Record::of_session(DECLINED);
+            *declined = other.head.map(|it| (it.id, it.revision));
+            return Ok(declined.sync(&mut self.records)?);
+        }
+        // Unless the import stands for the transcript's earlier sections, they are stored first.
+        let has_history =
+            !self.log.is_empty() || store.logs_across_resets(self.log.id())?.len() > 1;
+        if has_history || !is_shared {
+            self.follow(sections, outline)?;
         }
         let joined = joined.filter(|_| !other.log.is_empty());
+        self.take_over(&other, joined, present, earlier.len() as i64)
+    }
 
-        let own = store.logs_across_resets(self.log.id())?;
-        let ended_before = own.iter().rev().nth(1).map_or(0, |ended| ended.resets + 1);
-        let more_resets = earlier.len() as i64 - ended_before - logs[logs.len() - 1].resets;
-        let (log, length, conversation) = (self.log.id(), self.log.len(), self.log.conversation());
+    /// Puts an import's conversations before the session's own. If its last one goes on into the
+    /// transcript's `present` section, that takes the place of the present log instead. In the
+    /// transcript, `resets` resets come before that section.
+    fn take_over(
+        &mut self,
+        other: &Self,
+        joined: Option<Join>,
+        present: &Section,
+        resets: i64,
+    ) -> Result<()> {
+        let (id, other_id) = self.id().zip(other.id()).ok_or(StoreError::Conflict)?;
+        let own = self.store().logs_across_resets(self.log.id())?;
+        let mut ended = self.store().logs_across_resets(other.log.id())?;
+        ended.pop_if(|_| joined.is_some() || other.log.is_empty());
+        let (Some(first), Some(last)) = (own.first(), own.last()) else {
+            return Err(StoreError::Conflict.into());
+        };
+        let (length, opening) = (self.log.len(), other.records.get(WAITING));
         self.write(Durability::Synced, |tx| {
-            tx.expect_end(log, length)?;
+            tx.expect_end(last.log, length)?;
             tx.expect_end(other.log.id(), other.log.len())?;
-            tx.take_logs(id, other_id, &logs)?;
-            tx.set_memo(id, ADOPTED, &opening.to_string())?;
-            match joined {
-                Some(Join {
-                    prelude,
-                    checkpoint,
-                }) => {
-                    let log = tx.branch(id, other.log.segments(), prelude)?;
-                    if let Some(checkpoint) = checkpoint {
-                        let at = present.place_to_prevail(prelude, checkpoint.first_kept);
-                        tx.add_checkpoint(log, at, &checkpoint)?;
-                    }
-                    tx.align_log(log, more_resets, prelude)
-                }
-                // The chat has been reset since lossless-claw's last message.
-                None if other.log.is_empty() => tx.align_log(other.log.id(), more_resets, 0),
-                None => {
-                    let log = tx.start_log(id, Some(other.log.id()), 0)?;
-                    tx.align_log(log, more_resets - 1, 0)
-                }
-            }?;
-            tx.pass_on_conversation(id, conversation)
+            tx.take_logs(id, other_id)?;
+            tx.set_memo(id, ADOPTED, opening.unwrap_or("0"))?;
+            if let Some(ended) = ended.last() {
+                tx.put_before(ended, id, first)?;
+            }
+            let Some(join) = joined else {
+                return tx.align_log(last.log, last.log, resets - last.resets, 0);
+            };
+            let log = tx.branch(id, other.log.segments(), join.prelude)?;
+            if let Some(checkpoint) = join.checkpoint {
+                let at = present.place_to_prevail(join.prelude, checkpoint.first_kept);
+                tx.add_checkpoint(log, at, &checkpoint)?;
+            }
+            tx.align_log(log, last.log, resets - last.resets, join.prelude)
         })?;
         self.refresh()
     }

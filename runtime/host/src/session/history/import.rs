@@ -75,10 +75,19 @@ impl History {
     pub fn mirror(&mut self, outline: &mut Outline) -> Result<Imported> {
         let sections = sections(outline);
         self.adopt(&sections, outline)?;
+        self.follow(&sections, outline)
+    }
+
+    /// Stores the sections of a transcript from the log's own on.
+    pub(super) fn follow(
+        &mut self,
+        sections: &[Section],
+        outline: &mut Outline,
+    ) -> Result<Imported> {
         let stored = self.store().logs_across_resets(self.log.id())?.pop();
         let (resets, mut prelude) = stored.map_or((0, 0), |log| (log.resets, log.prelude));
         let counted = usize::try_from(resets).unwrap_or(0).min(sections.len() - 1);
-        let found = self.present_section(prelude, counted, &sections, outline)?;
+        let found = self.present_section(prelude, counted, sections, outline)?;
         let (is_replaced, present) = (found.is_none(), found.unwrap_or(counted));
         let (first, later) = (&sections[present], &sections[present + 1..]);
         // A transcript that has been replaced by another must not inherit the prelude, and one

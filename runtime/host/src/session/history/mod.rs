@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use creel_support::blocking::off_thread;
 
-pub use adoption::{adopter, waiting_name};
+pub use adoption::adopter;
 pub use import::Imported;
 pub use matching::Source;
 pub use records::{Record, Records, parse};

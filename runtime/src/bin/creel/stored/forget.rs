@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use creel::text::printable_line;
-use creel::{Error, Runtime, split_profile};
+use creel::{Error, Runtime, split_profile, waiting_name};
 use creel_embedders::views::figures::counted;
 
 use crate::console::{remark, say};
@@ -55,5 +55,6 @@ impl Forget {
 
 /// Whether `import` gives this name to a chat's history, from OpenClaw's store or lossless-claw's.
 fn is_import_of(name: &str, chat: &str) -> bool {
-    name.strip_prefix("lcm:").unwrap_or(name) == split_profile(chat).0
+    let (key, _) = split_profile(chat);
+    name == key || name == waiting_name(key)
 }
