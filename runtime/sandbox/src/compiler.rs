@@ -48,6 +48,11 @@ pub fn use_compiler(program: PathBuf) {
     COMPILER.get_or_init(|| program);
 }
 
+/// Whether [`use_compiler`] has been called.
+pub fn is_named() -> bool {
+    COMPILER.get().is_some()
+}
+
 fn find_compiler() -> Option<PathBuf> {
     let named = COMPILER.get().cloned();
     if let Some(program) = named.or_else(|| env::var_os("CREEL_BIN").map(PathBuf::from)) {

@@ -65,13 +65,19 @@ impl Sandbox {
         self.finish(machine, bytes, limits, compile).await
     }
 
-    /// Loads a component that is part of this program, compiling it here unless it is cached.
+    /// Loads a component that is part of this program. It needs no other program to compile it.
     pub async fn load_builtin(&self, bytes: &'static [u8]) -> Result<Guest, LoadError> {
         let limits = Limits::default();
         let machine = Machine::with_stack(limits.stack_bytes).map_err(LoadError::host)?;
+        let engine = &machine.backend.engine;
         let compile = async {
-            let compiled =
-                spawn_blocking(|| machine.backend.engine.precompile_component(bytes)).await;
+            // A process keeps the memory that it compiled in, which would double a server's.
+            if compiler::is_named()
+                && let Ok(native) = compiler::in_child(engine, bytes, &limits).await
+            {
+                return Ok(native);
+            }
+            let compiled = spawn_blocking(|| engine.precompile_component(bytes)).await;
             compiled.map_err(LoadError::host)?.map_err(LoadError::host)
         };
         self.finish(machine, bytes, &limits, compile).await
