@@ -10,7 +10,8 @@ import { join } from "node:path";
 import { Gateway } from "../../../openclaw-plugin/test/support/gateway.js";
 import { KEY } from "../clients/client.ts";
 import { Home, startProxy } from "../proxy.ts";
-import { summary, type Json, type Reply } from "../upstream/api.ts";
+import { summary, type Json, type Part, type Reply } from "../upstream/api.ts";
+import { refusal } from "../upstream/refusal.ts";
 import { startUpstream, type Request } from "../upstream/server.ts";
 import { SUMMARY_WORDS } from "./provider.ts";
 import { MODEL, exchanges, outputs } from "./recording.ts";
@@ -44,8 +45,14 @@ function script({ raw, tools, history }: Request): Reply {
   };
 }
 
+function refuse(history: Part[], raw: string): string | undefined {
+  const tokens = promptTokens(Buffer.from(raw));
+  if (tokens > WINDOW) return `prompt is too long: ${tokens} tokens > ${WINDOW} maximum`;
+  return refusal(history, raw);
+}
+
 using home = new Home();
-using upstream = await startUpstream(script);
+using upstream = await startUpstream(script, refuse);
 await using proxy = await startProxy(home, ["--upstream", upstream.url]);
 const routes = { direct: upstream.url, proxied: proxy.url };
 

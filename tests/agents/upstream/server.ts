@@ -31,7 +31,8 @@ export interface Request {
 
 export type Upstream = Awaited<ReturnType<typeof startUpstream>>;
 
-export async function startUpstream(script: (request: Request) => Reply) {
+/** `refuse` says why a request is turned down, if it is. */
+export async function startUpstream(script: (request: Request) => Reply, refuse = refusal) {
   const requests: Request[] = [];
   /** Why each request that was turned down was. The script never sees those. */
   const refusals: string[] = [];
@@ -42,7 +43,7 @@ export async function startUpstream(script: (request: Request) => Reply) {
     const raw = await text(incoming);
     const body = JSON.parse(raw);
     const [tools, history] = [api.tools(body), api.history(body)];
-    const message = refusal(history, raw);
+    const message = refuse(history, raw);
     if (message) {
       refusals.push(message);
       const error = { type: "error", error: { type: "invalid_request_error", message } };
