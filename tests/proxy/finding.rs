@@ -50,7 +50,7 @@ async fn a_client_that_ends_each_request_with_a_passing_note_keeps_one_session()
             .await;
         chat.history.extend(reply.messages);
     }
-    assert_eq!((rig.sessions().len(), rig.stored()), (1, 14));
+    assert_eq!((rig.sessions().len(), rig.stored()), (1, 10));
 }
 
 #[tokio::test]
@@ -209,6 +209,20 @@ async fn a_named_session_belongs_to_the_key_that_made_it() {
             .iter()
             .all(|(name, _)| name.starts_with("proxy-"))
     );
+}
+
+#[tokio::test]
+async fn named_sessions_that_run_alike_keep_their_names() {
+    let rig = Rig::new(&[]).await;
+    let mut chats = ["one", "two"].map(|name| Conversation {
+        name: Some(name),
+        ..Conversation::new(Api::Chat, false)
+    });
+    for turn in [0, 1, 1, 0, 0, 1] {
+        rig.upstream.will(Said::text("Very well."));
+        chats[turn].say(&rig.proxy, "Go on.").await;
+    }
+    assert_eq!(rig.sessions(), [("one".into(), 5), ("two".into(), 5)]);
 }
 
 #[tokio::test]

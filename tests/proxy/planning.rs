@@ -215,3 +215,51 @@ async fn what_is_saved_is_reckoned_from_the_clients_history_without_the_engines_
     }
     assert!(direct[0].abs_diff(direct[1]) < 20, "{direct:?}");
 }
+
+#[tokio::test]
+async fn a_passing_note_stays_last_and_costs_neither_the_compaction_nor_a_recall() {
+    let rig = Rig::tight().await;
+    for api in Api::ALL {
+        let (mut chat, stored) = (Conversation::long(api, true).then("Go on."), rig.stored());
+        let mut lists = Vec::new();
+        for step in 0..4 {
+            let mut said = Said::default().calling("read", json!({"page": step}));
+            if step == 1 {
+                said = said.calling("recall_search", json!({"query": "heron"}));
+            }
+            rig.upstream.will(said);
+            let note = format!("It is {step} o'clock.");
+            let reply = chat.clone().say(&rig.proxy, &note).await;
+            chat.history.extend(reply.messages);
+            chat.history.push(api.result(&reply.calls[0].0, "A page."));
+            let mut list = rig.upstream.last().body[api.list()]
+                .as_array()
+                .unwrap()
+                .clone();
+            assert_eq!(list.pop(), Some(user(&note)));
+            lists.push(list);
+        }
+        assert!(lists[3].starts_with(&lists[1]) && rig.upstream.last().raw.contains(FACT));
+        assert!(rig.stored() - stored <= chat.history.len() as u32 + 1);
+    }
+    assert_eq!(rig.sessions().len(), 3);
+}
+
+#[tokio::test]
+async fn a_model_that_refuses_tools_gets_planned_requests_without_them() {
+    let rig = Rig::tight().await;
+    let mut chat = Conversation::long(Api::Chat, false);
+    rig.upstream
+        .will_fail(400, "This model does not support tools.");
+    for _ in 0..2 {
+        chat = chat.then("Go on.");
+        let mut body = chat.body();
+        body.as_object_mut().unwrap().shift_remove("tools");
+        let response = chat.post(&rig.proxy).json(&body).send().await.unwrap();
+        let reply: Value = response.json().await.unwrap();
+        chat.history.push(reply["choices"][0]["message"].clone());
+        let seen = rig.upstream.last();
+        assert!(seen.body["tools"].is_null() && seen.raw.len() < body.to_string().len() / 2);
+    }
+    assert_eq!(rig.upstream.seen().len(), 3);
+}

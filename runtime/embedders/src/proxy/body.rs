@@ -4,6 +4,7 @@ use creel::Format;
 use creel::message::json::Object;
 
 use super::memo::{Facts, Memos, Preamble, Role};
+use super::notes::Notes;
 use super::split::split;
 
 /// With one of these the provider holds history that the request does not show.
@@ -18,8 +19,8 @@ pub struct Body<'a> {
     pub opening: Vec<&'a str>,
     /// The conversation, which is never empty.
     pub history: Vec<Piece<'a>>,
-    /// An order to the provider that has to stay last.
-    pub closing: Option<&'a str>,
+    /// What has to stay last and is never stored: passing notes, and an order to the provider.
+    pub closing: Vec<&'a str>,
     /// All that is sent beside the conversation.
     pub preambles: Vec<Preamble>,
 }
@@ -50,7 +51,12 @@ pub enum Unplanned {
 }
 
 impl<'a> Body<'a> {
-    pub fn parse(format: Format, bytes: &'a [u8], memos: &Memos) -> Result<Self, Unplanned> {
+    pub fn parse(
+        format: Format,
+        bytes: &'a [u8],
+        memos: &Memos,
+        notes: &Notes,
+    ) -> Result<Self, Unplanned> {
         let text = str::from_utf8(bytes).map_err(|_| Unplanned::Unreadable)?;
         let (fields, mut history) = split(format, text, memos).ok_or(Unplanned::Unreadable)?;
         if fields.has_any(&HELD_HISTORY) {
@@ -64,17 +70,22 @@ impl<'a> Body<'a> {
         if history.iter().any(|it| it.facts.role == Role::Reference) {
             return Err(Unplanned::HeldHistory);
         }
-        let closing = history.pop_if(|last| last.facts.role == Role::CompactionTrigger);
+        let trigger = history.pop_if(|last| last.facts.role == Role::CompactionTrigger);
         let start = history.iter().position(|it| it.facts.role != Role::System);
         let opening = history.drain(..start.ok_or(Unplanned::Empty)?);
         let opening = Vec::from_iter(opening.map(|piece| piece.json));
+        let passing = history.split_off(history.len() - notes.count(&history));
+        let closing = Vec::from_iter(passing.iter().chain(&trigger).map(|piece| piece.json));
 
         let beside = ["system", "instructions", "tools"].map(|key| fields.get(key));
-        let beside = beside.into_iter().flatten().chain(opening.iter().copied());
+        let beside = beside
+            .into_iter()
+            .flatten()
+            .chain(opening.iter().chain(&closing).copied());
         Ok(Self {
             format,
             preambles: beside.map(|json| memos.preamble(json)).collect(),
-            closing: closing.map(|piece| piece.json),
+            closing,
             fields,
             opening,
             history,

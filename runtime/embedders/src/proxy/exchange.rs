@@ -46,6 +46,8 @@ pub struct Outcome {
     pub sent_tokens: u64,
     /// Whether the last reply had calls of which the client sees none.
     pub ends_turn: bool,
+    /// Whether the engine's tools were left out after a refusal.
+    pub has_dropped_tools: bool,
     pub unstored_reply: Option<UnstoredReply>,
     /// The engine's results that wait for those of the client's calls.
     pub unsent_results: Vec<Message>,
@@ -142,7 +144,10 @@ impl Driver for Exchange<'_> {
             Heard::Error(
                 status @ (StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY),
                 _,
-            ) if !is_left_alone && !self.relay.has_begun() => Err(Failure::Refused(status).into()),
+            ) if !is_left_alone && !self.relay.has_begun() => match self.drop_tools() {
+                true => Ok(Answer::Again),
+                false => Err(Failure::Refused(status).into()),
+            },
             Heard::Error(..) | Heard::Other => Err(Stop::Answered),
         }
     }
@@ -258,6 +263,18 @@ impl<'a> Exchange<'a> {
             waits,
             prompt_tokens,
         }
+    }
+
+    /// Leaves the engine's tools out, if the model may be one that takes none. False if it is not.
+    fn drop_tools(&mut self) -> bool {
+        let has_tools = self.outcome.is_answered || self.body.tool_names().next().is_some();
+        if has_tools || self.offers.is_empty() {
+            return false;
+        }
+        self.request.reserved -= self.offers.drain(..).map(|it| it.tokens).sum::<u32>();
+        self.request.tools = Some(Vec::new());
+        self.outcome.has_dropped_tools = true;
+        true
     }
 
     fn is_offered(&self, tool: &str) -> bool {

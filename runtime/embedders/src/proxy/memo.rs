@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use creel::message::Part;
 use creel::message::json::Object;
 use creel::{Fingerprinter, Format, Message};
 use serde_json::Value;
@@ -30,6 +31,8 @@ pub enum Role {
     /// A system or developer message, or a list of tools among the messages.
     System,
     Reply,
+    /// It holds the result of a call.
+    Results,
     /// It stands for an item that the provider holds.
     Reference,
     /// It asks the provider to compact all that comes before it.
@@ -110,12 +113,14 @@ impl Memos {
 
     fn facts(&self, format: Format, json: &str) -> Facts {
         let (message, fields) = (Message::trusted(format, json.into()), Object::lenient(json));
+        let is_result = |part: &Part| matches!(part, Part::Result { .. });
         let role = match (&*fields.text("role"), &*fields.text("type")) {
             ("system" | "developer", _) => Role::System,
             ("", "item_reference" | "") if fields.get("id").is_some() => Role::Reference,
             ("", "compaction_trigger") => Role::CompactionTrigger,
             ("assistant", _) => Role::Reply,
             ("", _) if message.is_assistant() => Role::Reply,
+            _ if message.content().parts.iter().any(is_result) => Role::Results,
             _ => Role::Other,
         };
         Facts {

@@ -5,6 +5,7 @@
 //! | `admit` | refuses web pages, foreign hosts and oversized bodies |
 //! | `upstream`, `downstream` | the way to the provider, and the way back to the client |
 //! | `body`, `split`, `memo` | a request's JSON in pieces, and what is known of pieces that were seen before |
+//! | `notes` | tells the passing notes at the end of a request from its history |
 //! | `finding` | finds the session that a request's history belongs to |
 //! | `planner`, `exchange` | set the tool loop up for one request, and drive it |
 //! | `rewrite`, `marks` | the request that is sent in place of the client's |
@@ -24,6 +25,7 @@ mod failure;
 mod finding;
 mod marks;
 mod memo;
+mod notes;
 mod planner;
 mod recent;
 mod relay;

@@ -17,6 +17,7 @@ use super::exchange::{Exchange, Offer};
 use super::failure::Failure;
 use super::finding::{Claim, Conversations};
 use super::memo::Memos;
+use super::notes::Notes;
 use super::relay::Relay;
 use super::savings::Savings;
 use super::upstream::Call;
@@ -29,6 +30,7 @@ pub struct Planner {
     pub continuations: Continuations,
     pub savings: Arc<Mutex<Savings>>,
     memos: Memos,
+    notes: Notes,
     budget: u32,
     engine: Engine,
     offers: HashMap<Format, Vec<Offer>>,
@@ -43,6 +45,7 @@ impl Planner {
             conversations: Conversations::new(runtime, engine.clone(), savings.clone()),
             continuations: Continuations::new(),
             savings,
+            notes: Notes::new(),
             budget,
             engine,
         })
@@ -50,7 +53,7 @@ impl Planner {
 
     /// Answers the client, or else leaves it waiting, for its request to go through as it came.
     pub async fn answer(&self, format: Format, call: &Call, client: Client) {
-        let parse = || Body::parse(format, &call.body, &self.memos);
+        let parse = || Body::parse(format, &call.body, &self.memos, &self.notes);
         let body = match blocking_if(call.body.len() > LARGE_BYTES, parse) {
             Ok(body) => body,
             Err(reason) => return tracing::info!("passing a request on unplanned, as {reason}"),
@@ -71,13 +74,16 @@ impl Planner {
 
         // A tool of the client's keeps its name, and the engine then has none of that name.
         let is_clients = |name: &str| body.tool_names().any(|own| own == name);
-        let offers = self.offers.get(&body.format).into_iter().flatten();
+        let model = body.fields.text("model");
+        let takes_tools = found.lease.toolless_model.as_deref() != Some(&*model);
+        let offers = self.offers.get(&body.format).filter(|_| takes_tools);
+        let offers = offers.into_iter().flatten();
         let offers = Vec::from_iter(offers.filter(|offer| !is_clients(&offer.name)));
         let is_engines = |name: &&str| self.engine.tools().iter().any(|it| it.name == *name);
         let visible = body.tool_names().filter(|name| !is_engines(name));
         let preamble: u32 = body.preambles.iter().map(|it| it.tokens).sum();
         let request = Request::new(self.budget)
-            .model(body.fields.text("model"))
+            .model(&*model)
             .reserved(preamble + offers.iter().map(|offer| offer.tokens).sum::<u32>())
             .tools(visible.chain(offers.iter().map(|offer| &*offer.name)));
 
@@ -85,6 +91,10 @@ impl Planner {
         let exchange = Exchange::new((call, body), relay, &found, offers, request, direct_tokens);
         let outcome = exchange.run(&mut found.lease.session).await?;
         found.lease.unstored_reply = outcome.unstored_reply;
+        if outcome.is_answered && outcome.has_dropped_tools {
+            tracing::warn!("{model:?} refuses tools, so the engine's are not offered to it");
+            found.lease.toolless_model = Some(model.into());
+        }
         if let Some(ids) = relay.stored_ids() {
             self.continuations.remember(ids, outcome.unsent_results);
         }

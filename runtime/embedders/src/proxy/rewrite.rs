@@ -58,7 +58,7 @@ pub fn rewritten(body: &Body, context: &Context, tools: &[&str]) -> Result<Strin
     }
     let messages = context.messages()?;
     list.extend(marks::placed(&messages, context.stable_prefix()?, body));
-    list.extend(body.closing.map(Cow::Borrowed));
+    list.extend(body.closing.iter().copied().map(Cow::Borrowed));
     fields.set(list_key(body.format), json::list(&list));
     // With room from the start, the body is not copied again as it grows.
     let sizes = fields

@@ -91,8 +91,9 @@ impl Runtime {
 
     /// The session whose present log has the message that was appended with this key. Of several,
     /// it is the one with the fewest messages after that.
-    pub fn find_key(&self, key: &str) -> Result<Option<Holder>> {
-        Ok(self.0.store.holder(key)?)
+    /// With a `bookmark`, only the sessions that have that one count.
+    pub fn find_key(&self, key: &str, bookmark: Option<&str>) -> Result<Option<Holder>> {
+        Ok(self.0.store.holder(key, bookmark)?)
     }
 
     /// Loads the engine that a stored session last ran with, or else the configured one.

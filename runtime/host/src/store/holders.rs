@@ -38,16 +38,19 @@ impl Store {
 
     /// The session that has the message with this key. Of several, it is the one with the fewest
     /// messages after it, and then the one changed last.
-    pub fn holder(&self, key: &str) -> Result<Option<Holder>> {
+    pub fn holder(&self, key: &str, bookmark: Option<&str>) -> Result<Option<Holder>> {
         let sql = "WITH RECURSIVE heirs (log, seq) AS (
-                       SELECT row >> 32, row & 0xffffffff FROM bodies WHERE key = ? UNION ALL
+                       SELECT row >> 32, row & 0xffffffff FROM bodies WHERE key = ?1 UNION ALL
                        SELECT id, seq FROM heirs CROSS JOIN logs
                        WHERE base = heirs.log AND start > seq AND id > base)
                    SELECT name, seq, length FROM heirs
                    CROSS JOIN logs ON logs.id = heirs.log
                    CROSS JOIN sessions ON sessions.id = session AND sessions.log = logs.id
+                   WHERE ?2 IS NULL OR ?2 = (
+                       SELECT value ->> 'value' FROM memos
+                       WHERE memos.session = sessions.id AND memos.name = 'bookmark')
                    ORDER BY length - seq, updated_ms DESC LIMIT 1";
-        let row = self.read(|db| first(db, sql, [key]))?;
+        let row = self.read(|db| first(db, sql, (key, bookmark)))?;
         Ok(row.map(|(session, seq, length)| Holder {
             session,
             seq,

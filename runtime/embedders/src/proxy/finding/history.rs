@@ -24,10 +24,12 @@ pub struct Known {
 }
 
 impl History<'_> {
+    /// Looks in the sessions of one owner, or in all.
     pub fn longest_known(
         &self,
         runtime: &Runtime,
         askers: &Askers,
+        owner: Option<&str>,
     ) -> creel::Result<Option<Known>> {
         let (pieces, Asker { setup, sender, .. }) = (&self.body.history, self.asker);
         for (index, chain) in self.chains.iter().enumerate().rev() {
@@ -39,7 +41,8 @@ impl History<'_> {
             let prompts = [setup].into_iter().chain(earlier).map(|it| chain.under(it));
 
             let private = prompts.clone().map(|prompt| (prompt.key(), true));
-            let Some(known) = first_known(runtime, private.chain([(chain.key(), false)]), end)?
+            let Some(known) =
+                first_known(runtime, owner, private.chain([(chain.key(), false)]), end)?
             else {
                 continue;
             };
@@ -57,7 +60,7 @@ impl History<'_> {
                 ]
             };
             let keys = prompts.flat_map(keys).map(|key| (key, true));
-            return Ok(first_known(runtime, keys, end + reply.len())?.or(Some(known)));
+            return Ok(first_known(runtime, owner, keys, end + reply.len())?.or(Some(known)));
         }
         Ok(None)
     }
@@ -66,11 +69,12 @@ impl History<'_> {
 /// The holder of the first key that has one. Each comes with whether it needs a setup.
 fn first_known(
     runtime: &Runtime,
+    owner: Option<&str>,
     keys: impl Iterator<Item = (String, bool)>,
     messages: usize,
 ) -> creel::Result<Option<Known>> {
     for (key, needs_setup) in keys {
-        if let Some(holder) = runtime.find_key(&key)? {
+        if let Some(holder) = runtime.find_key(&key, owner)? {
             return Ok(Some(Known {
                 holder,
                 key,

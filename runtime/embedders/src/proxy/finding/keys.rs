@@ -48,6 +48,11 @@ impl Chain {
         Self(xxh3_128(start.as_bytes()))
     }
 
+    /// Messages of no format and no owner, by their digests.
+    pub fn of(digests: impl Iterator<Item = u64>) -> Self {
+        digests.fold(Self(0), Self::then)
+    }
+
     /// The history with one more message.
     pub fn then(self, digest: u64) -> Self {
         let mut bytes = [0; 24];

@@ -29,6 +29,7 @@ use parking_lot::Mutex;
 
 pub use askers::Asker;
 pub use claim::Claim;
+pub use keys::Chain;
 pub use open::UnstoredReply;
 pub use table::Lease;
 
@@ -38,7 +39,7 @@ use super::savings::Savings;
 use askers::Askers;
 use claim::fresh_name;
 use history::{History, Known};
-use keys::{Chain, Setup};
+use keys::Setup;
 use table::Table;
 
 /// Histories that share this many groups are one conversation. Fewer may be a coincidence.
@@ -117,7 +118,13 @@ impl Conversations {
 
     fn try_to_find(&self, history: &History, claim: &Claim) -> Result<Found, Failure> {
         let (body, asker) = (history.body, history.asker);
-        let known = history.longest_known(&self.runtime, &self.askers)?;
+        let look_among = |owner| history.longest_known(&self.runtime, &self.askers, owner);
+        // A named conversation stays in its own sessions, even if another has more of its history.
+        let own = claim.name.as_ref().map(|_| look_among(Some(&claim.owner)));
+        let known = match own.transpose()?.flatten() {
+            None => look_among(None)?,
+            own => own,
+        };
         let start = known.as_ref().map_or(0, |known| known.messages);
         let new = &body.history[start..];
         // Marks move with every request, so they are placed when one is sent.

@@ -14,6 +14,8 @@ use crate::proxy::upstream::Call;
 pub struct Open {
     pub session: Session,
     pub unstored_reply: Option<UnstoredReply>,
+    /// A model that answered only once the engine's tools were left out.
+    pub toolless_model: Option<String>,
     pub(super) last_used: Instant,
     spent_before: u64,
     /// Stands for the address, the headers and the model with which summaries are asked for.
@@ -44,6 +46,7 @@ impl Open {
             spent_before: spent(&session),
             session,
             unstored_reply: None,
+            toolless_model: None,
             last_used: Instant::now(),
             summarizer: None,
             hidden: Hidden::default(),

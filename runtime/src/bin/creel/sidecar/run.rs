@@ -54,7 +54,10 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Verdict> {
             None => upstream_of(variables, usual)?,
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let version = if upstream.has_path() { "" } else { version };
+        // The command adds to a variable what it would have added without creel.
+        let is_whole =
+            upstream.has_path() || (args.upstream.is_none() && first_set(variables).is_some());
+        let version = if is_whole { "" } else { version };
         let address = format!("http://{}{version}", listener.local_addr()?);
         command.envs(variables.iter().map(|name| (name, &address)));
         let proxy = proxy.clone();
