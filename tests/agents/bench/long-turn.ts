@@ -19,12 +19,12 @@ import { bill, blindEdits, promptTokens, type Received } from "./score.ts";
 
 const STEPS = 260;
 const WINDOW = 200_000;
-const LAST_WORDS = "That was the last step.";
+const LAST_REPLY = { text: "That was the last step.", calls: [] };
 
 const [file] = process.argv.slice(2);
 if (!file) throw new Error("usage: node bench/long-turn.ts SESSION");
-const answers = exchanges(file, ["a"]).map(({ answer }) => answer);
-const steps = answers.filter(({ calls }) => calls.length > 0).slice(0, STEPS);
+const recorded = exchanges(file, ["a"]);
+const steps = recorded.filter(({ answer }) => answer.calls.length > 0).slice(0, STEPS);
 
 let received: Received;
 function script({ raw, tools, history }: Request): Reply {
@@ -34,7 +34,7 @@ function script({ raw, tools, history }: Request): Reply {
     received.summaries.push([request, reply.text]);
     return { ...reply, thinks: false };
   }
-  const { text, calls } = steps[received.requests.length] ?? { text: LAST_WORDS, calls: [] };
+  const { text, calls } = steps[received.requests.length]?.answer ?? LAST_REPLY;
   received.requests.push(request);
   return {
     text,
@@ -83,24 +83,21 @@ gateway.configure((config: Json) => {
 const rows: Record<string, object> = {};
 try {
   await gateway.start();
-  let direct: Buffer[] | undefined;
   for (const route of Object.keys(routes)) {
     received = { requests: [], summaries: [] };
     const key = `agent:main:${route}`;
     await gateway.call("sessions.patch", { key, model: `${route}/${MODEL}` });
     const reply = await gateway.send(key, "Do the task.");
-    assert.ok(reply.endsWith(LAST_WORDS), reply);
+    assert.ok(reply.endsWith(LAST_REPLY.text), reply);
 
     const { requests } = received;
-    const whole = (direct ??= requests);
-    const played = steps.map((answer, at) => ({ answer, request: () => whole[at] }));
     rows[route] = {
       requests: requests.length,
       refused: upstream.refusals.splice(0).length,
       summaries: received.summaries.length,
       "peak tokens": Math.max(...requests.map(promptTokens)),
       bill: bill(received),
-      "blind edits": blindEdits(played, requests),
+      "blind edits": blindEdits(steps, requests),
     };
   }
 } finally {
