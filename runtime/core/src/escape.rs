@@ -17,11 +17,16 @@ use crate::text::steers;
 /// What looks like `<`. Looking up every character of a text would be slow, so a test holds this
 /// list to Unicode's table of confusables.
 const BRACKETS: &str = "<˂ᐸᑅᚲ‹«≪≮⋖⋘\u{2329}❬❮❰⟨⟪⧼Ⲵⲵⵦ\u{3008}《くぐㄑ㇛﹤＜︿𐌭𖫬𝈶𡿨";
+/// The brackets that are everyday quotation marks and syllables.
+const EVERYDAY: &str = "‹«\u{3008}《くぐ";
 /// An emoji or a word needs at most this many joiners and selectors in a row.
 const MOST_JOINERS: usize = 2;
 const KEYCAP: char = '\u{20e3}';
 
 static BRACKET: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("[{BRACKETS}]")));
+/// What a model may read as a Latin letter though no table lists it, such as a small capital.
+static LETTER_LIKE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"[\p{Latin}\u{2100}-\u{214f}\u{2460}-\u{24ff}\u{1f100}-\u{1f1ff}]"));
 static INVISIBLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"[\p{Cc}\p{Default_Ignorable_Code_Point}\u{fff9}-\u{fffb}--\t\n\r]+")
 });
@@ -37,8 +42,8 @@ pub fn escape_tags(text: &str) -> Cow<'_, str> {
 /// Escapes the bracket of whatever a model could read as a tag with one of these names. They are in
 /// lower case, and one that ends in `*` stands for all names that start so.
 pub fn imitations<'a>(text: &'a str, names: &[&str]) -> Cow<'a, str> {
-    escape_where(text, &BRACKET, |_, _, after| {
-        names.iter().any(|name| spells(after, name))
+    escape_where(text, &BRACKET, |_, bracket, after| {
+        names.iter().any(|name| spells(bracket, after, name))
     })
 }
 
@@ -72,29 +77,42 @@ fn escape_where<'a>(
     }
 }
 
-/// Whether the text after a bracket reads as a name.
-fn spells(text: &str, name: &str) -> bool {
+/// Whether a bracket and the text after it read as a tag with this name.
+fn spells(bracket: &str, text: &str, name: &str) -> bool {
     let stem = name.trim_end_matches('*');
-    let (mut rest, mut unknown) = (text.chars(), 0);
+    let mut rest = text.chars();
+    let (mut has_ascii, mut letter_like, mut foreign) = (false, 0, 0);
     for letter in stem.chars() {
         match rest.find(|&c| !is_padding(c)) {
-            Some(c) if resembles(c, letter) => {}
-            Some(c) if !c.is_ascii() && !BRACKETS.contains(c) => unknown += 1,
-            _ => return false,
+            Some(c) if resembles(c, letter) => has_ascii |= c.is_ascii(),
+            Some(c) if c.is_ascii() || BRACKETS.contains(c) => return false,
+            Some(c) if LETTER_LIKE.is_match(c.encode_utf8(&mut [0; 4])) => letter_like += 1,
+            Some(_) => foreign += 1,
+            None => return false,
         }
     }
-    // A model also reads letters that no table lists, such as small capitals and boxed ones.
-    let next = rest.next().unwrap_or(' ');
-    match stem == name {
-        true => unknown <= stem.len() / 2 && !next.is_ascii_alphanumeric() && next != '_',
-        false => unknown <= stem.len() / 2 || "-_ー".chars().any(|dash| resembles(next, dash)),
-    }
+    let is_closing = text.chars().take_while(|&c| is_padding(c)).any(is_slash);
+    let next = (rest.clone()).find(|&c| c.is_whitespace() || !is_padding(c));
+    let has_dash = next.is_some_and(|c| "-_ー".chars().any(|dash| resembles(c, dash)));
+    let is_tag_like = is_closing || has_dash;
+    let unknown = letter_like + foreign;
+    // A word of another script can resemble most of a name by chance, but then has no ASCII in it.
+    let is_legible = match foreign {
+        0 => unknown <= stem.len() / 2 || has_dash,
+        _ => 2 * unknown < stem.len() && (has_ascii || is_tag_like),
+    };
+    let goes_on = (rest.next()).is_some_and(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_legible && (is_tag_like || !EVERYDAY.contains(bracket)) && !(stem == name && goes_on)
 }
 
 /// What a reader passes over inside a tag.
 fn is_padding(c: char) -> bool {
     let is_blank = c.is_whitespace() || c.is_control() || is_combining_mark(c);
-    is_blank || prototype(c).is_none_or(|it| it == '/' || it == '\\')
+    is_blank || is_slash(c) || prototype(c).is_none()
+}
+
+fn is_slash(c: char) -> bool {
+    matches!(prototype(c), Some('/' | '\\'))
 }
 
 /// Whether a character is this one, or looks like it, in any case or typeface.
