@@ -1,7 +1,9 @@
 //! The `http` power, through both of its interfaces.
 
+use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
+use creel::Config;
 use serde_json::{Value, json};
 
 use super::{Setup, assert_fails, config, note, run};
@@ -156,6 +158,30 @@ async fn the_host_adds_the_key_for_its_origin_alone_and_hides_it_in_the_answer()
         assert_eq!(named["x-api-key"], KEY);
         assert_eq!(keyless["authorization"], "own");
     }
+}
+
+#[tokio::test]
+async fn a_key_that_the_server_refuses_is_read_again() {
+    let server = Server::new(|seen| match &*seen.headers["authorization"] {
+        "Bearer renewed" => Answer::raw(200, "pong"),
+        _ => Answer::raw(401, "expired"),
+    });
+    let reference = json!({"source": "file", "provider": "own", "id": "value"});
+    let keys = json!({&server.url: {"apiKey": reference}});
+    let setup = allowing(&server.url, json!({"httpKeys": keys}));
+    let file = setup.home.write("key", KEY);
+    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o600)).unwrap();
+    let mut settings: Value = serde_json::from_str(&config(setup.settings())).unwrap();
+    let provider = json!({"source": "file", "path": file, "mode": "singleValue"});
+    settings["secrets"] = json!({"providers": {"own": provider}});
+    let settings = Config::parse(&settings.to_string()).unwrap();
+    let runtime = setup.builder().config(settings).build().await.unwrap();
+    let mut session = setup.session_on(&runtime, "chat").await;
+
+    let post = format!("send POST {}/ 1", server.url);
+    assert!(run(&mut session, &post).await.unwrap().starts_with("401"));
+    setup.home.write("key", "renewed");
+    assert!(run(&mut session, &post).await.unwrap().starts_with("200"));
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
@@ -12,7 +13,7 @@ use reqwest::header::{
     ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue,
 };
 use reqwest::{Client, Method, Url, redirect};
-use tokio::sync::OnceCell;
+use tokio::sync::Mutex;
 
 use crate::config::HttpKey;
 use crate::model::{describe, install_tls};
@@ -44,7 +45,7 @@ pub struct Services(HashMap<Origin, Service>);
 struct Service {
     key: Option<HttpKey>,
     /// Made for the first request, so that an unused origin costs nothing.
-    client: OnceCell<Connection>,
+    connection: Mutex<Option<Arc<Connection>>>,
 }
 
 struct Connection {
@@ -63,7 +64,7 @@ impl Services {
     pub fn new(origins: &[Origin], keys: &HashMap<Origin, HttpKey>) -> Self {
         let service = |origin: &Origin| Service {
             key: keys.get(origin).cloned(),
-            client: OnceCell::new(),
+            connection: Mutex::default(),
         };
         Self(origins.iter().map(|it| (it.clone(), service(it))).collect())
     }
@@ -78,10 +79,24 @@ impl Network for Services {
     ) -> BoxFuture<'a, Result<HttpResponse, String>> {
         Box::pin(async move {
             let service = self.0.get(origin).ok_or("it is not set up")?;
-            let open = || Connection::open(origin, service.key.as_ref());
-            let connection = service.client.get_or_try_init(open).await?;
-            connection.send(request, charge).await
+            let response = (service.connect(origin).await?.send(request, charge)).await?;
+            // The key may have been replaced since it was read.
+            if service.key.is_some() && matches!(response.status, 401 | 403) {
+                service.connection.lock().await.take();
+            }
+            Ok(response)
         })
+    }
+}
+
+impl Service {
+    async fn connect(&self, origin: &Origin) -> Result<Arc<Connection>, String> {
+        let mut slot = self.connection.lock().await;
+        let connection = match slot.take() {
+            Some(connection) => connection,
+            None => Arc::new(Connection::open(origin, self.key.as_ref()).await?),
+        };
+        Ok(slot.insert(connection).clone())
     }
 }
 
