@@ -17,7 +17,7 @@ const CALL_COST: u64 = 256;
 pub const SLICE: u64 = 256 << 10;
 
 /// The part of a state that its timer and its output streams share.
-pub struct Account {
+pub struct CallAccount {
     pub hook: Hook,
     pub policy: Arc<Policy>,
     pub deadline: Deadline,
@@ -26,7 +26,7 @@ pub struct Account {
     host_work: AtomicU64,
 }
 
-impl Account {
+impl CallAccount {
     pub fn new(hook: Hook, policy: Arc<Policy>, earlier: TimeUsed) -> Self {
         Self {
             hook,

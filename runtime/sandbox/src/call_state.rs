@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use wasmtime::{Engine, ResourceLimiterAsync, Store, UpdateDeadline};
 
-use super::account::Account;
+use super::account::CallAccount;
 use super::limits::size;
 use super::memory_cap::MemoryShare;
 use super::wasi_context::Wasi;
@@ -15,7 +15,7 @@ use super::{Call, Cause, Hook, Host, Power};
 
 pub struct CallState {
     pub host: Arc<dyn Host>,
-    pub account: Arc<Account>,
+    pub account: Arc<CallAccount>,
     /// Built on first use: most guests never touch it.
     pub wasi: Option<Wasi>,
     pub random: fastrand::Rng,
@@ -36,7 +36,7 @@ pub struct CallState {
 impl CallState {
     pub fn store(engine: &Engine, hook: Hook, call: Call, memory: MemoryShare) -> Store<Self> {
         let Call { policy, host } = call;
-        let account = Account::new(hook, policy.clone(), host.time_used());
+        let account = CallAccount::new(hook, policy.clone(), host.time_used());
         let state = Self {
             host,
             account: Arc::new(account),

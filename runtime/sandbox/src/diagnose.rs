@@ -4,12 +4,12 @@ use wasmtime::component::ResourceTableError;
 use wasmtime::{Error, OutOfMemory, Trap, WasmBacktrace};
 
 use super::Cause;
-use super::account::Account;
+use super::account::CallAccount;
 use super::output::shortened;
 
 const FRAMES: usize = 6;
 
-pub fn diagnose(error: &Error, account: &Account, stack_bytes: u64) -> Cause {
+pub fn diagnose(error: &Error, account: &CallAccount, stack_bytes: u64) -> Cause {
     if let Some(cause) = error.downcast_ref::<Cause>() {
         return cause.clone();
     }
@@ -26,7 +26,7 @@ pub fn diagnose(error: &Error, account: &Account, stack_bytes: u64) -> Cause {
     Cause::Trap(lines.join("\n"))
 }
 
-fn limit(error: &Error, account: &Account, stack_bytes: u64) -> Option<(&'static str, u64)> {
+fn limit(error: &Error, account: &CallAccount, stack_bytes: u64) -> Option<(&'static str, u64)> {
     let limits = &account.policy.limits;
     match error.downcast_ref() {
         Some(Trap::OutOfFuel) => return Some(("fuel", limits.fuel)),

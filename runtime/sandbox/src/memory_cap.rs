@@ -11,7 +11,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
 use super::Cause;
-use super::account::Account;
+use super::account::CallAccount;
 
 /// Memory is counted in WebAssembly's pages.
 const PAGE_BYTES: u64 = 64 << 10;
@@ -57,7 +57,7 @@ impl MemoryCap {
 
 impl MemoryShare {
     /// Makes the share this large. If it has to wait for other calls, its wall clock is stopped.
-    pub async fn grow_to(&mut self, bytes: u64, account: &Account) -> Result<(), Cause> {
+    pub async fn grow_to(&mut self, bytes: u64, account: &CallAccount) -> Result<(), Cause> {
         let (held, pages, cap) = (self.pages, bytes.div_ceil(PAGE_BYTES), self.cap.bytes);
         let mut take = std::pin::pin!(async {
             let large = pages.max(SMALL_PAGES) - held.max(SMALL_PAGES);

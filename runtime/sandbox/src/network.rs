@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use tokio::time::timeout;
 use url::Url;
 
-use super::account::Account;
+use super::account::CallAccount;
 use super::wit::{HttpRequest, HttpResponse};
 use super::{Cause, Origin};
 
@@ -55,7 +55,7 @@ impl Traffic {
     }
 }
 
-impl Account {
+impl CallAccount {
     /// Sends a request once the guest has written it. A failure does not stop the call, so that the
     /// guest can do without the answer, but the operator hears of it.
     pub async fn exchange(

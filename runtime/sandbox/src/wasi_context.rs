@@ -12,7 +12,7 @@ use wasmtime_wasi::{FsPerms, WasiCtx};
 use wasmtime_wasi_http::WasiHttpCtx;
 
 use super::Host;
-use super::account::Account;
+use super::account::CallAccount;
 use super::limits::size;
 use super::wasi_clock::Clock;
 use super::wasi_http::{self, Sender};
@@ -28,7 +28,7 @@ pub struct Wasi {
 }
 
 impl Wasi {
-    pub fn new(account: &Arc<Account>, host: &dyn Host) -> Self {
+    pub fn new(account: &Arc<CallAccount>, host: &dyn Host) -> Self {
         let powers = &account.policy.powers;
         let stream = |is_stderr| Stream {
             account: account.clone(),
@@ -68,7 +68,7 @@ impl Wasi {
 /// Stdout or stderr. It is always ready and never full, so printing cannot break a guest.
 #[derive(Clone)]
 struct Stream {
-    account: Arc<Account>,
+    account: Arc<CallAccount>,
     is_stderr: bool,
 }
 

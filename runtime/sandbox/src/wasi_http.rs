@@ -9,7 +9,7 @@ use http::{Request, Response};
 use http_body_util::{BodyExt, Full};
 use wasmtime_wasi_http::{Error, RequestOptions, Result, WasiBody, WasiHttpCtx, WasiHttpHooks};
 
-use super::account::Account;
+use super::account::CallAccount;
 use super::wit::{HttpRequest, HttpResponse};
 
 /// The most that one set of headers may take in memory. A guest may hold one for each handle.
@@ -23,7 +23,7 @@ pub fn context() -> WasiHttpCtx {
     context
 }
 
-pub struct Sender(pub Arc<Account>);
+pub struct Sender(pub Arc<CallAccount>);
 
 impl WasiHttpHooks for Sender {
     fn set_host_header(&mut self) -> bool {
@@ -52,7 +52,7 @@ impl WasiHttpHooks for Sender {
     }
 }
 
-async fn read(account: &Account, request: Request<WasiBody>) -> Result<HttpRequest, String> {
+async fn read(account: &CallAccount, request: Request<WasiBody>) -> Result<HttpRequest, String> {
     let (head, mut frames) = request.into_parts();
     let mut body = Vec::new();
     while let Some(frame) = frames.frame().await {

@@ -40,7 +40,7 @@ pub(super) async fn summarize(
         let passages = source.get(..=cursor.passage)?;
         Some(Key::before_source(summarizer, job).with_source(job, passages))
     };
-    let unfinished = meter.ledger.lock().unfinished.clone();
+    let unfinished = meter.own.lock().unfinished.clone();
     let (mut cursor, mut so_far) = unfinished
         .filter(|progress| digest_to(progress.cursor) == Some(progress.digest))
         .map_or_else(Default::default, |p| (p.cursor, Some(earlier(p.summary))));
@@ -107,7 +107,7 @@ pub(super) async fn summarize(
             Err((problem, _)) => return Err(writer.failure(problem)),
         }
         if so_far.is_some() || !chunk.is_last {
-            meter.ledger.lock().unfinished = digest_to(chunk.next).map(|digest| Progress {
+            meter.own.lock().unfinished = digest_to(chunk.next).map(|digest| Progress {
                 digest,
                 cursor: chunk.next,
                 summary: reply.text.clone(),

@@ -88,9 +88,10 @@ impl Ledger {
 
 /// Counts the model calls of one hook call, against its own limits and its session's hourly ones.
 pub struct Meter {
-    pub(super) ledger: Arc<Mutex<Ledger>>,
+    /// The session's own ledger, which its status shows.
+    pub(super) own: Arc<Mutex<Ledger>>,
     /// The ledger that the limits are held to. For a fork it is that of the session it came from.
-    shared: Arc<Mutex<Ledger>>,
+    payer: Arc<Mutex<Ledger>>,
     limits: Limits,
     used: Mutex<ModelUse>,
     /// If the allowance applies: the tokens that may still be had once it is used up.
@@ -107,14 +108,14 @@ impl Draw<'_> {
     /// Keeps the tokens that the answer really took.
     pub fn settle(self, tokens: u64) {
         if self.tokens > 0 {
-            self.meter.shared.lock().allowance.drawn += tokens;
+            self.meter.payer.lock().allowance.drawn += tokens;
         }
     }
 }
 
 impl Drop for Draw<'_> {
     fn drop(&mut self) {
-        let drawn = &mut self.meter.shared.lock().allowance.drawn;
+        let drawn = &mut self.meter.payer.lock().allowance.drawn;
         *drawn = drawn.saturating_sub(self.tokens);
     }
 }
@@ -131,16 +132,16 @@ impl Meter {
         Self::sharing(ledger.clone(), ledger, limits, None)
     }
 
-    /// A meter whose limits are held to `shared`. With `spare`, the allowance applies too.
+    /// A meter whose limits are held to `payer`. With `spare`, the allowance applies too.
     pub(crate) fn sharing(
-        ledger: Arc<Mutex<Ledger>>,
-        shared: Arc<Mutex<Ledger>>,
+        own: Arc<Mutex<Ledger>>,
+        payer: Arc<Mutex<Ledger>>,
         limits: &Limits,
         spare: Option<u64>,
     ) -> Arc<Self> {
         Arc::new(Self {
-            ledger,
-            shared,
+            own,
+            payer,
             limits: limits.clone(),
             used: Mutex::default(),
             spare: spare.map(Mutex::new),
@@ -149,7 +150,7 @@ impl Meter {
 
     /// Tells the allowance how many tokens each of some logs has added.
     pub(crate) fn credit(&self, logs: Vec<(i64, u64)>) {
-        self.shared.lock().allowance.credit(logs);
+        self.payer.lock().allowance.credit(logs);
     }
 
     /// Takes the tokens of a request from the allowance, if that applies and has them.
@@ -159,7 +160,7 @@ impl Meter {
             tokens: 0,
         };
         if let Some(spare) = &self.spare {
-            let (mut spare, allowance) = (spare.lock(), &mut self.shared.lock().allowance);
+            let (mut spare, allowance) = (spare.lock(), &mut self.payer.lock().allowance);
             if tokens <= allowance.left(&self.limits) {
                 allowance.drawn += tokens;
                 draw.tokens = tokens;
@@ -175,7 +176,7 @@ impl Meter {
 
     /// Reserves this many tokens for a model call, unless that would pass a limit.
     pub(super) fn reserve(&self, tokens: u64) -> Result<Reservation, SummaryError> {
-        let (mut used, mut ledger) = (self.used.lock(), self.shared.lock());
+        let (mut used, mut ledger) = (self.used.lock(), self.payer.lock());
         let (hour, limits) = (ledger.last_hour(), &self.limits);
         #[rustfmt::skip]
         let demands = [
@@ -197,7 +198,7 @@ impl Meter {
 
     /// Replaces a reservation with the tokens that the call really took.
     pub(super) fn settle(&self, reservation: Reservation, tokens: u64) {
-        let (mut used, mut ledger) = (self.used.lock(), self.shared.lock());
+        let (mut used, mut ledger) = (self.used.lock(), self.payer.lock());
         for tally in [&mut *used, ledger.tally(reservation.minute)] {
             tally.tokens = tally.tokens.saturating_sub(reservation.tokens) + tokens;
         }
@@ -206,7 +207,7 @@ impl Meter {
     /// Cancels the reservation of a call that failed. It still counts as one of this hook's calls,
     /// but not against the hourly limits, which an outage would otherwise use up.
     pub(super) fn release(&self, reservation: Reservation) {
-        let mut ledger = self.shared.lock();
+        let mut ledger = self.payer.lock();
         let tally = ledger.tally(reservation.minute);
         tally.calls = tally.calls.saturating_sub(1);
         drop(ledger);
@@ -215,7 +216,7 @@ impl Meter {
 
     /// Adds an answer to the session's spend.
     pub(super) fn record(&self, input_tokens: u32, output_tokens: u32) {
-        let spent = &mut self.ledger.lock().spent;
+        let spent = &mut self.own.lock().spent;
         spent.calls += 1;
         spent.input_tokens += u64::from(input_tokens);
         spent.output_tokens += u64::from(output_tokens);
