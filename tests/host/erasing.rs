@@ -320,3 +320,22 @@ async fn sessions_that_are_forgotten_at_once_leave_no_word_either() {
         assert!(!is_on_disk(&home));
     }
 }
+
+#[tokio::test]
+async fn a_long_session_takes_its_keys_along_but_for_those_that_a_fork_has() {
+    let home = Home::new();
+    let mut chat = home.session("legacy", json!({})).await;
+    let keyed = |key: String| Keyed {
+        message: openclaw(&[user("a")]).remove(0),
+        key: Some(key),
+    };
+    chat.append(["shared", SECRET].map(|it| keyed(it.into())))
+        .unwrap();
+    let fork = chat.fork("fork", 1, None).unwrap();
+    chat.rewind(1).unwrap();
+    (chat.append((0..5_000).map(|n| keyed(format!("{n}{SECRET}"))))).unwrap();
+
+    chat.runtime().forget("chat").unwrap();
+    assert!(!is_on_disk(&home));
+    assert_eq!(fork.log().find_key("shared").unwrap(), Some(0));
+}

@@ -17,6 +17,8 @@ use creel_support::blocking::blocking;
 /// The tables that hold text of a log's beside its messages, even once a reset has ended it.
 const HISTORY_TABLES: [&str; 2] = ["checkpoints", "versions"];
 const ROWS_AT_ONCE: u32 = 128;
+/// From this many messages on, a pass over all keys is cheaper than finding theirs one by one.
+const WORTH_A_SWEEP: i64 = 5_000;
 /// How long one transaction goes on before it lets other writers in.
 const LOCK_TIME: Duration = Duration::from_millis(40);
 /// The session with a name, and its subagents at any depth.
@@ -75,9 +77,11 @@ impl Store {
     /// the newest first: a log is newer than its base, so each base is freed before its turn comes.
     pub(super) fn delete_logs(&self, query: &str) -> Result<()> {
         let (mut deleted, mut rekeyed) = (0, HashSet::new());
-        let mut logs = VecDeque::from(self.read(|db| all::<(i64,)>(db, query, []))?);
+        let logs = self.read(|db| all(db, query, []))?.into_iter();
+        let mut logs = VecDeque::from_iter(logs.map(|(log,): (i64,)| log));
+        self.sweep_keys(&logs)?;
         self.in_steps(|tx| {
-            if let Some(&(log,)) = logs.front() {
+            if let Some(&log) = logs.front() {
                 let rows = tx.delete_newest_rows(log, &mut rekeyed)?;
                 deleted += u64::from(rows);
                 logs.pop_front_if(|_| rows < ROWS_AT_ONCE);
@@ -85,6 +89,39 @@ impl Store {
             Ok(!logs.is_empty())
         })?;
         self.in_steps(|tx| tx.shrink_index(&mut deleted))
+    }
+
+    /// If these logs have many messages, deletes their keys ahead of them, in one pass. Keys are
+    /// random, so in the order of the messages each step would rewrite most of their table.
+    fn sweep_keys(&self, logs: &VecDeque<i64>) -> Result<()> {
+        if logs.is_empty() {
+            return Ok(());
+        }
+        let sql = "WITH RECURSIVE
+                       listed (id) AS (SELECT value FROM json_each(?)),
+                       inherited (id) AS (
+                           SELECT base FROM logs WHERE base NOT NULL AND id NOT IN listed UNION
+                           SELECT base FROM inherited JOIN logs USING (id) WHERE base NOT NULL)
+                   SELECT id, length - start FROM logs WHERE id IN listed AND id NOT IN inherited";
+        let listed = serde_json::json!(logs).to_string();
+        let whole = self.read(|db| all::<(i64, i64)>(db, sql, [listed]))?;
+        if whole.iter().map(|(_, rows)| rows).sum::<i64>() < WORTH_A_SWEEP {
+            return Ok(());
+        }
+        let whole: HashSet<_> = whole.into_iter().map(|(log, _)| log).collect();
+        let mut last = (String::new(), 0);
+        self.in_steps(|tx| {
+            let sql =
+                "SELECT key, row FROM keys WHERE (key, row) > (?, ?) ORDER BY key, row LIMIT ?";
+            let mut page = all::<(String, i64)>(tx.0, sql, params![last.0, last.1, ROWS_AT_ONCE])?;
+            for (key, row) in page.iter().filter(|(_, row)| whole.contains(&(row >> 32))) {
+                tx.run(
+                    "DELETE FROM keys WHERE key = ? AND row = ?",
+                    params![key, row],
+                )?;
+            }
+            Ok(page.pop().map(|newest| last = newest).is_some())
+        })
     }
 
     /// Repeats a short step while it says that there is more, and lets other writers in between.
@@ -190,6 +227,9 @@ impl Tx<'_> {
             if is_erased && rekeyed.insert(session) {
                 self.replace_secret(session)?;
             }
+            let sql = "DELETE FROM keys WHERE (key, row) IN
+                       (SELECT key, row FROM bodies WHERE row >= ? AND row < ? AND key NOT NULL)";
+            self.run(sql, [rows.start, rows.end])?;
             for table in ["headers", "bodies"] {
                 let sql = format!("DELETE FROM {table} WHERE row >= ? AND row < ?");
                 self.run(&sql, [rows.start, rows.end])?;

@@ -40,7 +40,7 @@ impl Store {
     /// messages after it, and then the one changed last.
     pub fn holder(&self, key: &str, bookmark: Option<&str>) -> Result<Option<Holder>> {
         let sql = "WITH RECURSIVE heirs (log, seq) AS (
-                       SELECT row >> 32, row & 0xffffffff FROM bodies WHERE key = ?1 UNION ALL
+                       SELECT row >> 32, row & 0xffffffff FROM keys WHERE key = ?1 UNION ALL
                        SELECT id, seq FROM heirs CROSS JOIN logs
                        WHERE base = heirs.log AND start > seq AND id > base)
                    SELECT name, seq, length FROM heirs

@@ -96,8 +96,7 @@ impl Store {
 
     /// The newest message of a lineage that has this key.
     pub fn find_key(&self, lineage: &[Segment], key: &str) -> Result<Option<u32>> {
-        let sql = "SELECT row FROM bodies INDEXED BY bodies_by_key
-                   WHERE key = ? AND row >= ? AND row < ? ORDER BY row DESC";
+        let sql = "SELECT row FROM keys WHERE key = ? AND row >= ? AND row < ? ORDER BY row DESC";
         let (oldest, newest) = (lineage[0].rows(), lineage[lineage.len() - 1].rows());
         let rows = self.read(|db| all(db, sql, params![key, oldest.start, newest.end]))?;
         let row = rows.into_iter().find(|&(row,)| holds_row(lineage, row));
@@ -142,6 +141,9 @@ impl Tx<'_> {
         for (id, row) in (row_id(log, length)..).zip(rows) {
             let values = params![id, row.key, row.body.0, row.written_under.cast_signed()];
             self.run("INSERT INTO bodies VALUES (?, ?, ?, ?)", values)?;
+            if let Some(key) = row.key {
+                self.run("INSERT INTO keys VALUES (?, ?)", params![key, id])?;
+            }
             self.write_derived(id, &secret, row)?;
         }
         Ok(())

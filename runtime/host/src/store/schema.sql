@@ -43,14 +43,16 @@ CREATE TABLE logs (
 CREATE INDEX logs_by_session ON logs (session);
 CREATE INDEX logs_by_base ON logs (base, start) WHERE base IS NOT NULL;
 
--- A row id is `log << 32 | seq`, here and in the two tables that are derived from this one.
+-- A row id is `log << 32 | seq`, here and in the tables that are derived from this one.
 CREATE TABLE bodies (
     row           INTEGER PRIMARY KEY,
     key           TEXT,
     body          BLOB NOT NULL,
     written_under INTEGER NOT NULL DEFAULT 0 -- for a reply, the digest of its request
 );
-CREATE INDEX bodies_by_key ON bodies (key) WHERE key IS NOT NULL;
+
+-- The bodies by key. Unlike an index, a table lets a long session be erased from it in key order.
+CREATE TABLE keys (key TEXT NOT NULL, row INTEGER NOT NULL, PRIMARY KEY (key, row)) WITHOUT ROWID;
 
 -- Headers are apart from bodies so that planning reads few pages.
 CREATE TABLE headers (row INTEGER PRIMARY KEY, time_ms INTEGER, header BLOB NOT NULL);

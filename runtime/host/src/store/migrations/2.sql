@@ -46,6 +46,10 @@ UPDATE logs SET conversation = (SELECT id FROM logs first WHERE first.session = 
                                 AND first.previous IS logs.previous ORDER BY id LIMIT 1);
 ALTER TABLE summaries ADD COLUMN conversation INTEGER NOT NULL DEFAULT 0;
 
+CREATE TABLE keys (key TEXT NOT NULL, row INTEGER NOT NULL, PRIMARY KEY (key, row)) WITHOUT ROWID;
+INSERT INTO keys SELECT key, row FROM bodies WHERE key IS NOT NULL ORDER BY key, row;
+DROP INDEX bodies_by_key;
+
 DROP TABLE headers;
 CREATE TABLE headers (row INTEGER PRIMARY KEY, time_ms INTEGER, header BLOB NOT NULL);
 DROP TABLE terms;
