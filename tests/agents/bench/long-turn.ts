@@ -72,6 +72,8 @@ gateway.configure((config: Json) => {
     params: { cacheRetention: "short" },
     compaction: { memoryFlush: { enabled: false } },
   });
+  // It would review a long turn afterwards, with requests of its own.
+  config.skills = { workshop: { autonomous: { mode: "off" } } };
   config.tools = { profile: "full" };
   Object.assign(config.plugins, {
     allow: ["playback"],
