@@ -1,6 +1,10 @@
-/** A file system in the engine's state: one key for each file, and one that lists them. */
+/**
+ * A file system in the engine's state: one key for each file, and one that lists them. Beneath it
+ * lie files that only read, which a write hides and does not change.
+ */
 
 import { dirname, resolve } from "unenv/node/path";
+import * as folder from "./folder.ts";
 import { now } from "./loop.ts";
 import * as store from "./store.ts";
 import { encode } from "./text.ts";
@@ -16,7 +20,6 @@ const CAPACITY = 48 << 20;
 
 /** Files that the bridge supplies, and makes only if they are read. */
 const supplied = new Map<string, () => string>();
-let isReadOnly = false;
 let used: number | undefined;
 let listed: Record<string, Entry> | undefined;
 
@@ -29,16 +32,6 @@ export function supply(path: string, text: () => string): void {
   supplied.set(path, text);
 }
 
-/** The host stores nothing from a tool, so a write there must fail, and not seem to have worked. */
-export function forbidWrites<T>(run: () => T): T {
-  isReadOnly = true;
-  try {
-    return run();
-  } finally {
-    isReadOnly = false;
-  }
-}
-
 export function absolute(path: unknown): string {
   return resolve("/", path instanceof URL ? decodeURIComponent(path.pathname) : String(path));
 }
@@ -47,15 +40,16 @@ export function failure(code: string, path: string): Error {
   return Object.assign(new Error(`${code}: '${path}'`), { code, path });
 }
 
-/** Every path below a folder. */
-export function below(folder: string): string[] {
-  const prefix = folder.replace(/\/?$/, "/");
-  const all = new Set([...Object.keys(entries()), ...supplied.keys()]);
+/** Every path below this one. Of the operator's folder, only those directly below. */
+export function below(parent: string): string[] {
+  const prefix = parent.replace(/\/?$/, "/");
+  const granted = folder.list(prefix).map((name) => prefix + name);
+  const all = new Set([...Object.keys(entries()), ...supplied.keys(), ...granted]);
   return [...all].filter((path) => path.startsWith(prefix));
 }
 
 export function find(path: string): Entry | undefined {
-  const entry = entries()[path];
+  const entry = entries()[path] ?? folder.find(path);
   if (entry) return entry;
   if (supplied.has(path)) return [read(path).length, now()];
   return ["/", "/tmp"].includes(path) || below(path).length > 0 ? [null, 0] : undefined;
@@ -63,7 +57,7 @@ export function find(path: string): Entry | undefined {
 
 export function read(path: string): Uint8Array {
   const text = supplied.get(path);
-  const bytes = store.get(`file:${path}`) ?? (text && encode(text()));
+  const bytes = store.get(`file:${path}`) ?? (text ? encode(text()) : folder.read(path));
   if (!bytes) throw failure(find(path) ? "EISDIR" : "ENOENT", path);
   return bytes;
 }
@@ -71,7 +65,6 @@ export function read(path: string): Uint8Array {
 /** Writes a file, or with null makes a folder. The folders above it need not exist. */
 export function write(path: string, bytes: Uint8Array | null): void {
   const all = entries();
-  if (bytes && isReadOnly) throw failure("EROFS", path);
   if (bytes && all[path]?.[0] === null) throw failure("EISDIR", path);
   if (typeof all[dirname(path)]?.[0] === "number") throw failure("ENOTDIR", path);
   const entry: Entry = [bytes && bytes.length, now()];
@@ -85,7 +78,7 @@ export function write(path: string, bytes: Uint8Array | null): void {
 }
 
 export function remove(path: string): void {
-  if (isReadOnly) throw failure("EROFS", path);
+  if (!entries()[path] && folder.find(path)) throw failure("EROFS", path);
   if (used !== undefined) used -= cost(path, entries()[path]);
   delete entries()[path];
   store.set(`file:${path}`, null);

@@ -1,31 +1,17 @@
 /** creel's hooks, each answered by the plugin's. */
 
-import history from "creel:engine/history@0.1.1";
-import host from "creel:engine/host@0.1.1";
-import situation from "creel:engine/situation@0.1.1";
-import type { Plan, Turn } from "creel:engine/types@0.1.1";
-import { forbidWrites } from "./files.ts";
-import { log, warnOnce } from "./log.ts";
+import type { CompactOutcome, CompactRequest, Turn } from "creel:engine/engine@0.1.1";
+import * as history from "creel:engine/history@0.1.1";
+import * as host from "creel:engine/host@0.1.1";
+import type { Plan } from "creel:engine/types@0.1.1";
+import { plan } from "./assemble.ts";
+import { wasRefused } from "./llm.ts";
 import { now, wait } from "./loop.ts";
-import { type Given, given, lastRequest, type Message, requestText } from "./messages.ts";
-import { Planner } from "./plan.ts";
-import { describe, load, packed } from "./plugin.ts";
-import { repeatably } from "./random.ts";
+import { type Given, given, lastRequest, type Message } from "./messages.ts";
+import { describe, load, packed, Refusal } from "./plugin.ts";
 import { readingOf, textOf } from "./reading.ts";
-import { type Opened, SESSION, withEngine } from "./session.ts";
+import { identity, type Opened, withEngine } from "./session.ts";
 import * as store from "./store.ts";
-
-interface CompactRequest {
-  turn: Turn;
-  trigger: "threshold" | "overflow" | "manual";
-  tokens: number;
-  instructions: string | null;
-}
-
-interface Assembled {
-  messages?: Message[];
-  systemPromptAddition?: string;
-}
 
 interface Compacted {
   ok?: boolean;
@@ -34,20 +20,22 @@ interface Compacted {
   result?: { details?: { delegatedToCreel?: boolean } };
 }
 
-/** A failure that is passed on in its own words, with no place in the plugin. */
-export class Refusal extends Error {}
-
 /** The key of the first message that the plugin has not been told of. */
 const UNTOLD = "untold";
+/** The key that is there if the plugin has asked for the model in `assemble`, which has none. */
+const NEEDS_MODEL = "needs-model";
 
-export function info() {
-  const plugin = load(SESSION);
-  const about = plugin.engine().info;
+export async function info() {
+  const plugin = await load(identity());
+  const about = (await plugin.engine()).info;
   const tools = plugin.tools().map(({ name, description = "", parameters }) => ({
     name: String(name),
-    description: String(description).toWellFormed(),
+    description: String(description),
     parameters: JSON.stringify(parameters ?? { type: "object" }),
   }));
+  if (packed.fetches) host.want("http", "the plugin calls fetch");
+  if (packed.readsWorkspace) host.want("folder", "the plugin is given it as its workspace");
+  if (packed.callsModel && tools.length > 0) host.want("tool-model", "its tools may ask the model");
   const wants = {
     complete: packed.callsModel,
     "system-prompt": packed.addsToPrompt,
@@ -70,52 +58,28 @@ export function bootstrap(): void {
   store.setJson(UNTOLD, lastRequest() ?? 0);
 }
 
-export function assemble(turn: Turn): Plan {
-  return withEngine(turn.view, (opened) => plan(opened, turn, given(turn.view)));
+export async function assemble(turn: Turn): Promise<Plan> {
+  const answer = await withEngine(turn.view, (opened) => plan(opened, turn, given(turn.view)));
+  if (wasRefused()) store.setJson(NEEDS_MODEL, true);
+  return answer;
 }
 
-function plan({ engine, params }: Opened, { budget, prompt }: Turn, all: Given[]): Plan {
-  const granted = host.granted();
-  const running = prompt === null ? lastRequest() : undefined;
-  const planner = new Planner(all, { running, mayReplaceText: granted.includes("replace-text") });
-  const request = {
-    ...params,
-    messages: all.map((it) => it.message),
-    tokenBudget: budget,
-    availableTools: new Set(situation.tools() ?? []),
-    model: situation.model() ?? undefined,
-    prompt: prompt ?? (running === undefined ? undefined : requestText(running)),
-  };
-  const answer = repeatably(() => wait(engine.assemble?.(request))) as Assembled | undefined;
-  if (!Array.isArray(answer?.messages)) throw new Refusal("the plugin returned no messages");
-
-  const steps = planner.steps(answer.messages);
-  let addition = String(answer.systemPromptAddition || "").toWellFormed();
-  if (addition && !granted.includes("system-prompt")) {
-    planner.unsaid.add("added to the system prompt without that grant; it is left out");
-    addition = "";
-  }
-  for (const what of planner.unsaid) warnOnce(`the plugin ${what}`);
-  return { steps, systemPromptAddition: addition || null, wantsCompaction: false };
-}
-
-/**
- * Has the plugin assemble again, in a hook that may store what it writes. In OpenClaw these hooks
- * follow `assemble` on the same object, and plugins count on what it left in files and variables.
- */
-function reassemble(opened: Opened, turn: Turn, all: Given[]): void {
+/** Has the plugin assemble again, for what that leaves in its variables and files. */
+async function reassemble(opened: Opened, turn: Turn, all: Given[]): Promise<void> {
   try {
-    plan(opened, turn, all);
+    await plan(opened, turn, all);
   } catch (error) {
     // The host has been told of this by `assemble` itself.
-    log("debug", describe(error));
+    host.log("debug", describe(error));
   }
 }
 
-export function compact({ turn, trigger, tokens, instructions }: CompactRequest): string {
-  const answer = withEngine(turn.view, (opened) => {
+export async function compact(request: CompactRequest): Promise<CompactOutcome> {
+  const { turn, trigger, tokens, instructions } = request;
+  const answer = (await withEngine(turn.view, async (opened) => {
     const { engine, params } = opened;
-    reassemble(opened, turn, given(turn.view));
+    // `compact` is given no messages, so plugins keep those of their last `assemble`.
+    await reassemble(opened, turn, given(turn.view));
     return wait(
       engine.compact?.({
         ...params,
@@ -123,63 +87,80 @@ export function compact({ turn, trigger, tokens, instructions }: CompactRequest)
         currentTokenCount: tokens,
         force: true,
         compactionTarget: trigger === "manual" ? "threshold" : "budget",
-        customInstructions: instructions ?? undefined,
+        customInstructions: instructions,
         runtimeContext: {
           ...params.runtimeContext,
           trigger: trigger === "threshold" ? "budget" : trigger,
         },
       }),
     );
-  }) as Compacted | undefined;
+  })) as Compacted | undefined;
   if (!answer || answer.result?.details?.delegatedToCreel) return "delegate";
   if (answer.ok === false) throw new Refusal(answer.reason ?? "the plugin could not compact");
   return answer.compacted ? "done" : "nothing-to-do";
 }
 
-/** Tells the plugin of the new messages, by the first of OpenClaw's four ways that it has. */
-export function afterTurn(turn: Turn): void {
-  const { budget, view } = turn;
+export async function afterTurn(turn: Turn): Promise<void> {
   const [start, end] = [store.getJson<number>(UNTOLD) ?? 0, history.length()];
   if (start >= end) return;
-  const fresh = given([{ tag: "keep", val: { start, end } }]).map((it) => it.message);
-  withEngine(view, (opened) => {
-    const { engine, params } = opened;
-    const all = given(view);
-    const reply = all.findLastIndex((it) => it.message.role === "assistant");
-    reassemble(opened, turn, reply < 0 ? all : all.slice(0, reply));
-    if (engine.commitTurn) {
-      const advancementKey = `${params.sessionId}:${end}:${fresh.at(-1)?.timestamp}`;
-      wait(engine.commitTurn({ ...params, advancementKey, messages: fresh }));
-    } else if (engine.afterTurn) {
-      const earlier = given(view).filter(({ seq = -1 }) => seq < start);
-      const messages = [...earlier.map((it) => it.message), ...fresh];
-      const prePromptMessageCount = earlier.length;
-      wait(engine.afterTurn({ ...params, messages, prePromptMessageCount, tokenBudget: budget }));
-    } else if (engine.ingestBatch) {
-      wait(engine.ingestBatch({ ...params, messages: fresh }));
-    } else {
-      for (const message of fresh) wait(engine.ingest?.({ ...params, message }));
+  await withEngine(turn.view, async (opened) => {
+    if (store.get(NEEDS_MODEL)) {
+      const all = given(turn.view);
+      const reply = all.findLastIndex((it) => it.message.role === "assistant");
+      await reassemble(opened, turn, reply < 0 ? all : all.slice(0, reply));
+      store.set(NEEDS_MODEL, null);
     }
-    wait(engine.maintain?.(params));
+    await wait(tell(opened, turn, start, end));
+    await wait(opened.engine.maintain?.(opened.params));
   });
   store.setJson(UNTOLD, end);
 }
 
-export function onSubagentEnded(childSessionKey: string, reason: string): void {
-  withEngine(undefined, ({ engine }) =>
+/** Tells the plugin of new messages, by the first of OpenClaw's four ways that it has. */
+async function tell({ engine, params }: Opened, turn: Turn, start: number, end: number) {
+  const fresh = given([{ tag: "keep", val: { start, end } }]).map((it) => it.message);
+  if (engine.commitTurn) {
+    const advancementKey = `${params.sessionId}:${end}:${fresh.at(-1)?.timestamp}`;
+    await engine.commitTurn({ ...params, advancementKey, messages: fresh });
+  } else if (engine.afterTurn) {
+    // Many plugins do nothing here, so the window is read only for one that looks at it.
+    let earlier: Message[] | undefined;
+    let all: Message[] | undefined;
+    const before = () =>
+      (earlier ??= given(turn.view).flatMap(({ seq = -1, message }) =>
+        seq < start ? message : [],
+      ));
+    await engine.afterTurn({
+      ...params,
+      tokenBudget: turn.budget,
+      get messages() {
+        return (all ??= before().concat(fresh));
+      },
+      get prePromptMessageCount() {
+        return before().length;
+      },
+    });
+  } else if (engine.ingestBatch) {
+    await engine.ingestBatch({ ...params, messages: fresh });
+  } else {
+    for (const message of fresh) await engine.ingest?.({ ...params, message });
+  }
+}
+
+export async function onSubagentEnded(childSessionKey: string, reason: string): Promise<void> {
+  await withEngine(undefined, ({ engine }) =>
     wait(engine.onSubagentEnded?.({ childSessionKey, reason })),
   );
 }
 
-export function callTool(name: string, json: string): string {
-  return withEngine(undefined, ({ tools }) => {
+export function callTool(name: string, json: string): Promise<string> {
+  return withEngine(undefined, async ({ tools }) => {
     const tool = tools().find((it) => it.name === name);
     if (!tool) throw new Refusal(`there is no tool named ${name}`);
-    const result = forbidWrites(() => wait(tool.execute(`call${now()}`, JSON.parse(json)))) as
-      Message | string;
+    const result = (await wait(tool.execute(`call${now()}`, JSON.parse(json)))) as Message | string;
     const isContent = typeof result === "object" && result?.content !== undefined;
     if (!isContent) return typeof result === "string" ? result : (JSON.stringify(result) ?? "");
     if (result.isError) throw new Refusal(textOf(readingOf(result)));
     return textOf(readingOf(result));
-  }).toWellFormed();
+  });
 }

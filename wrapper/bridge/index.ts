@@ -1,37 +1,31 @@
 /** The component's export. */
 
-// oxlint-disable-next-line import/no-unassigned-import
+// oxlint-disable import/no-unassigned-import -- These two set globals.
+import "./iteration.ts";
 import "./web.ts";
-import history from "creel:engine/history@0.1.1";
+import * as history from "creel:engine/history@0.1.1";
+import { log } from "creel:engine/host@0.1.1";
+import * as situation from "creel:engine/situation@0.1.1";
 import * as hooks from "./hooks.ts";
-import { log } from "./log.ts";
+import { holdWarnings } from "./log.ts";
 import { finish, now } from "./loop.ts";
-import { describe } from "./plugin.ts";
+import { describe, Refusal } from "./plugin.ts";
 import { seed } from "./random.ts";
 import { commit } from "./store.ts";
 
-/** The host lets only some hooks write state. */
-function exported<Values extends unknown[], T>(
-  hook: (...values: Values) => T,
-  access: "reads" | "writes",
-) {
-  return (...values: Values): T => {
+function exported<Values extends unknown[], T>(hook: (...values: Values) => T) {
+  return async (...values: Values): Promise<T> => {
     try {
-      // A hook that reads always draws the same numbers, so that a random marker does not break
-      // the provider's cache. One that writes draws new ones, so that the ids that it stores differ.
-      seed(access === "reads" ? "" : `${hook.name} ${now()} ${history.length()}`);
-      const answer = hook(...values);
-      if (access === "writes") {
-        finish();
-        commit();
-      }
+      // Each call draws other numbers, so that the ids that a plugin stores or sends differ.
+      const texts = values.filter((value) => typeof value === "string");
+      seed([hook.name, situation.sessionId(), now(), history.length(), ...texts].join());
+      const answer = await hook(...values);
+      await finish();
+      commit();
       return answer;
     } catch (error) {
-      const isPlain = error instanceof hooks.Refusal || Object(error).code === "MODEL";
-      const words = (isPlain ? (error as Error).message : describe(error)).toWellFormed();
-      // `info` cannot return an error, and the host shows this line when it traps.
-      if ((hook as unknown) === hooks.info) log("error", words);
-      throw words;
+      const isPlain = error instanceof Refusal || Object(error).code === "MODEL";
+      throw isPlain ? (error as Error).message : describe(error);
     }
   };
 }
@@ -40,14 +34,24 @@ function exported<Values extends unknown[], T>(
 const nothing = () => {};
 
 export const engine = {
-  info: exported(hooks.info, "reads"),
-  bootstrap: exported(hooks.bootstrap, "writes"),
+  async info() {
+    const warnings = holdWarnings();
+    try {
+      return await hooks.info();
+    } catch (error) {
+      for (const line of warnings) log("warn", line);
+      // `info` cannot return an error, and the host shows this line when it traps.
+      log("error", describe(error));
+      throw error;
+    }
+  },
+  bootstrap: exported(hooks.bootstrap),
   ingest: nothing,
-  assemble: exported(hooks.assemble, "reads"),
-  compact: exported(hooks.compact, "writes"),
-  afterTurn: exported(hooks.afterTurn, "writes"),
+  assemble: exported(hooks.assemble),
+  compact: exported(hooks.compact),
+  afterTurn: exported(hooks.afterTurn),
   prepareSubagentSpawn: nothing,
-  onSubagentEnded: exported(hooks.onSubagentEnded, "writes"),
+  onSubagentEnded: exported(hooks.onSubagentEnded),
   dispose: nothing,
-  callTool: exported(hooks.callTool, "reads"),
+  callTool: exported(hooks.callTool),
 };

@@ -1,6 +1,6 @@
 /** OpenClaw's `llm`, over the operator's compaction model. */
 
-import model from "creel:engine/model@0.1.1";
+import * as model from "creel:engine/model@0.1.1";
 import type { Message } from "./messages.ts";
 import { readingOf, textOf } from "./reading.ts";
 
@@ -9,6 +9,11 @@ interface Request {
   systemPrompt?: string;
   maxTokens?: number;
 }
+
+let refusals = 0;
+
+/** Whether the plugin has asked for the model in this hook, and had no answer. */
+export const wasRefused = () => refusals > 0;
 
 export const llm = {
   /** The host takes one user message, so a longer exchange is written out with its speakers. */
@@ -20,12 +25,13 @@ export const llm = {
     const system = [systemPrompt, ...instructions].filter(Boolean).join("\n\n");
     try {
       const text = model.complete({
-        system: system.toWellFormed() || null,
-        prompt: lines.join("\n\n").toWellFormed(),
+        system: system || undefined,
+        prompt: lines.join("\n\n"),
         maxTokens: Math.min(Math.max(Math.floor(maxTokens) || 1, 1), 2 ** 31),
       });
       return { text, provider: "creel", model: "creel", stopReason: "stop", usage: {} };
     } catch (cause) {
+      refusals++;
       // The host knows a model's failure by its words, and does not blame the engine for it.
       const words = (cause as { payload?: { val: string } }).payload?.val ?? String(cause);
       throw Object.assign(new Error(words, { cause }), { code: "MODEL" });

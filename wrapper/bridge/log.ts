@@ -1,16 +1,19 @@
 /** Lines for the operator's log. */
 
-import host, { type Level } from "creel:engine/host@0.1.1";
+import { log } from "creel:engine/host@0.1.1";
 import { format } from "unenv/node/util";
 import * as store from "./store.ts";
 
-/** A plugin may cut a string inside a character, and such a string cannot cross to the host. */
-export function log(level: Level, line: string): void {
-  host.log(level, line.toWellFormed());
+let held: string[] | undefined;
+
+/** For `info`, which has no settings, powers or state, and so would warn of that at every load. */
+export function holdWarnings(): string[] {
+  return (held = []);
 }
 
 /** The plugin starts afresh in every hook, so it would repeat each of its warnings every time. */
 export function warnOnce(line: string): void {
+  if (held) return void held.push(line);
   const said = store.getJson<string[]>("warned") ?? [];
   const start = line.slice(0, 200);
   log(said.includes(start) ? "debug" : "warn", line);

@@ -1,19 +1,28 @@
 /**
- * The event loop. Its clock is virtual: when nothing else can run it jumps to the next timer, so
- * a plugin never really sleeps.
+ * A plugin's timers. Their clock is virtual: when nothing else can run it jumps to the next timer,
+ * so a plugin does not really sleep. A service cannot be hurried in that way, so a hook that has
+ * sent a request waits in real time.
  */
 
-import situation from "creel:engine/situation@0.1.1";
+import * as host from "creel:engine/host@0.1.1";
+import * as situation from "creel:engine/situation@0.1.1";
 
 type Callback = (...values: unknown[]) => void;
 
 /** A hook that has waited this long by the virtual clock will never answer. */
 const PATIENCE_MS = 600_000;
 
-let microtasks: (() => void)[] = [];
+// The runtime's own, from before the plugin's take their place.
+const { setTimeout: setAlarm, clearTimeout: clearAlarm } = globalThis;
+const realNow = Date.now;
+
 const timers = new Set<Timer>();
+/** What the runtime is doing for the plugin, such as a request. */
+const running = new Set<Promise<unknown>>();
+let isRealTime = false;
+let skipped = 0;
 let elapsed = 0;
-let start: number | undefined;
+let clock: (() => number) | undefined;
 
 class Timer {
   due = 0;
@@ -49,7 +58,6 @@ class Timer {
 const clear = (timer: Timer) => void timers.delete(timer);
 
 export const scheduling = {
-  queueMicrotask: (task: () => void) => void microtasks.push(task),
   setTimeout: (run: Callback, delay?: number, ...values: unknown[]) =>
     new Timer(() => run(...values), delay, false),
   setInterval: (run: Callback, delay?: number, ...values: unknown[]) =>
@@ -60,59 +68,87 @@ export const scheduling = {
   clearImmediate: clear,
 };
 
-// The library that supplies Promise takes its scheduler from these as it loads, and would use
-// QuickJS's own Promise if it found that.
-Object.assign(globalThis, scheduling, { Promise: undefined });
-
-/** The time of the model call, in milliseconds since 1970, plus what the timers have skipped. */
+/**
+ * Milliseconds since 1970: the real time with the `clock` power, and otherwise that of the model
+ * call. Either has moved on by what the timers waited.
+ */
 export function now(): number {
-  start ??= Number(situation.timeMs());
-  return start + elapsed;
+  if (!clock) {
+    const start = Number(situation.timeMs());
+    clock = host.powers().includes("clock") ? () => realNow() + skipped : () => start + elapsed;
+  }
+  return clock();
 }
 
-/** Runs until the answer is there, and the work that needs no timer is done too. */
-export function wait<T>(answer: T | Promise<T>): T {
-  let outcome: (() => T) | undefined;
-  Promise.resolve(answer).then(
-    (value) => (outcome = () => value),
-    (error: unknown) =>
-      (outcome = () => {
-        throw error;
-      }),
-  );
-  for (;;) {
-    runMicrotasks();
-    if (outcome) return outcome();
-    if (elapsed > PATIENCE_MS || !fire([...timers])) {
+export function useRealTime(): void {
+  isRealTime = true;
+}
+
+/** Has the loop wait for work that the runtime does, which it cannot otherwise see. */
+export function track<T>(work: Promise<T>): Promise<T> {
+  const done = () => running.delete(work);
+  running.add(work);
+  work.then(done, done);
+  return work;
+}
+
+/**
+ * Runs until the answer is there, and the work that needs no timer is done too: many plugins start
+ * to connect in one hook, and expect to be connected in the next.
+ */
+export async function wait<T>(answer: T | Promise<T>): Promise<T> {
+  let isAnswered = false;
+  const answered = () => (isAnswered = true);
+  Promise.resolve(answer).then(answered, answered);
+  for (let hasTimedOut = false; ;) {
+    await runMicrotasks();
+    // A plugin that answers when its timer fires has given up on its requests.
+    if (isAnswered && hasTimedOut) running.clear();
+    if (isAnswered && running.size === 0) return answer;
+
+    const timer = first([...timers]);
+    if (elapsed > PATIENCE_MS || (!timer && running.size === 0)) {
       throw new Error("the plugin waits for something that will never happen");
     }
+    const isReal = isRealTime || running.size > 0;
+    const isDue = !isReal || (await sleep(timer));
+    if (timer && isDue) fire(timer, isReal);
+    hasTimedOut = isDue && !timer?.repeats;
   }
 }
 
 /** Runs what the plugin put off, such as a write, since the instance is about to go. */
-export function finish(): void {
+export async function finish(): Promise<void> {
   // A timer that sets itself again would never end, so only so many are run.
   for (let count = 0; count < 100; count++) {
-    runMicrotasks();
-    if (!fire([...timers].filter((timer) => timer.isHeld && !timer.repeats))) break;
+    const timer = first([...timers].filter((it) => it.isHeld && !it.repeats));
+    if (!timer) return;
+    await wait(fire(timer, false));
   }
 }
 
-function runMicrotasks(): void {
-  while (microtasks.length > 0) {
-    const batch = microtasks;
-    microtasks = [];
-    for (const task of batch) task();
-  }
+const runMicrotasks = () => new Promise((resolve) => setAlarm(resolve, 0));
+
+const first = (among: Timer[]) => among.toSorted((a, b) => a.due - b.due)[0];
+
+/** Waits for the timer, and gives false if some of the running work ends before it is due. */
+function sleep(timer: Timer | undefined): Promise<boolean> {
+  return new Promise((resolve) => {
+    const delay = timer && Math.max(timer.due - elapsed, 0);
+    const alarm = timer && setAlarm(() => resolve(true), delay);
+    const wake = () => {
+      if (alarm) clearAlarm(alarm);
+      resolve(false);
+    };
+    for (const work of running) work.then(wake, wake);
+  });
 }
 
-/** Runs the first of these timers that is due. False if there is none. */
-function fire(among: Timer[]): boolean {
-  const [timer] = among.toSorted((a, b) => a.due - b.due);
-  if (!timer) return false;
-  elapsed = Math.max(elapsed, timer.due);
+function fire(timer: Timer, hasWaited: boolean): void {
+  const step = Math.max(timer.due - elapsed, 0);
+  elapsed += step;
+  if (!hasWaited) skipped += step;
   if (timer.repeats) timer.refresh();
   else timers.delete(timer);
   timer.run();
-  return true;
 }

@@ -1,6 +1,7 @@
 /** The log as a plugin expects it: OpenClaw's messages, whatever format they came in. */
 
-import history, { type Call, type Header } from "creel:engine/history@0.1.1";
+import * as history from "creel:engine/history@0.1.1";
+import type { Call, Header } from "creel:engine/history@0.1.1";
 import type { Range, Step } from "creel:engine/types@0.1.1";
 
 export interface Block {
@@ -29,6 +30,8 @@ export interface Given {
   step: Step;
   /** The first of the messages just before it that the plugin is not shown, or else `seq`. */
   from: number;
+  /** Makes the step that replaces it, if it is one of several results in its message. */
+  replaceResult?: (text: string) => Step;
 }
 
 const BLOCKS = new Set(["text", "image", "thinking", "toolCall"]);
@@ -53,12 +56,12 @@ export function given(view: Step[]): Given[] {
 /** Where the turn that is being answered begins. */
 export function lastRequest(): number | undefined {
   const end = history.length();
-  return history.headers({ start: Math.max(end - 1, 0), end })[0]?.request ?? undefined;
+  return history.headers({ start: Math.max(end - 1, 0), end })[0]?.request;
 }
 
 /** What the user wrote in a message. */
 export function requestText(seq: number): string {
-  const passages = history.passages({ start: seq, end: seq + 1 }, null);
+  const passages = history.passages({ start: seq, end: seq + 1 }, undefined);
   return passages.flatMap(({ voice, text }) => (voice === "user" ? [text] : [])).join("\n");
 }
 
@@ -71,15 +74,15 @@ function read(range: Range, show: (range: Range) => Step): Given[] {
     if (header.kind === "pinned" || header.tokens === 0) continue;
     const { seq } = header;
     const own = JSON.parse(history.read(seq) || "{}") as Message;
-    const messages = isOpenClaws(own, header)
-      ? [own]
-      : translated(header, (calls ??= callsByMessage(range)).get(seq) ?? []);
     const step = show({ start: seq, end: seq + 1 });
-    for (const message of messages) {
+    const pieces = isOpenClaws(own, header)
+      ? [{ message: own }]
+      : translated(header, (calls ??= callsByMessage(range)).get(seq) ?? []);
+    for (const { message, replaceResult } of pieces as Piece[]) {
       message.timestamp ??= Number(header.timeMs ?? seq + 1);
-      all.push({ message, seq, step, from });
+      all.push({ message, seq, step, from, replaceResult });
     }
-    if (messages.length > 0) from = seq + 1;
+    if (pieces.length > 0) from = seq + 1;
   }
   return all;
 }
@@ -95,6 +98,7 @@ function isOpenClaws({ role, content }: Message, { kind, parts }: Header): boole
   );
 }
 
+type Piece = Pick<Given, "message" | "replaceResult">;
 type Numbered = Call & { id: string };
 
 /** Each call, under the message that makes it and the message that answers it. */
@@ -110,8 +114,11 @@ function callsByMessage(range: Range): Map<number, Numbered[]> {
 }
 
 /** A message of another format, from the host's reading of it. Each result is a message. */
-function translated({ seq, kind }: Header, calls: Numbered[]): Message[] {
-  const passages = history.passages({ start: seq, end: seq + 1 }, kind === "results" ? 32 : null);
+function translated({ seq, kind }: Header, calls: Numbered[]): Piece[] {
+  const passages = history.passages(
+    { start: seq, end: seq + 1 },
+    kind === "results" ? 32 : undefined,
+  );
   const content = passages.flatMap(({ voice, text }): Block[] => {
     if (voice === "thinking") return [{ type: "thinking", thinking: text }];
     return ["call", "output", "failure"].includes(voice) ? [] : [{ type: "text", text }];
@@ -120,18 +127,25 @@ function translated({ seq, kind }: Header, calls: Numbered[]): Message[] {
     for (const { id, tool: name, arguments: text } of calls) {
       content.push({ type: "toolCall", id, name, arguments: parsed(text) });
     }
-    return [{ role: "assistant", content, stopReason: calls.length > 0 ? "toolUse" : "stop" }];
+    const stopReason = calls.length > 0 ? "toolUse" : "stop";
+    return [{ message: { role: "assistant", content, stopReason } }];
   }
-  const results = calls.map(({ id, tool, outcome }) => ({
-    role: "toolResult",
-    toolCallId: id,
-    toolName: tool,
-    content: [{ type: "text", text: outcome?.text }],
-    isError: outcome?.failed,
-  }));
+  const nth = (call: Call) => call.outcome?.nth ?? 0;
+  const results = calls
+    .toSorted((a, b) => nth(a) - nth(b))
+    .map((call): Piece => ({
+      message: {
+        role: "toolResult",
+        toolCallId: call.id,
+        toolName: call.tool,
+        content: [{ type: "text", text: call.outcome?.text }],
+        isError: call.outcome?.failed,
+      },
+      replaceResult: (text) => history.replaceResult(seq, nth(call), text),
+    }));
   return kind === "results" && content.length === 0
     ? results
-    : [...results, { role: "user", content }];
+    : [...results, { message: { role: "user", content } }];
 }
 
 function parsed(text: string): unknown {

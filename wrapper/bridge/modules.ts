@@ -8,6 +8,7 @@ import url from "unenv/node/url";
 import util from "unenv/node/util";
 import { logger } from "./log.ts";
 import { scheduling } from "./loop.ts";
+import { Buffer } from "./node/buffer.ts";
 import * as crypto from "./node/crypto.ts";
 import * as fs from "./node/fs.ts";
 import * as fsPromises from "./node/fs-promises.ts";
@@ -62,14 +63,11 @@ function refusing(what: string): () => never {
   };
 }
 
+Object.defineProperty(globalThis, "crypto", { value: crypto.webcrypto });
 Object.assign(globalThis, {
-  Blob: refusing("Blob"),
-  FormData: refusing("FormData"),
+  Buffer,
   console: { ...logger, info: logger.debug },
-  crypto: crypto.webcrypto,
-  fetch: async () => refusing("fetch")(),
   global: globalThis,
-  Headers: refusing("Headers"),
   process: MODULES.process,
   require,
 });

@@ -25,13 +25,12 @@ const UNSAID = {
   calls: "changed a tool call; it is sent as it was made",
   blocks: "added or removed an image or reasoning; the message keeps its own",
   grant: "reworded the user or the assistant without the replace-text grant; the original is sent",
-  several: "changed some of the results in one message; all are sent whole",
+  several: "left out or reworded part of a message that holds results; that part is sent",
 };
 
-const note = (text: string): Step => ({
-  tag: "note",
-  val: { text: text.toWellFormed(), covers: null },
-});
+const note = (text: string): Step => ({ tag: "note", val: { text } });
+
+const read = (message: Message): Read => ({ message, reading: readingOf(message) });
 
 /** Made before the plugin runs, because plugins change the messages that they are given. */
 export class Planner {
@@ -45,10 +44,18 @@ export class Planner {
     this.#rules = rules;
   }
 
+  /** An answer, followed by what it left out of the running turn. */
+  withRunningTurn(messages: Message[]): Message[] {
+    const { running = Infinity } = this.#rules;
+    const found = new Set(match(this.#given, messages.map(read)));
+    const missing = this.#given.filter(({ seq = -1 }, at) => seq >= running && !found.has(at));
+    return [...messages, ...missing.map((it) => it.message)];
+  }
+
   steps(messages: Message[]): Step[] {
     const { running = Infinity } = this.#rules;
     const fates = this.#given.map(({ seq = -1 }): Fate => ({ isSent: seq >= running, notes: [] }));
-    const answer = messages.map((message) => ({ message, reading: readingOf(message) }));
+    const answer = messages.map(read);
     let notes: string[] = [];
     let last = -1;
     match(this.#given, answer).forEach((index, at) => {
@@ -98,15 +105,15 @@ export class Planner {
       // One message of the log may have been given as several.
       while (this.#given[end]?.seq === (seq ?? NaN)) end++;
       const own = fates.slice(start, end);
-      for (const fate of own) steps.push(...fate.notes.map(note));
+      for (const fate of own) for (const text of fate.notes) steps.push(note(text));
       if (!own.some((fate) => fate.isSent)) continue;
 
-      const text = own.length === 1 ? own[0]?.text?.toWellFormed() : undefined;
-      if (own.length > 1 && own.some((fate) => !fate.isSent || fate.text !== undefined)) {
-        this.unsaid.add(UNSAID.several);
-      }
+      const text = own.length === 1 ? own[0]?.text : undefined;
+      const results = own.length > 1 ? this.#replacedResults(own, start) : [];
       const previous = steps.at(-1);
-      if (step.tag === "note") {
+      if (results.length > 0) {
+        steps.push(...results);
+      } else if (step.tag === "note") {
         steps.push({ tag: "note", val: { ...step.val, text: text ?? step.val.text } });
       } else if (text !== undefined && seq !== undefined) {
         steps.push({ tag: "replace", val: { seq, text } });
@@ -117,5 +124,15 @@ export class Planner {
       }
     }
     return steps;
+  }
+
+  /** The steps for a message that was given as several, of which the first is at `start`. */
+  #replacedResults(fates: Fate[], start: number): Step[] {
+    return fates.flatMap(({ isSent, text }, at) => {
+      const { replaceResult } = this.#given[start + at] as Given;
+      if (replaceResult && text !== undefined) return [replaceResult(text)];
+      if (!isSent || text !== undefined) this.unsaid.add(UNSAID.several);
+      return [];
+    });
   }
 }

@@ -1,8 +1,10 @@
 /** Loads the plugin and has it register, as OpenClaw would. Each hook does so afresh. */
 
-import host from "creel:engine/host@0.1.1";
-import data from "packed";
+import * as host from "creel:engine/host@0.1.1";
+import evaluate from "plugin-code";
+import data from "plugin-facts";
 import { supply } from "./files.ts";
+import { FOLDER, isGranted } from "./folder.ts";
 import { llm } from "./llm.ts";
 import { logger } from "./log.ts";
 import { wait } from "./loop.ts";
@@ -16,13 +18,13 @@ export interface Packed {
   version: string;
   defaults: Record<string, unknown>;
   folder: string;
-  /** A CommonJS module. */
-  code: string;
-  /** For each line of the code, a line that says where it came from. */
+  /** For each line of its code, a line that says where it came from. */
   places: string;
   assets: Record<string, string>;
   addsToPrompt: boolean;
   callsModel: boolean;
+  fetches: boolean;
+  readsWorkspace: boolean;
 }
 
 type Hook = (params?: object) => unknown;
@@ -51,45 +53,41 @@ export interface Tool {
   execute(callId: string, values: unknown): unknown;
 }
 
+export interface Registered {
+  engine(): Promise<Engine>;
+  tools(): Tool[];
+}
+
 type Tools = Tool | Tool[] | null | undefined;
 type Entry = Hook & { default?: Entry; register?: Hook; activate?: Hook };
 
+/** A failure that is passed on in its own words, with no place in the plugin. */
+export class Refusal extends Error {}
+
 export const packed = data as Packed;
 export const STATE_FOLDER = `${homedir()}/.openclaw`;
-
-/**
- * The plugin's module, parsed and not run. This happens as the component is built, so that no hook
- * pays for it. The declaration is hoisted and the script's first statement throws it, so nothing
- * in the plugin's text can run here, even if it closes the function early.
- */
-const evaluate = ((): ((...values: unknown[]) => void) => {
-  const head = "throw plugin; function plugin(module, exports, require, __dirname) {";
-  try {
-    // oxlint-disable-next-line no-eval
-    return (0, eval)(`${head}${packed.code}\n}`);
-  } catch (thrown) {
-    if (typeof thrown !== "function") throw new Error(describe(thrown), { cause: thrown });
-    return thrown as () => void;
-  }
-})();
 
 for (const [path, text] of Object.entries(packed.assets)) supply(path, () => text);
 
 /** An error, with the plugin's own file and line if it came from there. */
 export function describe(error: unknown): string {
-  const lines = String((error as Error | undefined)?.stack).matchAll(/<input>:(\d+)/g);
+  const lines = String((error as Error | undefined)?.stack).matchAll(/plugin\.js:(\d+)/g);
   const places = packed.places.split("\n");
   const place = [...lines].map(([, line]) => places[Number(line) - 1]).find(Boolean);
   return place ? `${error} at ${place}` : String(error);
 }
 
 /** What the plugin registers. `session` is what OpenClaw tells a tool about its caller. */
-export function load(session: object): { engine(): Engine; tools(): Tool[] } {
+export async function load(session: object): Promise<Registered> {
   const pluginConfig = { ...packed.defaults, ...JSON.parse(host.config()) };
   const entries = { [packed.id]: { enabled: true, config: pluginConfig } };
-  const config = { plugins: { entries, slots: { contextEngine: packed.id } } };
+  const workspaceDir = isGranted() ? FOLDER : `${STATE_FOLDER}/workspace`;
+  const config = {
+    agents: { defaults: { workspace: workspaceDir } },
+    plugins: { entries, slots: { contextEngine: packed.id } },
+  };
   const agentDir = `${STATE_FOLDER}/agents/main/agent`;
-  const context = { ...session, config, agentDir, workspaceDir: `${STATE_FOLDER}/workspace` };
+  const context = { ...session, config, agentDir, workspaceDir };
   const factories: Hook[] = [];
   const tools: (Tools | ((context: object) => Tools))[] = [];
   const known: Record<string | symbol, unknown> = {
@@ -118,12 +116,12 @@ export function load(session: object): { engine(): Engine; tools(): Tool[] } {
   const entry = module.exports.default ?? named() ?? module.exports;
   const register = entry.register ?? entry.activate ?? entry;
   if (typeof register !== "function") throw new Error("the plugin exports no `register`");
-  wait(register.call(entry, api));
+  await wait(register.call(entry, api));
   return {
     engine() {
       const [factory] = factories;
       if (!factory) throw new Error("the plugin registers no context engine");
-      return wait(factory(context)) as Engine;
+      return wait(factory(context) as Engine);
     },
     tools: () => tools.flatMap((it) => (typeof it === "function" ? it(context) : it) ?? []),
   };

@@ -9,11 +9,11 @@ export function seed(text: string): void {
 }
 
 /** Runs with the same numbers every time, and then goes on with the sequence from before. */
-export function repeatably<T>(run: () => T): T {
+export async function repeatably<T>(run: () => Promise<T>): Promise<T> {
   const before = state;
   state = 0;
   try {
-    return run();
+    return await run();
   } finally {
     state = before;
   }

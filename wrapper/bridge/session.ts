@@ -1,11 +1,11 @@
 /** One use of the plugin's engine, from its factory to `dispose`, as in one of OpenClaw's turns. */
 
-import history from "creel:engine/history@0.1.1";
-import situation from "creel:engine/situation@0.1.1";
+import * as history from "creel:engine/history@0.1.1";
+import { log } from "creel:engine/host@0.1.1";
+import * as situation from "creel:engine/situation@0.1.1";
 import type { Step } from "creel:engine/types@0.1.1";
 import { supply } from "./files.ts";
 import { llm } from "./llm.ts";
-import { log } from "./log.ts";
 import { wait } from "./loop.ts";
 import { given } from "./messages.ts";
 import { describe, type Engine, load, STATE_FOLDER, type Tool } from "./plugin.ts";
@@ -17,29 +17,36 @@ export interface Opened {
   params: { sessionId: string; sessionKey: string; sessionFile: string; runtimeContext: object };
 }
 
-/** An engine's files belong to one session, so every session can have the same name. */
-export const SESSION = { agentId: "main", sessionId: "main", sessionKey: "agent:main:main" };
+/** The host's opaque ids, in the form that plugins take apart. */
+export function identity(): { agentId: string; sessionId: string; sessionKey: string } {
+  const [agentId, sessionId] = [situation.agentId(), situation.sessionId()];
+  return { agentId, sessionId, sessionKey: `agent:${agentId}:${sessionId}` };
+}
 
 /** Without a view, the session's file holds the whole log. */
-export function withEngine<T>(view: Step[] | undefined, use: (opened: Opened) => T): T {
-  const { agentId, sessionId } = SESSION;
-  const sessionFile = `${STATE_FOLDER}/agents/${agentId}/sessions/${sessionId}.jsonl`;
-  supply(sessionFile, () => transcript(sessionId, view));
-  const plugin = load(SESSION);
-  const engine = plugin.engine();
-  const runtimeContext = { ...SESSION, llm, modelId: situation.model() ?? undefined };
-  const params = { ...SESSION, sessionFile, runtimeContext };
+export async function withEngine<T>(
+  view: Step[] | undefined,
+  use: (opened: Opened) => Promise<T>,
+): Promise<T> {
+  const session = identity();
+  // The name is the same in every session, so that a fork finds what was stored beside it.
+  const sessionFile = `${STATE_FOLDER}/agents/main/sessions/main.jsonl`;
+  supply(sessionFile, () => transcript(session.sessionId, view));
+  const plugin = await load(session);
+  const engine = await plugin.engine();
+  const runtimeContext = { ...session, llm, modelId: situation.model() };
+  const params = { ...session, sessionFile, runtimeContext };
   // OpenClaw bootstraps an engine for every turn, and carries on if either of these fails.
-  const attempt = (hook: "bootstrap" | "dispose") => {
+  const attempt = async (hook: "bootstrap" | "dispose") => {
     try {
-      wait(engine[hook]?.(params));
+      await wait(engine[hook]?.(params));
     } catch (error) {
       log("warn", `${hook} failed: ${describe(error)}`);
     }
   };
-  attempt("bootstrap");
-  const answer = use({ engine, tools: plugin.tools, params });
-  attempt("dispose");
+  await attempt("bootstrap");
+  const answer = await use({ engine, tools: plugin.tools, params });
+  await attempt("dispose");
   return answer;
 }
 

@@ -1,12 +1,12 @@
 /** The engine's state. Writes wait here until the hook ends, so a file is stored once. */
 
-import state from "creel:engine/state@0.1.1";
+import * as state from "creel:engine/state@0.1.1";
 import { decode, encode } from "./text.ts";
 
 const pending = new Map<string, (() => Uint8Array) | null>();
 
 export function get(key: string): Uint8Array | undefined {
-  return (pending.has(key) ? pending.get(key)?.() : state.get(key)) ?? undefined;
+  return pending.has(key) ? pending.get(key)?.() : state.get(key);
 }
 
 export function set(key: string, value: Uint8Array | null): void {
@@ -25,7 +25,7 @@ export function setJson(key: string, value: unknown): void {
 
 export function commit(): void {
   for (const [key, value] of pending) {
-    if (value) state.set(key.toWellFormed(), value());
-    else state.remove(key.toWellFormed());
+    if (value) state.set(key, value());
+    else state.remove(key);
   }
 }

@@ -1,4 +1,4 @@
-/** Bundles a plugin, and the bridge, for QuickJS. esbuild reads code and never runs it. */
+/** Bundles a plugin, and the bridge, for StarlingMonkey. esbuild reads code and never runs it. */
 
 import * as fs from "node:fs";
 import { isBuiltin, SourceMap } from "node:module";
@@ -7,9 +7,9 @@ import { build, type BuildOptions, type Plugin } from "esbuild";
 import type { Source } from "./source.ts";
 
 export interface Bundle {
-  /** The lines of a CommonJS module. What it still requires is for the bridge to give. */
-  lines: string[];
-  /** The plugin's own file and line, for each of those. */
+  /** A CommonJS module. What it still requires is for the bridge to give. */
+  code: string;
+  /** The plugin's own file and line, for each of its lines. */
   places: string[];
 }
 
@@ -24,14 +24,8 @@ const COMMON = {
   logLevel: "silent",
   legalComments: "none",
   target: "es2023",
-  // A synchronous export cannot wait for QuickJS's own promises, so the bridge brings its own
-  // Promise and event loop, and `await` becomes a generator that uses them.
-  supported: {
-    "async-await": false,
-    "async-generator": false,
-    "for-await": false,
-    "dynamic-import": false,
-  },
+  // With this, `import()` goes to the bridge's `require`.
+  supported: { "dynamic-import": false },
 } satisfies BuildOptions;
 
 /** unenv's modules import each other by Node's names. */
@@ -66,13 +60,12 @@ export async function bundlePlugin(source: Source, scratch: string): Promise<Bun
   });
   const [map, code] = outputFiles.map((file) => file.text) as [string, string];
   const origins = new SourceMap(JSON.parse(map));
-  const lines = code.split("\n");
-  const places = lines.map((line, index) => {
+  const places = code.split("\n").map((line, index) => {
     const found = origins.findEntry(index, line.length);
     if (!("originalSource" in found) || found.generatedLine !== index) return "";
     return `${found.originalSource.replace(/^\.\.\//, "")}:${found.originalLine + 1}`;
   });
-  return { lines, places };
+  return { code, places };
 }
 
 /** Leaves to the bridge what is not in the scratch folder, and reads nothing outside it. */
@@ -114,12 +107,19 @@ export function assets({ root }: Source, code: string): Record<string, string> {
   return Object.fromEntries(wanted.map((path) => [join(FOLDER, path), read(path)]));
 }
 
-/** The component's whole script: the bridge, with the plugin inside it as JSON text. */
+/** The bridge as one module, which imports the plugin's code from `plugin.js`. */
 export async function bundleBridge(packed: object): Promise<string> {
   const data: Plugin = {
     name: "packed",
     setup(esbuild) {
-      esbuild.onResolve({ filter: /^packed$/ }, ({ path }) => ({ path, namespace: "packed" }));
+      esbuild.onResolve({ filter: /^plugin-code$/ }, () => ({
+        path: "./plugin.js",
+        external: true,
+      }));
+      esbuild.onResolve({ filter: /^plugin-facts$/ }, ({ path }) => ({
+        path,
+        namespace: "packed",
+      }));
       esbuild.onLoad({ filter: /./, namespace: "packed" }, () => ({
         contents: JSON.stringify(packed),
         loader: "json",
@@ -142,7 +142,7 @@ export async function exportsOf(file: string): Promise<string[]> {
     ...COMMON,
     entryPoints: [join(BRIDGE, file)],
     format: "esm",
-    external: ["creel:*", "wasi:*", "packed"],
+    external: ["creel:*", "wasi:*"],
     metafile: true,
     plugins: [UNENV],
   });

@@ -16,21 +16,18 @@ const REQUIRE = /(?:var (\w+) = (?:__toESM\()?)?\brequire\d*\("([^"]+)"\)/g;
 const MEMBER = /(?<![\w.])(\w+)(?:\.default)?\.(?!default\b)([a-zA-Z]\w*)/g;
 const HOOK = /\bapi\.on(?:\?\.)?\(\s*"(\w+)"/g;
 const REGISTRATION = /\bapi\.(register(?!ContextEngine\b|Tool\b)[A-Z]\w+)(?:\?\.)?\(/g;
-const GLOBAL =
-  /\bnew (WebSocket|Worker|EventSource|FormData|Blob|\w+Stream)\(|\b(WebAssembly|Intl)\./g;
+const GLOBAL = /\bnew (WebSocket|Worker|EventSource|Text\w+Stream)\(|\b(WebAssembly|Intl)\./g;
+const PROPERTY = /\\\\[pP]\{\w[\w=]*\}/g;
 
-const FETCH = /(?<![\w.])(?<!async |function )(?:globalThis\.)?fetch\(|\?\? fetch\b|= fetch\b/g;
-
-const NO_NETWORK = "an engine has no network";
 const REFUSALS: [RegExp, string][] = [
   [/^(child_process|cluster|worker_threads)$/, "an engine cannot start processes or threads"],
-  [/^(net|tls|dgram|dns|http|https|http2)\b/, NO_NETWORK],
+  [/^(net|tls|dgram|dns|http|https|http2)\b/, "an engine reaches the network by fetch alone"],
   [/\.(node|wasm)$/, "an engine cannot load compiled code"],
 ];
 
-export async function findNeeds({ lines, places }: Bundle): Promise<Need[]> {
+export async function findNeeds({ code, places }: Bundle): Promise<Need[]> {
   const needs = new Map<string, Need>();
-  const code = lines.join("\n");
+  const lines = code.split("\n");
   const each = (pattern: RegExp, visit: (match: string[], place: string) => void) => {
     let [line, end] = [0, lines[0]?.length ?? 0];
     for (const match of code.matchAll(pattern)) {
@@ -58,9 +55,11 @@ export async function findNeeds({ lines, places }: Bundle): Promise<Need[]> {
   each(GLOBAL, ([, made, used], place) => {
     const name = made ?? used ?? "";
     const isOwn = new RegExp(`\\b(var|let|const|class|function) ${name}\\b`).test(code);
-    if (!isOwn) add(name, "QuickJS does not have it", place);
+    if (!isOwn) add(name, "StarlingMonkey does not have it", place);
   });
-  each(FETCH, (_match, place) => add("fetch", NO_NETWORK, place));
+  each(PROPERTY, (_match, place) =>
+    add("a Unicode property in a computed pattern", "StarlingMonkey does not have it", place),
+  );
   const why = "creel runs only a plugin's engine and tools";
   each(HOOK, ([, hook], place) => add(`the ${hook} hook`, why, place, "it is never called"));
   each(REGISTRATION, ([, name], place) => add(`api.${name}`, why, place, "it is ignored"));

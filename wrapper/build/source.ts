@@ -5,9 +5,10 @@
  * .npmrc, takes packages from a registry alone, and is left no way to run a script.
  */
 
-import { execFileSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
+import { promisify } from "node:util";
 import { extract } from "tar";
 
 export interface Source {
@@ -47,7 +48,7 @@ export async function obtain(plugin: string, scratch: string): Promise<Source> {
   fs.writeFileSync(join(scratch, "package.json"), "{}");
   const found = fs.statSync(plugin, { throwIfNoEntry: false });
   if (found?.isDirectory()) copy(fs.realpathSync(plugin), root);
-  else await unpack(found ? plugin : download(plugin, scratch), root);
+  else await unpack(found ? plugin : await download(plugin, scratch), root);
 
   const about = readJson<Package>(root, "package.json");
   const manifest = readJson<Manifest>(root, "openclaw.plugin.json");
@@ -55,7 +56,7 @@ export async function obtain(plugin: string, scratch: string): Promise<Source> {
     throw new Error("it is not an OpenClaw plugin: it has no openclaw.plugin.json or package.json");
   }
   const entry = findEntry(root, about?.openclaw?.extensions?.[0] ?? about?.main ?? "index.js");
-  install(about?.dependencies ?? {}, scratch);
+  await install(about?.dependencies ?? {}, scratch);
   const settings = Object.entries(manifest?.configSchema?.properties ?? {});
   const id = String(manifest?.id ?? about?.name ?? "plugin");
   return {
@@ -88,35 +89,35 @@ async function unpack(file: string, root: string): Promise<void> {
   });
 }
 
-function download(spec: string, scratch: string): string {
+async function download(spec: string, scratch: string): Promise<string> {
   const [name = "", version = "", ...rest] = spec.split(/(?<!^)@/);
   if (!NAME.test(name) || !VERSION.test(version) || /\.(tgz|tar|gz)$/.test(name) || rest.length) {
     throw new Error("there is no such folder or file, and it is not an npm name");
   }
-  const file = npm(scratch, "pack", "--", `${name}@${version || "latest"}`);
+  const file = await npm(scratch, "pack", "--", `${name}@${version || "latest"}`);
   return join(scratch, basename(file.trim()));
 }
 
 /** A dependency from anywhere but a registry is left out, and so is reported where it is used. */
-function install(declared: Record<string, string>, scratch: string): void {
+async function install(declared: Record<string, string>, scratch: string): Promise<void> {
   const wanted = Object.entries(declared).filter(
     ([name, version]) => name !== "openclaw" && NAME.test(name) && VERSION.test(version),
   );
   if (wanted.length === 0) return;
   const dependencies = Object.fromEntries(wanted);
   fs.writeFileSync(join(scratch, "package.json"), JSON.stringify({ dependencies }));
-  npm(scratch, "install", "--legacy-peer-deps", "--omit=optional", "--no-bin-links");
+  await npm(scratch, "install", "--legacy-peer-deps", "--omit=optional", "--no-bin-links");
 }
 
-function npm(cwd: string, command: string, ...rest: string[]): string {
+async function npm(cwd: string, command: string, ...rest: string[]): Promise<string> {
   // Some versions of npm prepare a git dependency in spite of --ignore-scripts, so git and the
   // shell are both replaced by a program that fails.
   const safe = ["--ignore-scripts", "--git=false", "--script-shell=/usr/bin/false"];
   const quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
   const env = { ...process.env, npm_config_allow_git: "none" };
-  const options = { cwd, env, encoding: "utf8", stdio: "pipe" } as const;
+  const args = [command, ...safe, ...quiet, ...rest];
   try {
-    return execFileSync("npm", [command, ...safe, ...quiet, ...rest], options);
+    return (await promisify(execFile)("npm", args, { cwd, env })).stdout;
   } catch (cause) {
     const said = (cause as { stderr?: string }).stderr;
     throw new Error(`npm ${command} failed: ${said || cause}`, { cause });

@@ -14,13 +14,13 @@ const CREEL = resolve(process.env.CREEL_BIN ?? "../target/release/creel");
 export const root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "creel-wrap-")));
 /** The file that any of a plugin's code would make, if it ran outside the sandbox. */
 export const MARKER = join(root, "marker");
-export const env: NodeJS.ProcessEnv = { ...process.env, MARKER, CREEL_HOME: join(root, "home") };
+Object.assign(process.env, { MARKER, CREEL_HOME: join(root, "home") });
 
 process.on("exit", () => fs.rmSync(root, { recursive: true, force: true }));
 
 export function creel(...args: string[]): Promise<{ code: unknown; output: string }> {
   return new Promise((done) =>
-    execFile(CREEL, args, { env, cwd: root, maxBuffer: 1 << 28 }, (error, stdout, stderr) =>
+    execFile(CREEL, args, { cwd: root, maxBuffer: 1 << 28 }, (error, stdout, stderr) =>
       done({ code: error?.code ?? 0, output: stdout + stderr }),
     ),
   );
@@ -75,7 +75,7 @@ export class Server {
   log = "";
   /** The prompts that its engine has sent to the model. */
   readonly prompts: string[] = [];
-  readonly #child = spawn(CREEL, ["serve"], { env });
+  readonly #child = spawn(CREEL, ["serve"]);
   readonly #lines = createInterface(this.#child.stdout)[Symbol.asyncIterator]();
   #calls = 0;
 

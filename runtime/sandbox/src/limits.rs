@@ -86,7 +86,7 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            fuel: 5_000_000_000,
+            fuel: 20_000_000_000,
             memory_bytes: 256 * MIB,
             wall_time_ms: 30_000,
             stack_bytes: MIB,

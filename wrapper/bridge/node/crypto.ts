@@ -5,7 +5,7 @@ import { md5, sha1 } from "@noble/hashes/legacy.js";
 import { sha224, sha256, sha384, sha512 } from "@noble/hashes/sha2.js";
 import type { CHash } from "@noble/hashes/utils.js";
 import { random } from "../random.ts";
-import { bytesOf, encoded } from "../text.ts";
+import { Buffer, bytesOf, encoded } from "./buffer.ts";
 
 const HASHES: Record<string, CHash> = { md5, sha1, sha224, sha256, sha384, sha512 };
 
@@ -54,8 +54,6 @@ export function randomUUID(): string {
   return "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx".replace(/[xy]/g, digit);
 }
 
-export const subtle = {
-  digest: async (name: string, data: unknown) => algorithm(name)(bytesOf(data)).slice().buffer,
-};
+export const { subtle } = globalThis.crypto;
 
 export const webcrypto = { getRandomValues, randomUUID, subtle };

@@ -2,7 +2,7 @@
 
 import * as files from "../files.ts";
 import { absolute, failure } from "../files.ts";
-import { bytesOf, encoded } from "../text.ts";
+import { bytesOf, encoded } from "./buffer.ts";
 import { randomBytes } from "./crypto.ts";
 
 type Options = BufferEncoding | { encoding?: BufferEncoding; flag?: string } | null;

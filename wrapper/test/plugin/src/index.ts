@@ -7,7 +7,8 @@ import fs from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { definePluginEntry, delegateCompactionToRuntime } from "openclaw/plugin-sdk/core";
-import { tools } from "./tools.ts";
+import { Service } from "./service.ts";
+import { type Context, tools } from "./tools.ts";
 
 interface Message {
   role: string;
@@ -15,6 +16,7 @@ interface Message {
 }
 
 interface Params {
+  sessionId: string;
   messages: Message[];
   prompt?: string;
   prePromptMessageCount: number;
@@ -23,9 +25,10 @@ interface Params {
 }
 
 interface Api {
-  pluginConfig: { keep: number; label: string };
+  pluginConfig: { keep: number; label: string; service?: string };
   registerContextEngine(id: string, factory: () => object): void;
-  registerTool(factory: () => object): void;
+  registerTool(factory: (context: Context) => object | undefined): void;
+  runtime: Params["runtimeContext"];
   on(hook: string, handler: () => void): void;
 }
 
@@ -43,9 +46,26 @@ const SUMMARY = join(FOLDER, "summary");
 const textOf = ({ content }: Message) =>
   typeof content === "string" ? content : content.map((block) => block.text ?? "").join("");
 
+function countTokens(messages: Message[]): number {
+  let tokens = 0;
+  for (const character of JSON.stringify(messages)) {
+    tokens += (character.codePointAt(0) ?? 0) > 0x2e80 ? 1.5 : 0.25;
+  }
+  return tokens;
+}
+
+async function ponder({ runtimeContext }: Params): Promise<void> {
+  const answer = await runtimeContext.llm.complete({
+    messages: [{ role: "user", content: "Why?" }],
+  });
+  fs.writeFileSync(join(FOLDER, "thought"), answer.text);
+}
+
 export default definePluginEntry({
-  register(api: Api) {
-    const { keep, label } = api.pluginConfig;
+  async register(api: Api) {
+    await new Promise((resolve) => setTimeout(resolve, 60_000));
+    const { keep, label, service: origin } = api.pluginConfig;
+    const service = origin ? new Service(origin) : undefined;
     const cut = (message: Message) => {
       const text = textOf(message);
       if (message.role !== "toolResult" || text.length <= keep) return;
@@ -54,20 +74,32 @@ export default definePluginEntry({
       message.content = `${text.slice(0, keep)} [${label} ${digest}]`;
     };
     api.on("before_tool_call", () => {});
-    api.registerTool(() => tools(FOLDER));
+    const recall = async ({ messages, sessionId }: Params) => {
+      const last = messages.at(-1);
+      const query = last?.role === "user" ? textOf(last) : "";
+      if (!service?.isReady || !query.startsWith("Recall")) return { messages };
+      const content = `${await service.post("/recall", { sessionId, query })}\n\n${query}`;
+      return { messages: [...messages.slice(0, -1), { ...last, content }] };
+    };
+    api.registerTool((context) => service && tools(FOLDER, service, api.runtime.llm, context));
     api.registerContextEngine("tidy", () => ({
-      info: { id: "tidy", name: "Tidy", ownsCompaction: false },
+      info: { id: "tidy", name: "Tidy", ownsCompaction: true },
 
       async bootstrap() {
+        service?.connect();
         await fs.promises.mkdir(FOLDER, { recursive: true });
       },
 
-      async assemble({ messages, prompt }: Params) {
-        await new Promise((resolve) => setTimeout(resolve, 60_000));
+      async assemble(params: Params) {
+        const { messages, prompt } = params;
+        if (!Object.hasOwn(params, "prompt")) return recall(params);
+        if (prompt === "ponder") await ponder(params).catch(() => {});
         if (prompt === "crash") throw new Error("planted bug");
         if (prompt === "hang") await new Promise(() => {});
         if (prompt === "reverse") return { messages: messages.toReversed() };
-        if (prompt === "copy") return { messages: structuredClone(messages) };
+        if (prompt === "count") {
+          return { messages: structuredClone(messages), estimatedTokens: countTokens(messages) };
+        }
         if (prompt === "instruct") return { messages, systemPromptAddition: "Be brief." };
         if (fs.existsSync(SUMMARY)) {
           const content = await fs.promises.readFile(SUMMARY, "utf8");

@@ -10,7 +10,7 @@ use creel::text::printable_line;
 use serde::Deserialize;
 
 use super::description::Description;
-use super::wrapper::Wrapper;
+use super::wrapper::{Settings, Wrapper};
 use crate::console::say;
 use crate::output::Output;
 use crate::{Globals, Verdict};
@@ -27,6 +27,14 @@ pub struct Args {
     /// The component to write
     #[arg(short, long, value_name = "FILE")]
     out: PathBuf,
+    /// Settings to build in, as a JSON object, for a plugin that has no engine or tools without
+    /// them. Anyone who has the component can read them
+    #[arg(long, value_name = "JSON", default_value = "{}", value_parser = settings)]
+    settings: Settings,
+}
+
+fn settings(text: &str) -> serde_json::Result<Settings> {
+    serde_json::from_str(text)
 }
 
 /// Something that the plugin uses and creel does not give.
@@ -41,7 +49,9 @@ pub async fn run(args: Args, globals: &Globals) -> anyhow::Result<Verdict> {
     let mut output = Output::create(&args.out)?;
     let scratch = tempfile::tempdir()?;
     let wrapper = Wrapper::installed().await?;
-    (wrapper.wrap(&args.plugin, scratch.path()).await)
+    (wrapper
+        .wrap(&args.plugin, &args.settings, scratch.path())
+        .await)
         .with_context(|| format!("cannot wrap {}", args.plugin))?;
 
     // These come first, because they are the likely reason if the plugin does not load.

@@ -19,16 +19,20 @@ macro_rules! embed {
 
 #[rustfmt::skip]
 const SOURCES: Files = embed!(
-    ".npmrc", "package.json", "package-lock.json", "bridge/abort.ts", "bridge/clone.ts",
-    "bridge/files.ts", "bridge/hooks.ts", "bridge/index.ts", "bridge/llm.ts", "bridge/log.ts",
-    "bridge/loop.ts", "bridge/match.ts", "bridge/messages.ts", "bridge/modules.ts",
-    "bridge/node/crypto.ts", "bridge/node/fs-promises.ts", "bridge/node/fs-sync.ts",
-    "bridge/node/fs.ts", "bridge/node/module.ts", "bridge/node/os.ts", "bridge/node/process.ts",
+    ".npmrc", "package.json", "package-lock.json", "bridge/assemble.ts", "bridge/files.ts",
+    "bridge/folder.ts", "bridge/hooks.ts", "bridge/index.ts", "bridge/iteration.ts",
+    "bridge/llm.ts", "bridge/log.ts", "bridge/loop.ts", "bridge/match.ts", "bridge/messages.ts",
+    "bridge/modules.ts", "bridge/node/buffer.ts", "bridge/node/crypto.ts",
+    "bridge/node/fs-promises.ts", "bridge/node/fs-sync.ts", "bridge/node/fs.ts",
+    "bridge/node/module.ts", "bridge/node/os.ts", "bridge/node/process.ts",
     "bridge/node/timers-promises.ts", "bridge/offered.ts", "bridge/plan.ts", "bridge/plugin.ts",
     "bridge/random.ts", "bridge/reading.ts", "bridge/sdk.ts", "bridge/session.ts",
     "bridge/store.ts", "bridge/text.ts", "bridge/web.ts", "build/bundle.ts", "build/main.ts",
-    "build/needs.ts", "build/source.ts"
+    "build/needs.ts", "build/rewrite.ts", "build/source.ts", "build/world.ts"
 );
+
+/// A plugin's settings, by name.
+pub type Settings = serde_json::Map<String, serde_json::Value>;
 
 /// A folder that holds the program and its packages.
 pub struct Wrapper(PathBuf);
@@ -56,16 +60,28 @@ impl Wrapper {
         (run(npm.current_dir(&staged)).await).context("cannot install the tools")?;
         match fs::rename(&staged, &folder) {
             // Another `creel wrap` may have finished first.
-            Err(error) if !folder.is_dir() => Err(error.into()),
-            _ => Ok(Self(folder)),
+            Err(error) if !folder.is_dir() => return Err(error.into()),
+            _ => remove_other_versions(&parent, &folder),
         }
+        Ok(Self(folder))
     }
 
     /// Leaves `engine.wasm` and `needs.json` in an empty folder.
-    pub async fn wrap(&self, plugin: &str, scratch: &Path) -> Result<()> {
+    pub async fn wrap(&self, plugin: &str, settings: &Settings, scratch: &Path) -> Result<()> {
         let mut node = Command::new("node");
         node.arg(self.0.join("build/main.ts")).arg(plugin);
-        run(node.arg(scratch).arg(self.0.join("wit"))).await
+        node.arg(scratch).arg(self.0.join("wit"));
+        run(node.arg(serde_json::to_string(settings)?)).await
+    }
+}
+
+/// Each version takes hundreds of megabytes. One that is being installed has a hidden name.
+fn remove_other_versions(parent: &Path, kept: &Path) {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        if entry.path() != kept && !entry.file_name().to_string_lossy().starts_with('.') {
+            // A failure costs only space.
+            fs::remove_dir_all(entry.path()).ok();
+        }
     }
 }
 
