@@ -24,10 +24,16 @@ const { Sidecars } = await import("../src/sidecars.ts");
 
 const api = {
   rootDir: home.path("plugin"),
+  config: {},
   logger: { warn: console.error },
   runtime: { state: { resolveStateDir: () => home.path("state") } },
 };
-const llm = { complete: async () => ({ text: words(150), stopReason: "stop" }) };
+/** creel refuses a summary that is not about its source, so this one quotes the source. */
+async function complete({ messages: [{ content }] }) {
+  const source = content.split(" ");
+  const start = Math.floor(source.length / 2);
+  return { text: source.slice(start, start + 150).join(" "), stopReason: "stop" };
+}
 
 let seed = 1;
 let clock = Date.UTC(2026, 0, 1);
@@ -93,13 +99,14 @@ async function measure(size) {
   async function assemble({ mustPlan = true } = {}) {
     const started = performance.now();
     const engine = await createEngine(api, {});
-    await engine.bootstrap({ ...target, runtimeContext: { llm } });
+    await engine.bootstrap({ ...target, runtimeContext: { llm: { complete } } });
     const context = await engine.assemble({
       ...target,
       messages: tail,
       tokenBudget: WINDOW - RESERVE,
       prompt: "Go on.",
       runtimeContext: undefined,
+      availableTools: new Set(["creel_recall", "read"]),
       runtimeSettings: { model: {}, limits: { maxOutputTokens: RESERVE } },
     });
     const ms = performance.now() - started;
