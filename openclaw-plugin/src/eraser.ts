@@ -28,6 +28,8 @@ export class Eraser {
   readonly #stores: Stores;
   /** The copies that are still to be compared or erased, each with the time of its last change. */
   readonly #unchecked = new Map<string, number>();
+  /** An older copy may be of a chat that was deleted while the plugin was off, however briefly. */
+  readonly #startedMs = Date.now();
   #listing: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
   #retryMs = FIRST_RETRY_MS;
@@ -77,7 +79,7 @@ export class Eraser {
       throw error;
     });
     for (const { name, updatedMs } of stored) {
-      const isSpawning = updatedMs > Math.max(performance.timeOrigin, Date.now() - SPAWN_MS);
+      const isSpawning = updatedMs > Math.max(this.#startedMs, Date.now() - SPAWN_MS);
       if (!isSpawning && !this.#unchecked.has(name)) this.#unchecked.set(name, updatedMs);
     }
   }
