@@ -36,6 +36,8 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
   const hiddenRuns = new Set<string>();
   let agentId: string | undefined;
   let planned = false;
+  /** The chat that this run reviews. A retry cannot tell, as its last turn is the review's own. */
+  let reviewed: Partial<Target> | undefined;
   /** How much of the budget a request without a plan may take. It shrinks with each overflow. */
   let tailShare = 1;
 
@@ -71,10 +73,11 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
     const provider = params.runtimeSettings?.model.provider ?? undefined;
     cache.provider = provider;
     warnIfToolIsHidden(params);
-    // A review gets what its chat would get next, so the provider's cache holds most of it.
+    // A review gets what its chat would get next. OpenClaw would send it the whole transcript.
     const [own, isReview] = [locate(params), isSkillReview(sessionKey)];
-    const chat = isReview ? sidecars.turns.chatOf(sessionKey, messages) : own;
+    const chat = isReview ? (reviewed ??= sidecars.turns.chatOf(sessionKey, messages)) : own;
     if (!chat) return tail(params);
+    if (isIgnored(config, chat.sessionKey)) return { messages, estimatedTokens: 0 };
     const context = await callSession(sidecars, chat, "openclaw.assemble", {
       history: pack(messages),
       budget: whole(params.tokenBudget),
@@ -202,10 +205,8 @@ export async function createEngine(api: Api, config: HostConfig): Promise<Engine
       return context === "copying" ? tail(params) : (context ?? untouched);
     },
     async commitTurn(params) {
-      if (!isIgnored(config, params.sessionKey)) {
-        sidecars.turns.remember(locate(params), params.messages);
-        await afterTurn(params);
-      }
+      sidecars.turns.remember(locate(params), params.messages);
+      if (!isIgnored(config, params.sessionKey)) await afterTurn(params);
       return { status: "committed" };
     },
     async prepareSubagentSpawn({ parentSessionKey, childSessionKey, contextMode }) {

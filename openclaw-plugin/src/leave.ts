@@ -15,6 +15,12 @@ const IMPORTED = "lcm:";
 /** Appending needs only the end of a transcript. */
 const LOADED = { maxBytes: 8 << 20, maxEvents: 1000 };
 
+interface Copy {
+  /** creel's name for it, and OpenClaw's. */
+  session: string;
+  key: string;
+}
+
 export async function leave(
   api: Api,
   config: HostConfig,
@@ -22,7 +28,7 @@ export async function leave(
 ): Promise<void> {
   const sidecars = Sidecars.shared(api, config);
   try {
-    const keys = (await copies(sidecars)).map(({ key }) => key);
+    const keys = (await copies(sidecars, config)).map(({ key }) => key);
     const failures: string[] = [];
     for (const key of new Set(keys.filter((it) => !isIgnored(config, it)))) {
       await handOver(sidecars, config, key).catch((error) => failures.push(`${key}: ${error}`));
@@ -38,18 +44,22 @@ export async function leave(
       },
     });
     say("creel is no longer OpenClaw's context engine.");
-    await offerToErase(sidecars, erase);
+    await offerToErase(sidecars, await copies(sidecars, config), erase);
     say("To remove the plugin, run: openclaw plugins uninstall creel");
   } finally {
     Sidecars.stop();
   }
 }
 
-/** This profile's sessions, and those from lossless-claw whose chats have had no turn since. */
-async function copies({ stored }: Sidecars): Promise<{ session: string; key: string }[]> {
+/** This profile's sessions, and its imports from lossless-claw whose chats have had no turn since. */
+async function copies({ stored }: Sidecars, config: HostConfig): Promise<Copy[]> {
   const { sessions } = await stored.call("sessions", {});
-  return sessions.flatMap(({ name: session }) => {
-    const key = session.startsWith(IMPORTED) ? session.slice(IMPORTED.length) : stored.key(session);
+  return sessions.flatMap(({ name: session, importedFor }) => {
+    const imported = session.startsWith(IMPORTED) && session.slice(IMPORTED.length);
+    // A plain `creel import` names no profile, so there the chat's key has to tell.
+    if (imported && !importedFor)
+      return findChat(config, imported) ? [{ session, key: imported }] : [];
+    const key = stored.key(imported ? imported + importedFor : session);
     return key === undefined ? [] : [{ session, key }];
   });
 }
@@ -63,11 +73,13 @@ async function handOver(sidecars: Sidecars, config: HostConfig, key: string): Pr
   say(`${key}: has its summary`);
 }
 
-async function offerToErase(sidecars: Sidecars, erase = false): Promise<void> {
-  const found = await copies(sidecars);
+async function offerToErase(sidecars: Sidecars, found: Copy[], erase = false): Promise<void> {
   if (found.length === 0) return;
   const what = `creel's copies of the chats (${found.length})`;
-  if (!erase && !(await confirm(`Erase ${what}? OpenClaw keeps its own.`))) {
+  const question =
+    "OpenClaw keeps its transcripts, but older history, such as lossless-claw's, may be only in " +
+    `creel. \`openclaw creel backup FILE\` saves it.\nErase ${what}?`;
+  if (!erase && !(await confirm(question))) {
     say(`Kept ${what}. To erase them, run this before you uninstall: openclaw creel leave --erase`);
     return;
   }

@@ -16,6 +16,8 @@ export interface RpcError {
 export interface StoredSession {
   name: string;
   updatedMs: number;
+  /** For an import that waits for its chat, the suffix of the profile that made it. */
+  importedFor?: string;
 }
 
 export interface EngineInfo {

@@ -1,5 +1,5 @@
 // What the sidecar may know of OpenClaw's configuration and environment: named fields only,
-// because both hold the user's keys.
+// because both hold the user's keys. It gets only those keys that `httpKeys` gives to an engine.
 
 import { createHash } from "node:crypto";
 
@@ -10,6 +10,8 @@ const ENVIRONMENT = ["HOME", "TMPDIR", "XDG_DATA_HOME", "CREEL_HOME", "CREEL_CAC
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 type Timed = { timeoutSeconds?: number };
+type Key = string | { source?: string; provider?: string; id?: string };
+type Engines = Record<string, { httpKeys?: Record<string, { apiKey?: Key }> }>;
 
 /** The part of the configuration that creel reads, in OpenClaw's own shape. */
 export function forwardedConfig(config: HostConfig): unknown {
@@ -31,12 +33,35 @@ export function forwardedConfig(config: HostConfig): unknown {
   return {
     agents: { defaults: { compaction, models } },
     plugins: { slots: { contextEngine: "creel" }, entries: { creel: { config: entry?.config } } },
+    secrets: { providers: keySources(config).providers },
   };
 }
 
-/** The variables that say where creel keeps its data. */
-export function forwardedEnvironment(): Record<string, string> {
-  const named = ENVIRONMENT.map((name) => [name, process.env[name]]);
+/** The variables and the secret providers that the entries of `httpKeys` refer to. */
+function keySources(config: HostConfig): {
+  variables: string[];
+  providers: Record<string, unknown>;
+} {
+  const engines = (config.plugins?.entries?.creel?.config?.engines ?? {}) as Engines;
+  const [variables, providers] = [[] as string[], {} as Record<string, unknown>];
+  for (const entry of Object.values(engines).flatMap((it) => Object.values(it.httpKeys ?? {}))) {
+    // OpenClaw has already put in the value of a `${NAME}`.
+    const key = entry?.apiKey ?? {};
+    if (typeof key === "string") variables.push(key.replace(/^\$/, ""));
+    else if (key.source === "env") variables.push(key.id ?? "");
+    else if (key.source) {
+      const name = key.provider ?? "default";
+      const provider = (providers[name] = config.secrets?.providers?.[name]);
+      variables.push(...((provider as { passEnv?: string[] } | undefined)?.passEnv ?? []));
+    }
+  }
+  return { variables, providers };
+}
+
+/** The variables that say where creel keeps its data, and those that hold an engine's keys. */
+export function forwardedEnvironment(config: HostConfig): Record<string, string> {
+  const names = [...ENVIRONMENT, ...keySources(config).variables];
+  const named = names.map((name) => [name, process.env[name]]);
   return Object.fromEntries(named.filter(([, value]) => value !== undefined));
 }
 

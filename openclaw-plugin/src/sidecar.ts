@@ -148,7 +148,7 @@ export class Sidecar {
     const { api, config, service } = this.#options;
     return new Connection({
       binary: findBinary(api.rootDir),
-      env: forwardedEnvironment(),
+      env: forwardedEnvironment(config),
       deadlineMs: deadlineMs(config),
       log: (line) => this.warn(line.trim()),
       complete: async (request, signal, caller) => {

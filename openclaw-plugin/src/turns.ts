@@ -21,10 +21,10 @@ export class RecentTurns {
     }
   }
 
-  /** The chat, of the review's own agent, that had the newest known turn of this history. */
+  /** The chat, of the review's own agent, that had the last turn of this history. */
   chatOf(reviewKey: string, history: Message[]): Partial<Target> | undefined {
-    const known = turnsOf(reviewKey, history).findLast((turn) => this.#chats.has(turn));
-    return this.#chats.get(known ?? "") ?? undefined;
+    // An earlier turn could be one that a fork inherited, and would name its parent.
+    return this.#chats.get(turnsOf(reviewKey, history).at(-1) ?? "") ?? undefined;
   }
 }
 

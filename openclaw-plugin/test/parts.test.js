@@ -7,7 +7,13 @@ import { test } from "node:test";
 import { findBinary } from "../src/binary.ts";
 import { Connection } from "../src/connection.ts";
 import { Eraser } from "../src/eraser.ts";
-import { deadlineMs, forwardedConfig, hasHistoryLimit, isIgnored } from "../src/settings.ts";
+import {
+  deadlineMs,
+  forwardedConfig,
+  forwardedEnvironment,
+  hasHistoryLimit,
+  isIgnored,
+} from "../src/settings.ts";
 import { newestTurns } from "../src/tail.ts";
 import { RecentTurns } from "../src/turns.ts";
 import { enterHome } from "./support/home.js";
@@ -127,10 +133,28 @@ test("only named settings are forwarded", () => {
     agents: { defaults: { compaction, models, workspace: "secret" } },
     plugins: { entries: { other: { config: "secret" }, creel: { config: { engine: "tidy" } } } },
   };
-  assert.doesNotMatch(JSON.stringify(forwardedConfig(config)), /secret/);
+  assert.doesNotMatch(JSON.stringify(forwardedConfig(config)), /"secret"/);
   assert.equal(forwardedConfig(config).agents.defaults.compaction.model, undefined);
   config.plugins.entries.creel.llm = { allowModelOverride: true };
   assert.equal(forwardedConfig(config).agents.defaults.compaction.model, "small");
+});
+
+test("the sidecar gets what an engine's httpKeys refer to, and no other secret", () => {
+  Object.assign(process.env, { FIRST: "1", SECOND: "2", THIRD: "3", OTHER: "4" });
+  const references = [
+    "$FIRST",
+    { source: "env", id: "SECOND" },
+    { source: "exec", provider: "vault" },
+  ];
+  const httpKeys = Object.fromEntries(references.map((apiKey, at) => [`origin ${at}`, { apiKey }]));
+  const vault = { source: "exec", command: "/bin/vault", passEnv: ["THIRD"] };
+  const config = {
+    secrets: { providers: { vault, other: { source: "file", path: "/other" } } },
+    plugins: { entries: { creel: { config: { engines: { memory: { httpKeys } } } } } },
+  };
+  assert.deepEqual(forwardedConfig(config).secrets, { providers: { vault } });
+  const { FIRST, SECOND, THIRD, OTHER } = forwardedEnvironment(config);
+  assert.deepEqual([FIRST, SECOND, THIRD, OTHER], ["1", "2", "3", undefined]);
 });
 
 test("a history limit counts for its own channel and kind of chat", () => {
@@ -192,7 +216,8 @@ test("a review is matched to one chat of its own agent, or to none", () => {
   }));
   turns.remember(parent, turn(10));
   turns.remember(fork, turn(20));
-  assert.equal(turns.chatOf("agent:main:review", [...turn(10), ...turn(30)]), parent);
+  assert.equal(turns.chatOf("agent:main:review", [...turn(5), ...turn(10)]), parent);
+  assert.equal(turns.chatOf("agent:main:review", [...turn(10), ...turn(30)]), undefined);
   assert.equal(turns.chatOf("agent:main:review", [...turn(10), ...turn(20)]), fork);
   assert.equal(turns.chatOf("agent:other:review", turn(10)), undefined);
   turns.remember(twin, turn(10));

@@ -19,7 +19,7 @@ pub struct Host {
     pub rereads: usize,
     /// Whether the last read could have been left for the background.
     pub was_deferrable: bool,
-    home: Home,
+    pub home: Home,
 }
 
 impl Host {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::host::Host;
 use crate::support::messages::{assistant, conversation, user};
+use crate::upkeep::lcm::{FILE, Lcm};
 
 /// The messages that a reader of the whole transcript finds since its last reset.
 fn active(entries: &[Value]) -> Vec<Value> {
@@ -125,4 +126,26 @@ fn only_the_first_read_of_a_chat_may_be_left_for_the_background() {
     host.write(json!({"type": "custom", "appendMode": "side"}));
     host.call("openclaw.afterTurn", json!({}));
     assert_eq!((host.rereads, host.was_deferrable), (2, false));
+}
+
+#[test]
+fn a_daily_reset_that_follows_an_import_keeps_the_conversation_before_it() {
+    let mut host = Host::new();
+    let old = host.talk([user("Under lossless-claw")]);
+    host.talk([user("Under creel")]);
+    host.call("openclaw.afterTurn", json!({}));
+    let mut unrelated = old[0].clone();
+    unrelated["content"][0]["text"] = "Long ago".into();
+    Lcm::StandIn.chat(&host.home, "chat", &[unrelated], None);
+    let import = ["import", FILE, "--profile", "0a1b2c3d"];
+    host.home.run(&import).exits(0);
+    let sessions = host.home.run(&["sessions", "--json"]).exits(0).json();
+    assert_eq!(sessions[1]["importedFor"], "@0a1b2c3d");
+
+    host.entries = vec![json!({"type": "session", "id": "tomorrow"})];
+    host.leaf = Value::Null;
+    host.talk([user("Good morning")]);
+    host.call("openclaw.afterTurn", json!({}));
+    let exported = host.home.run(&["export", "chat"]).exits(0).stdout;
+    assert!(exported.contains("Under creel") && exported.contains("Good morning"));
 }

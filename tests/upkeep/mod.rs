@@ -1,7 +1,7 @@
 //! Living with a store: coming from lossless-claw, backups, pruning, names and settings.
 
 mod backups;
-mod lcm;
+pub mod lcm;
 mod names;
 mod overrides;
 mod pruning;

@@ -10,6 +10,12 @@ import { lasting } from "./long-history.js";
 const BODIES = `SELECT body FROM bodies JOIN logs ON logs.id = row >> 32
                 JOIN sessions ON sessions.id = logs.session WHERE name LIKE ?`;
 
+/** After the engine has planned, OpenClaw adds a line that names the session to the first message. */
+const withoutRuntime = (message) => ({
+  ...message,
+  text: message.text.replace(/\nRuntime: .*/, ""),
+});
+
 export function deletion(world) {
   const { gateway, model } = world;
   const openStore = () => new DatabaseSync(gateway.home.path("creel/creel.db"), { readOnly: true });
@@ -55,8 +61,8 @@ export function deletion(world) {
     await gateway.reconfigure((config) => config.tools.allow.pop());
     assert.doesNotMatch(storedInReview, /internal-session-effects/);
     assert.match(notes(review).join(), /Summary \d+\./);
-    const prefix = lasting(chat.last);
-    assert.deepEqual(review.messages.slice(0, prefix.length), prefix);
+    const prefix = lasting(chat.last).map(withoutRuntime);
+    assert.deepEqual(review.messages.slice(0, prefix.length).map(withoutRuntime), prefix);
 
     const traces = tracesOf(chat, "pawpaw", "loquat", `${chat.key}@`);
     await gateway.call("sessions.delete", { key: chat.key });

@@ -7,12 +7,13 @@ import { DatabaseSync } from "node:sqlite";
 const TABLES = `PRAGMA journal_mode = WAL;
   CREATE TABLE IF NOT EXISTS conversations
     (conversation_id INTEGER PRIMARY KEY, session_id, session_key UNIQUE, active);
-  CREATE TABLE IF NOT EXISTS messages (message_id INTEGER PRIMARY KEY, conversation_id, seq,
+  CREATE TABLE IF NOT EXISTS messages (message_id INTEGER PRIMARY KEY, conversation_id, seq INTEGER,
     role, content, transcript_entry_id, created_at);
   CREATE TABLE IF NOT EXISTS message_parts (message_id, ordinal, text_content, metadata);
   CREATE TABLE IF NOT EXISTS summaries (summary_id, content);
   CREATE TABLE IF NOT EXISTS summary_parents (summary_id);
-  CREATE TABLE IF NOT EXISTS context_items (conversation_id, ordinal, message_id, summary_id)`;
+  CREATE TABLE IF NOT EXISTS context_items 
+    (conversation_id, ordinal INTEGER, message_id, summary_id)`;
 
 function createEngine(api) {
   const db = new DatabaseSync(join(api.runtime.state.resolveStateDir(), "lcm.db"));

@@ -31,6 +31,9 @@ pub struct SessionSummary {
     pub engine: Option<String>,
     /// When it last changed, in milliseconds since 1970.
     pub updated_ms: i64,
+    /// For an import that waits for its chat in one OpenClaw profile, that profile's suffix.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub imported_for: Option<String>,
 }
 
 impl Store {
@@ -42,17 +45,19 @@ impl Store {
 
     /// All sessions, or the one with this name.
     pub fn sessions(&self, name: Option<&str>) -> Result<Vec<SessionSummary>> {
-        let sql = "SELECT s.name, p.name, length, memos.value ->> '$', s.updated_ms
+        let sql = "SELECT s.name, p.name, length, memos.value ->> '$', s.updated_ms,
+                       (SELECT value ->> '$' FROM memos WHERE session = s.id AND name = 'profile')
                    FROM sessions s JOIN logs ON logs.id = s.log
                    LEFT JOIN sessions p ON p.id = s.parent
                    LEFT JOIN memos ON memos.session = s.id AND memos.name = 'engine'
                    WHERE ?1 IS NULL OR s.name = ?1 ORDER BY s.name";
-        let summary = |(name, parent, messages, engine, updated_ms)| SessionSummary {
+        let summary = |(name, parent, messages, engine, updated_ms, imported_for)| SessionSummary {
             name,
             parent,
             messages,
             engine,
             updated_ms,
+            imported_for,
         };
         let rows = self.read(|db| all(db, sql, [name]))?;
         Ok(rows.into_iter().map(summary).collect())
