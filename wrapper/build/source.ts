@@ -57,7 +57,8 @@ export async function obtain(plugin: string, scratch: string): Promise<Source> {
   }
   const entry = findEntry(root, about?.openclaw?.extensions?.[0] ?? about?.main ?? "index.js");
   await install(about?.dependencies ?? {}, scratch);
-  const settings = Object.entries(manifest?.configSchema?.properties ?? {});
+  const schemas = Object.entries(manifest?.configSchema?.properties ?? {});
+  const settings = schemas.filter(([, schema]) => schema.default !== undefined);
   const id = String(manifest?.id ?? about?.name ?? "plugin");
   return {
     root,

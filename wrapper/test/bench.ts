@@ -6,6 +6,7 @@
  * For the second figure PLUGIN runs in this process, with no sandbox: name only one that you trust.
  */
 
+import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
 import { join, resolve } from "node:path";
@@ -37,12 +38,13 @@ async function served(name: string) {
   const engines = { [name]: { powers: { http } } };
   const config = { plugins: { entries: { creel: { config: { engines } } } } };
   await server.call("initialize", { engine: name, config });
+  const session = randomUUID();
   let sent = 0;
   const times = await measure(async (length) => {
-    await server.call("append", { session: "bench", messages: messages.slice(sent, length) });
+    await server.call("append", { session, messages: messages.slice(sent, length) });
     sent = length;
     const start = performance.now();
-    const { findings } = await server.call("assemble", { ...TURN, session: "bench", layout: true });
+    const { findings } = await server.call("assemble", { ...TURN, session, layout: true });
     if (JSON.stringify(findings).includes("failed-call")) throw new Error(JSON.stringify(findings));
     return performance.now() - start;
   });
