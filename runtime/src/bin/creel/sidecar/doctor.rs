@@ -4,6 +4,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use creel::text::printable_line;
 use creel::{Config, Engine, Format, Message, Runtime};
+use creel_embedders::views::figures::counted;
 
 use super::check::Check;
 use super::openclaw;
@@ -73,7 +74,8 @@ async fn examine(globals: &Globals, checks: &mut Vec<Check>) -> Result<()> {
     let stored = builder.clone().build().await?.sessions()?.len();
     let home = creel::home()?;
     checks.push(Check::Fine(format!(
-        "store: {stored} sessions in {}",
+        "store: {} in {}",
+        counted(stored, "session"),
         home.display()
     )));
 
