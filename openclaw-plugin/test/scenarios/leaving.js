@@ -19,7 +19,8 @@ export async function leave({ gateway }, chat, word) {
   const erased = await gateway.openclaw("creel", "leave", "--erase");
   assert.match(erased, /Erased/);
   assert.ok(!erased.includes("has its summary"), erased);
-  assert.equal(await gateway.creel("sessions", "--json"), "[]\n");
+  // A session that the user stored under a name of their own is not the plugin's to erase.
+  assert.doesNotMatch(await gateway.creel("sessions"), /agent:/);
   assert.ok(!gateway.creelHolds(word, chat.key));
 
   await gateway.openclaw("plugins", "uninstall", "creel", "--force");

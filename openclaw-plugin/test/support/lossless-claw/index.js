@@ -67,7 +67,10 @@ function createEngine(api) {
       const [summary] = query("SELECT content FROM summaries WHERE summary_id = ?", id);
       if (!summary) return { messages, estimatedTokens: 0 };
       const note = { role: "user", content: `<summary>${summary.content}</summary>` };
-      return { messages: [note, ...messages.slice(1 - context(id).length)], estimatedTokens: 0 };
+      // A message's ordinal is its timestamp.
+      const { ordinal } = context(id).find((item) => item.message_id);
+      const kept = messages.filter(({ timestamp }) => timestamp >= ordinal);
+      return { messages: [note, ...kept], estimatedTokens: 0 };
     },
   };
 }
