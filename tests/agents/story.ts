@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 
 import type { Client } from "./clients/client.ts";
 import { CREEL, type Home } from "./proxy.ts";
-import { summary, type Call, type Reply } from "./upstream/api.ts";
+import type { Call, Reply } from "./upstream/api.ts";
 import type { Request } from "./upstream/server.ts";
 
 export const BUDGET = 40_000;
@@ -20,6 +20,17 @@ function report(number: number): string {
   return (number === 0 ? lines.with(125, FACT) : lines).join("\n");
 }
 
+/**
+ * The first words of the source, each once, since creel takes only a summary that is about it.
+ * The fact is left out, so that only recall can bring it back.
+ */
+function summary({ history }: Request): Reply {
+  const prompt = history.map(({ text }) => text).join(" ");
+  const source = prompt.match(/<conversation>\n(.*)<\/conversation>/s)?.[1] ?? prompt;
+  const words = new Set(source.replaceAll(SECRET, "").match(/\b[a-z]{2,12}\b/g));
+  return { text: [...words].slice(0, 60).join(" ") };
+}
+
 const resultOf = ({ history }: Request, id: string): string | undefined =>
   history.find((part) => part.kind === "result" && part.id === id)?.text;
 
@@ -30,8 +41,7 @@ export class Story {
   readonly #requests: Request[] = [];
 
   readonly script = (request: Request): Reply => {
-    // A summary leaves the fact out, so that only recall can bring it back.
-    if (request.tools.length === 0) return summary(request.history, 60, SECRET);
+    if (request.tools.length === 0) return summary(request);
     this.#requests.push(request);
     return this.#steps.shift()?.(request) ?? { text: "This request was not in the script." };
   };

@@ -60,9 +60,9 @@ export const named = (event: Json): string =>
   `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
 
 /** About so many words from all over a request, since creel takes only a summary of its source. */
-export function summary(history: Part[], length: number, without = ""): Reply {
+export function summary(history: Part[], length: number): Reply {
   const source = history.map(({ text }) => text).join(" ");
-  const words = source.replaceAll(without, "").match(/\b[a-z]{2,12}\b/g) ?? [];
+  const words = source.match(/\b[a-z]{2,12}\b/g) ?? [];
   const gap = Math.ceil(words.length / length);
   return { text: words.filter((_, at) => at % gap === 0).join(" ") };
 }
