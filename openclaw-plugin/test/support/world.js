@@ -23,7 +23,7 @@ await gateway.create(model.url);
 
 /** Changes the settings under the running gateway, as a user would. */
 async function useEngine(engine, options, reports = `Engine: ${engine} `) {
-  gateway.configure((config) => {
+  await gateway.reconfigure((config) => {
     config.plugins.entries.creel.config = { engine, ...options };
   });
   const probe = new Chat(world, "probe");
