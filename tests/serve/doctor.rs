@@ -92,7 +92,7 @@ fn the_plugin_is_found_where_npm_puts_it_and_missed_when_it_is_nowhere() {
     let settings = with_engine("lossless");
     let from_npm = "npm/projects/openclaw-creel-1a2b/node_modules/openclaw-creel";
     assert!(doctor_with(&[from_npm], &settings, 0).contains("plugin: "));
-    assert!(doctor_with(&[], &settings, 1).contains("plugins install openclaw-creel"));
+    assert!(doctor_with(&[], &settings, 1).contains("`openclaw plugins install`"));
 }
 
 #[test]

@@ -161,7 +161,8 @@ impl Settings {
                 "the plugin is not installed: make sure that plugins.load.paths has it".into(),
             ),
             None => Check::Problem(
-                "the plugin is not installed: run `openclaw plugins install openclaw-creel`".into(),
+                "the plugin is not installed: give its package to `openclaw plugins install`"
+                    .into(),
             ),
         }
     }
