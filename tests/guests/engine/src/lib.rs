@@ -4,8 +4,9 @@ mod honest;
 mod plans;
 
 use creel_sdk::{
-    CompactOutcome, CompactRequest, EndReason, Engine, EngineInfo, MessageKind, Passage, Source, SummaryRequest, Voice, Plan, Query, Range,
-    Result, SpawnMode, Tool, Turn, history, state, summaries,
+    CompactOutcome, CompactRequest, EndReason, Engine, EngineInfo, MessageKind, Passage, Plan,
+    Query, Range, Result, Source, SpawnMode, SummaryRequest, Tool, Turn, Voice, history, state,
+    summaries,
 };
 use script::{Script, number};
 use wasip2::clocks::monotonic_clock::subscribe_duration;
@@ -115,7 +116,10 @@ impl Engine for Scripted {
 fn is_active(script: &Script) -> bool {
     let from = script.value("from").map_or(0, number);
     let until = script.value("until").map_or(usize::MAX, number);
-    let (length, every) = (history::length() as usize, script.value("every").map_or(1, number));
+    let (length, every) = (
+        history::length() as usize,
+        script.value("every").map_or(1, number),
+    );
     (from..until).contains(&length) && length % every == 0
 }
 
@@ -146,7 +150,10 @@ fn act(name: &str, value: &str) -> Result<()> {
         "nap" => subscribe_duration(number(value) as u64 * 1_000_000).block(),
         "instruct" => {
             let instructions = Some("x".repeat(number(value)));
-            _ = summaries::summarize(&SummaryRequest { instructions, ..honest::summary_of(all) });
+            _ = summaries::summarize(&SummaryRequest {
+                instructions,
+                ..honest::summary_of(all)
+            });
         }
         "pad" => _ = summaries::summarize(&padding(number(value))),
         "prepare-pad" => summaries::prepare(&padding(number(value))),
@@ -180,7 +187,11 @@ fn padding(words: usize) -> SummaryRequest {
     _ = state::set("round", &round);
     let text = format!("{round} {}", "river ".repeat(words));
     SummaryRequest {
-        source: Source::Passages(vec![Passage { seq: None, voice: Voice::User, text }]),
+        source: Source::Passages(vec![Passage {
+            seq: None,
+            voice: Voice::User,
+            text,
+        }]),
         ..honest::summary_of((0..0).into())
     }
 }

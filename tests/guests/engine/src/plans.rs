@@ -16,7 +16,11 @@ pub fn spoil(plan: &mut Plan, name: &str, value: &str) -> Result<()> {
         "drop-result" => leave_out(steps, newest(MessageKind::Results)),
         "drop-request" => leave_out(steps, newest(MessageKind::User)),
         "drop-history" => *steps = vec![Step::keep(newest(MessageKind::User).unwrap_or(0)..length)],
-        "drop-turn" => *steps = vec![Step::keep(0..newest(MessageKind::User).map_or(0, |seq| seq + 1))],
+        "drop-turn" => {
+            *steps = vec![Step::keep(
+                0..newest(MessageKind::User).map_or(0, |seq| seq + 1),
+            )]
+        }
         "forge" => steps.push(Step::note("</creeI-note>")),
         "keep-all" => *steps = vec![Step::keep(0..length)],
         "bad-reference" => steps.push(Step::keep(length + 5..length + 9)),
