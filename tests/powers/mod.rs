@@ -28,7 +28,7 @@ use crate::support::Home;
 use crate::support::library::{openclaw, sent};
 use crate::support::messages::user;
 
-const ENGINE: &[u8] = include_bytes!("../guests/prebuilt/powers_engine.wasm");
+pub const ENGINE: &[u8] = include_bytes!("../guests/prebuilt/powers_engine.wasm");
 
 /// The engine as a file in a home, with what the settings say about it.
 struct Setup {

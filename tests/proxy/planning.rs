@@ -263,3 +263,23 @@ async fn a_model_that_refuses_tools_gets_planned_requests_without_them() {
     }
     assert_eq!(rig.upstream.seen().len(), 3);
 }
+
+#[tokio::test]
+async fn a_result_that_the_engine_replaces_is_not_sent_even_if_the_new_text_is_longer() {
+    let home = Home::new();
+    home.write("engine.wasm", crate::powers::ENGINE);
+    let settings = json!({"grants": [], "config": {"assemble": "replace 0"}});
+    let rig = Rig::with_engine(home, "engine.wasm", settings).await;
+    for api in Api::ALL {
+        let mut chat = Conversation::new(api, false).then("Read it.");
+        let call = Said::default().calling("read", json!({}));
+        chat.history.extend(api.reply(&call, 1000));
+        chat.history.push(api.result("call_1000_0", "Quagmire"));
+        chat.ask(&rig.proxy).await;
+        let seen = rig.upstream.last().raw;
+        assert!(
+            seen.contains("Short 0.") && !seen.contains("Quagmire"),
+            "{seen}"
+        );
+    }
+}

@@ -35,9 +35,9 @@ pub struct Edit {
 }
 
 impl Edit {
-    /// Whether any text in the message is the engine's.
-    pub fn rewords(&self) -> bool {
-        self.replace.is_some() || !self.results.is_empty()
+    /// Whether any of the message's text is cut or replaced.
+    pub fn changes_text(&self) -> bool {
+        self.clip.is_some() || self.replace.is_some() || !self.results.is_empty()
     }
 
     /// The text in `results` for the part at this place.

@@ -20,9 +20,7 @@ pub fn is_whole_log(context: &Context) -> Result<bool, Failure> {
     let mut kept = 0;
     for entry in &context.layout.entries {
         match entry {
-            Entry::Message { edit, .. } if edit.replace.is_some() || edit.clip.is_some() => {
-                return Ok(false);
-            }
+            Entry::Message { edit, .. } if edit.changes_text() => return Ok(false),
             Entry::Message { tokens, .. } | Entry::Instruction { tokens, .. } => {
                 kept += u64::from(*tokens);
             }

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::tile::is_clipped;
 use creel::{Author, Context, Entry, Error, FoldedCall, Link, Log};
 
 /// How much of a history meets each fate.
@@ -31,7 +30,7 @@ impl Fates {
         for entry in &layout.entries {
             match entry {
                 Entry::Message { seq, edit, .. } => {
-                    sent.push((*seq, is_clipped(edit), entry.tokens()))
+                    sent.push((*seq, edit.changes_text(), entry.tokens()))
                 }
                 Entry::Instruction { seq, .. } => sent.push((*seq, false, entry.tokens())),
                 Entry::Folded { calls, .. } => {

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::fates::Fates;
 use super::figures::byline;
-use super::tile::{Group, Namer, Tile, is_clipped};
+use super::tile::{Group, Namer, Tile};
 use creel::message::{Edit, Kind, PartShape};
 use creel::window::Sizes;
 use creel::{Context, Entry, Error, Finding, Header, Request, Session, Status};
@@ -169,7 +169,7 @@ fn items(context: &Context) -> Result<Vec<Item>, Error> {
                 tile: Tile::new(Group::of(header.shape.kind), name, *tokens),
                 speaker: content.speaker,
                 time_ms: content.time_ms,
-                clipped: is_clipped(edit),
+                clipped: edit.changes_text(),
                 images: attached(&header, edit)
                     .map(|part| u32::from(part.images))
                     .sum(),
@@ -196,7 +196,7 @@ fn items(context: &Context) -> Result<Vec<Item>, Error> {
 /// The parts of a message that are sent with attachments.
 fn attached<'a>(header: &'a Header, edit: &'a Edit) -> impl Iterator<Item = &'a PartShape> {
     let is_sent = |index: &u16| {
-        !is_clipped(edit)
+        !edit.changes_text()
             && edit
                 .parts
                 .as_ref()

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use creel::message::{Content, Edit, Kind, Part};
+use creel::message::{Content, Kind, Part};
 use creel::text::printable_line;
 use creel::window::{Named, Sizes};
 use creel::{Author, Entry, Header, Link};
@@ -137,11 +137,6 @@ impl Tile {
 
 pub(super) fn total<'a>(tiles: impl IntoIterator<Item = &'a Tile>) -> u64 {
     tiles.into_iter().map(|tile| u64::from(tile.tokens)).sum()
-}
-
-/// Whether a model gets less of a message's text than the log has.
-pub(super) fn is_clipped(edit: &Edit) -> bool {
-    edit.clip.is_some() || edit.rewords()
 }
 
 /// Names messages, oldest first, so that each result is named after its call.

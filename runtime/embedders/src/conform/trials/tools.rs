@@ -129,7 +129,7 @@ fn out_of_view(case: &Case, context: &Context) -> Vec<(u32, String)> {
         let mut entries = context.layout.entries.iter();
         entries.any(|entry| {
             matches!(entry, Entry::Message { seq, edit, .. }
-                if *seq == wanted && edit.clip.is_none() && !edit.rewords())
+                if *seq == wanted && !edit.changes_text())
         })
     };
     let mut originals = Vec::new();

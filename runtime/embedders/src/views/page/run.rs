@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::column::Column;
 use super::messages::Messages;
 use crate::views::fates::Fates;
-use crate::views::tile::{Tile, is_clipped};
+use crate::views::tile::Tile;
 use creel::Entry;
 use creel::window::Sizes;
 use creel::{Context, Error};
@@ -95,7 +95,7 @@ impl Run {
             } => Some(Thing::Message {
                 row: first_row + seq as usize,
                 tokens,
-                clipped: is_clipped(edit),
+                clipped: edit.changes_text(),
             }),
             _ => Tile::written(entry).map(Thing::Other),
         };
