@@ -1,5 +1,6 @@
 //! Token counts, messages, search, and the commands on stored sessions.
 
+mod index;
 mod search;
 mod search_limits;
 mod stored;

@@ -4,6 +4,7 @@ use creel::search::Query;
 use creel::{EndReason, Error, Keyed, Session, SpawnMode, StoreError};
 use rusqlite::Connection;
 use serde_json::json;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::support::Home;
 use crate::support::library::{openclaw, stored};
@@ -32,12 +33,10 @@ pub fn database(home: &Home) -> Connection {
     Connection::open(home.path("home/creel.db")).unwrap()
 }
 
-/// Without this, nobody can tell which words the session's entries in the index stand for.
-fn index_secret(home: &Home, name: &str) -> [u8; 16] {
-    let sql = "SELECT secret FROM logs JOIN sessions ON log = logs.id WHERE name = ?";
-    database(home)
-        .query_row(sql, [name], |row| row.get(0))
-        .unwrap()
+/// Whether the files hold the hash by which the search index knows a word that is its own stem.
+fn is_indexed(home: &Home, word: &str) -> bool {
+    let keyword = xxh3_64(word.as_bytes()) >> 25 << 1;
+    files_hold(home, &keyword.to_le_bytes()[..5])
 }
 
 fn hits(session: &Session, text: &str) -> Vec<u32> {
@@ -80,7 +79,8 @@ async fn a_long_session_leaves_no_word_while_another_goes_on() {
     gone.append(openclaw(&[user(SECRET)])).unwrap();
     assert!(is_on_disk(&home));
 
-    let (secret, size) = (index_secret(&home, "gone"), contents(&home).len());
+    assert!(is_indexed(&home, SECRET));
+    let size = contents(&home).len();
 
     let forgetting = std::thread::spawn(move || runtime.forget("gone").unwrap());
     let mut added = 0;
@@ -89,7 +89,7 @@ async fn a_long_session_leaves_no_word_while_another_goes_on() {
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
     assert_eq!(forgetting.join().unwrap(), ["gone"]);
-    assert!(!is_on_disk(&home) && !files_hold(&home, secret));
+    assert!(!is_on_disk(&home) && !is_indexed(&home, SECRET));
     assert!(contents(&home).len() < size * 3 / 4);
     assert_eq!(rows(&home), 4_001 + added);
     assert_eq!(hits(&kept, "mast"), [0]);
@@ -120,12 +120,12 @@ async fn a_subagent_that_is_over_takes_only_its_own_messages() {
         parent.append(openclaw(&conversation(20))).unwrap();
         let mut child = parent.spawn("child", SpawnMode::Fork).await.unwrap();
         child.append(openclaw(&[user(SECRET)])).unwrap();
-        let secret = index_secret(&home, "child");
+        assert!(is_indexed(&home, SECRET));
         assert!(is_on_disk(&home));
 
         parent.end_subagent("child", reason).await.unwrap();
         assert!(
-            !is_on_disk(&home) && !files_hold(&home, secret),
+            !is_on_disk(&home) && !is_indexed(&home, SECRET),
             "{reason:?}"
         );
         assert_eq!(parent.runtime().sessions().unwrap().len(), 1);
@@ -152,9 +152,9 @@ async fn a_fork_outlives_the_subagent_that_it_came_from() {
     for reason in ENDS {
         let home = Home::new();
         let (mut parent, mut grandchild) = three_generations(&home).await;
-        let secret = index_secret(&home, "child");
+        assert!(is_indexed(&home, SECRET));
         parent.end_subagent("child", reason).await.unwrap();
-        assert!(!is_on_disk(&home) && !files_hold(&home, secret));
+        assert!(!is_on_disk(&home) && !is_indexed(&home, SECRET));
 
         assert_eq!(hits(&grandchild, "plover"), [1]);
         grandchild.rewind(2).unwrap();
@@ -251,11 +251,11 @@ async fn nothing_is_left_in_pages_that_sessions_shared() {
             .record_checkpoint(text, session.log().len())
             .unwrap();
         if round % 10 == 9 {
-            let secret = index_secret(&home, &name);
+            assert!(is_indexed(&home, &name));
             sessions.swap_remove(place);
             runtime.forget(&name).unwrap();
             assert!(
-                !files_hold(&home, &name) && !files_hold(&home, secret),
+                !files_hold(&home, &name) && !is_indexed(&home, &name),
                 "{round}"
             );
         }

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::erasing::{SECRET, database, files_hold};
 use crate::support::library::{openclaw, sent};
-use crate::support::messages::{conversation, user};
+use crate::support::messages::{conversation, user, words};
 use crate::support::{Home, repo};
 
 pub fn old_home() -> Home {
@@ -177,12 +177,11 @@ fn several_processes_can_open_an_old_store_at_once() {
     assert_whole(&home);
 }
 
-fn derived_rows(db: &Connection) -> String {
-    let sql = "CREATE VIRTUAL TABLE IF NOT EXISTS temp.tokens
-               USING fts5vocab(main, search_index, instance)";
-    db.execute_batch(sql).unwrap();
-    let sql = "SELECT (SELECT group_concat(hex(header) ORDER BY row) FROM headers)
-                   || (SELECT group_concat(term || doc ORDER BY term, doc) FROM tokens)";
+const HEADERS: &str = "SELECT group_concat(hex(header) ORDER BY row) FROM headers";
+const INDEX: &str =
+    "SELECT group_concat(row || hex(page) ORDER BY row, size, last_keyword) FROM postings";
+
+fn digest(db: &Connection, sql: &str) -> String {
     let rows: String = db.query_row(sql, [], |row| row.get(0)).unwrap();
     hex::encode(&Sha256::digest(rows)[..8])
 }
@@ -200,21 +199,26 @@ async fn a_rebuild_derives_what_appending_did_and_resumes_where_it_stopped() {
     session.append(openclaw(&conversation(2)[2..])).unwrap();
     session.rewind(1001).unwrap();
     let db = database(&home);
-    let appended = derived_rows(&db);
+    let derived = || {
+        let log = session.runtime().history("chat").unwrap().log;
+        let hits = search(&log, &Query::text(words(1, 30)), &[]).unwrap().hits;
+        assert_eq!(hits.len(), 10);
+        (digest(&db, HEADERS), hits)
+    };
+    let appended = derived();
 
     // No present log reads the rows from 1001 on, so they are left as they are.
     for (stale, rows) in [
         ("version = 0", "0 AND 1000"),
         ("derived = 702", "702 AND 1000"),
     ] {
-        let rows = format!("rowid - (1 << 32) BETWEEN {rows}");
+        let rows = format!("row - (1 << 32) BETWEEN {rows}");
         db.execute_batch(&format!(
             "UPDATE logs SET {stale} WHERE id = 1;
-             DELETE FROM headers WHERE {rows}; DELETE FROM search_index WHERE {rows}"
+             DELETE FROM headers WHERE {rows}; UPDATE postings SET page = x'' WHERE {rows}"
         ))
         .unwrap();
-        session.runtime().history("chat").unwrap();
-        assert_eq!(derived_rows(&db), appended);
+        assert_eq!(derived(), appended);
     }
 
     // A handle must not add its kind of header to a log that another version has taken over.
@@ -225,10 +229,10 @@ async fn a_rebuild_derives_what_appending_did_and_resumes_where_it_stopped() {
 }
 
 /// If this fails, stored headers or keywords no longer match what the code derives. Raise
-/// `creel_core::header::VERSION`, so that stores derive them again, and put the new pair here.
+/// `creel_core::header::VERSION`, so that stores derive them again, and put the new values here.
 #[test]
 fn what_is_derived_from_messages_changes_only_with_its_version() {
-    const PINNED: (u32, &str) = (1, "8b980b309f5b43c6");
+    const PINNED: (u32, &str, &str) = (2, "9d90453dbce08180", "cc0acf164a715ed3");
     let home = old_home();
     let formats = ["openclaw", "openai", "anthropic", "responses"];
     for name in formats {
@@ -237,11 +241,11 @@ fn what_is_derived_from_messages_changes_only_with_its_version() {
             .exits(0);
     }
     let db = database(&home);
-    db.execute_batch("UPDATE logs SET version = 0, secret = zeroblob(16)")
-        .unwrap();
+    db.execute_batch("UPDATE logs SET version = 0").unwrap();
     for name in expected().keys().map(String::as_str).chain(formats) {
         home.run(&["export", name]).exits(0);
     }
     let version = db.query_row("SELECT max(version) FROM logs", [], |row| row.get(0));
-    assert_eq!((version.unwrap(), derived_rows(&db).as_str()), PINNED);
+    let (headers, index) = (digest(&db, HEADERS), digest(&db, INDEX));
+    assert_eq!((version.unwrap(), &*headers, &*index), PINNED);
 }

@@ -74,6 +74,9 @@ fn a_read_only_store_of_either_format_is_read_and_never_changed() {
         .exits(0);
     // The engine has yet to see these, and would store what it makes of them.
     new.pipe(&import, &jsonl(&conversation(100))).exits(0);
+    // As after a rewind, a search must derive a part of the index, and here it cannot keep that.
+    let unindex = "DELETE FROM postings WHERE size = 64";
+    assert!(database(&new).execute(unindex, []).unwrap() > 0);
     for home in [new, old_home()] {
         let file = home.path("home/creel.db");
         let before = fs::read(&file).unwrap();

@@ -7,7 +7,7 @@ use crate::message::{Format, Kind, MAX_PARTS, PartKind, Shape};
 /// The version of all that is derived from a message and stored: its header and its search keywords.
 /// Raise it with any change to parsing, counting, linking, stemming or the types in a header. A
 /// store then derives them again from the messages.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// How many messages after the end of its call's group a result may come, and still be paired.
 pub const REACH: u32 = 512;

@@ -13,5 +13,6 @@ pub mod plan;
 pub mod render;
 pub mod text;
 pub mod tokens;
+pub mod word_cache;
 
 pub use creel_secrets as secrets;

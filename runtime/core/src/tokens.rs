@@ -3,11 +3,9 @@
 //! Ordinary text counts exactly as tiktoken counts it, with special tokens as plain text. No text
 //! panics or stalls: an unbroken run of over 8 KiB is counted in pieces, which keeps time linear.
 
-use std::hash::{BuildHasher, RandomState};
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
 use tiktoken_rs::{Rank, o200k_base_singleton};
+
+use crate::word_cache::WordCache;
 
 /// The longest run that is encoded whole.
 const LONGEST_RUN: usize = 8192;
@@ -35,19 +33,8 @@ pub fn count_within(text: &str, limit: u32) -> Option<u32> {
 
 /// Most words recur, and looking one up is several times faster than encoding it.
 fn count_word(word: &str) -> u32 {
-    // Each holds the top of a hash and then a count. The key is secret, so no text can poison it.
-    static KNOWN: [AtomicU64; 1 << 16] = [const { AtomicU64::new(0) }; 1 << 16];
-    static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-
-    let hash = KEY.hash_one(word);
-    let slot = &KNOWN[usize::from(hash as u16)];
-    let known = slot.load(Relaxed);
-    if known >> 16 == hash >> 16 {
-        return (known as u16).into();
-    }
-    let tokens = o200k_base_singleton().count_ordinary(word) as u16;
-    slot.store(hash >> 16 << 16 | u64::from(tokens), Relaxed);
-    tokens.into()
+    static COUNTS: WordCache = WordCache::new();
+    COUNTS.get_or(word, || o200k_base_singleton().count_ordinary(word) as u64) as u32
 }
 
 /// As much of the text's start as fits in `tokens`. The work follows `tokens`, not the text.

@@ -3,67 +3,56 @@
 //! Messages and queries are split, folded and stemmed alike. Keywords are stored, so any change in
 //! them needs a new [`creel_core::header::VERSION`].
 
-pub mod stem;
+mod keyword;
+mod stem;
 pub mod text;
 pub mod words;
 
-use std::collections::HashMap;
+pub use keyword::Keyword;
+pub use stem::stem;
 
 use crate::message::Content;
 
 /// Weights run from 1 to this.
 pub const MAX_WEIGHT: u8 = 10;
-/// Goes before each keyword of a withheld message, so that only a search which asks for such
-/// messages meets them. No word can begin with it.
-pub const WITHHELD_MARK: &str = "!";
 /// BM25's k1, b and mean length in keywords. The mean is fixed, since weights are never revised.
 const SATURATION: f32 = 1.2;
 const LENGTH_BIAS: f32 = 0.6;
 const TYPICAL_LENGTH: f32 = 60.0;
 
-/// The distinct keywords of one message, each with its weight there.
-#[derive(Default)]
-pub struct Keywords {
-    joined: String,
-    /// The length and the weight of each keyword in `joined`.
-    entries: Vec<(usize, u8)>,
-}
+/// The distinct keywords of one text, in ascending order, each with its BM25 weight there.
+pub struct Keywords(Vec<(Keyword, u8)>);
 
 impl Keywords {
     pub fn of(content: &Content) -> Self {
-        let mark = if content.withheld { WITHHELD_MARK } else { "" };
-        let mut keywords = Self::default();
-        weigh(&text::of(&content.parts), |keyword, weight| {
-            keywords.joined.extend([mark, keyword]);
-            keywords.entries.push((mark.len() + keyword.len(), weight));
-        });
+        let mut keywords = Self::of_text(&text::of(&content.parts));
+        if content.withheld {
+            (keywords.0.iter_mut()).for_each(|(keyword, _)| *keyword = keyword.withheld());
+        }
         keywords
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&str, u8)> {
-        self.entries.iter().scan(0, |end, &(length, weight)| {
-            *end += length;
-            Some((&self.joined[*end - length..*end], weight))
-        })
+    pub fn of_text(text: &str) -> Self {
+        let mut all = Vec::new();
+        words::split(text, |word| all.extend(Keyword::of(word.text)));
+        all.sort_unstable();
+        let length = all.len() as f32 / TYPICAL_LENGTH;
+        let damping = SATURATION * (1.0 - LENGTH_BIAS + LENGTH_BIAS * length);
+        let weigh = |same: &[Keyword]| {
+            let count = same.len() as f32;
+            let weight = f32::from(MAX_WEIGHT) * count / (count + damping);
+            (same[0], weight.ceil() as u8)
+        };
+        Self(all.chunk_by(Keyword::eq).map(weigh).collect())
     }
-}
 
-/// Calls `each` once for every keyword of a text, with its BM25 weight there.
-pub fn weigh(text: &str, mut each: impl FnMut(&str, u8)) {
-    let (mut all, mut ends) = (String::with_capacity(text.len()), Vec::new());
-    words::split(text, |word| {
-        if stem::push_keyword(word.text, &mut all) {
-            ends.push(all.len());
-        }
-    });
-    let mut counts = HashMap::<&str, f32>::with_capacity(ends.len().min(4096));
-    for (start, &end) in std::iter::once(0).chain(ends.iter().copied()).zip(&ends) {
-        *counts.entry(&all[start..end]).or_default() += 1.0;
+    pub fn iter(&self) -> impl Iterator<Item = (Keyword, u8)> {
+        self.0.iter().copied()
     }
-    let length = ends.len() as f32 / TYPICAL_LENGTH;
-    let damping = SATURATION * (1.0 - LENGTH_BIAS + LENGTH_BIAS * length);
-    for (keyword, count) in counts {
-        let weight = f32::from(MAX_WEIGHT) * count / (count + damping);
-        each(keyword, weight.ceil() as u8);
+
+    /// 0 for a keyword that the text lacks.
+    pub fn weight(&self, keyword: Keyword) -> u8 {
+        let place = self.0.binary_search_by_key(&keyword, |&(it, _)| it);
+        place.map_or(0, |place| self.0[place].1)
     }
 }

@@ -1,49 +1,29 @@
-//! From a folded word to the keyword that the index knows it by.
+//! From a folded word to its stem.
 //!
 //! English goes through the Snowball stemmer. Its Arabic stemmer parts too many common forms from
 //! their word, such as "and the book" and most feminine plurals, so Arabic only loses affixes here.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
+use std::borrow::Cow;
 
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::words::is_unspaced_letter;
 
-/// Stemming a word takes much longer than looking it up, and most words repeat.
-const CACHED_STEMS: usize = 16_384;
 /// The article, alone and behind the particles that join it; and "and".
 const ARABIC_PREFIXES: [&str; 7] = ["وال", "بال", "كال", "فال", "لل", "ال", "و"];
 const ARABIC_ENDINGS: [&str; 8] = ["ها", "ان", "ات", "ون", "ين", "يه", "ه", "ي"];
 
-/// Appends the word's keyword to `out`. False, with nothing appended, for a word too common to index.
-pub fn push_keyword(word: &str, out: &mut String) -> bool {
+/// None for a word that is too common to index.
+pub fn stem(word: &str) -> Option<Cow<'_, str>> {
     if is_stop_word(word) {
-        return false;
-    }
-    if word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_lowercase()) {
-        push_english(word, out);
+        None
+    } else if word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        Some(Stemmer::create(Algorithm::English).stem(word))
     } else if word.starts_with(|c| ('\u{620}'..='\u{6ff}').contains(&c)) {
-        out.push_str(arabic(word));
+        Some(arabic(word).into())
     } else {
-        out.push_str(word);
+        Some(word.into())
     }
-    true
-}
-
-fn push_english(word: &str, out: &mut String) {
-    thread_local!(static STEMS: RefCell<HashMap<Box<str>, Box<str>>> = RefCell::default());
-    STEMS.with_borrow_mut(|stems| {
-        if let Some(stem) = stems.get(word) {
-            return out.push_str(stem);
-        }
-        if stems.len() == CACHED_STEMS {
-            stems.clear();
-        }
-        let stem = Stemmer::create(Algorithm::English).stem(word);
-        out.push_str(&stem);
-        stems.insert(word.into(), stem.into());
-    });
 }
 
 fn arabic(word: &str) -> &str {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::{Log, Result};
 use crate::keywords::Keywords;
 use crate::message::{Message, PartKind};
-use crate::store::{Body, NewRow, StoreError};
+use crate::store::{Body, NewRow, NewRows, StoreError};
 use creel_core::linker::{Linker, Unlinked};
 use creel_support::blocking::blocking;
 
@@ -31,7 +31,7 @@ pub(crate) struct Prepared {
     pub source: Keyed,
     unlinked: Unlinked,
     body: Body,
-    keywords: Keywords,
+    pub(super) keywords: Keywords,
 }
 
 /// Below this, waking other threads costs more than it saves.
@@ -75,17 +75,11 @@ impl Prepared {
             source,
         })
     }
-
-    /// The rows that would begin a log with the end of another. Their replies were written after
-    /// history that the new log lacks, so they get a digest that no request has.
-    pub fn first_rows(new: &[Self]) -> Result<Vec<NewRow<'_>>> {
-        rows(Linker::default(), &Vec::from_iter(new), repeat(u64::MAX))
-    }
 }
 
 impl Log {
     /// The rows that would continue this log. Replies are marked as answering `request`.
-    pub(crate) fn rows<'a>(&self, new: &[&'a Prepared], request: u64) -> Result<Vec<NewRow<'a>>> {
+    pub(crate) fn rows<'a>(&self, new: &[&'a Prepared], request: u64) -> Result<NewRows<'a>> {
         self.rows_answering(new, repeat(request))
     }
 
@@ -94,24 +88,19 @@ impl Log {
         &self,
         new: &[&'a Prepared],
         requests: impl IntoIterator<Item = u64>,
-    ) -> Result<Vec<NewRow<'a>>> {
+    ) -> Result<NewRows<'a>> {
         let parts = new.iter().flat_map(|message| &message.unlinked.shape.parts);
         let results = parts.filter(|part| part.kind == PartKind::Result);
         let mut ids: Vec<_> = results.map(|result| result.id).collect();
         ids.sort_unstable();
-        rows(Linker::resume(self, &ids)?, new, requests)
+        let mut linker = Linker::resume(self, &ids)?;
+        let row = |(prepared, request): (&&'a Prepared, u64)| {
+            let header = linker.link(prepared.unlinked.clone(), request);
+            NewRow::new(prepared.source.key.as_deref(), &prepared.body, header)
+        };
+        Ok(NewRows {
+            messages: new.iter().zip(requests).map(row).collect::<Result<_>>()?,
+            blocks: self.blocks_completed_by(new)?,
+        })
     }
-}
-
-fn rows<'a>(
-    mut linker: Linker,
-    new: &[&'a Prepared],
-    requests: impl IntoIterator<Item = u64>,
-) -> Result<Vec<NewRow<'a>>> {
-    let row = |(prepared, request): (&&'a Prepared, u64)| {
-        let header = linker.link(prepared.unlinked.clone(), request);
-        let key = prepared.source.key.as_deref();
-        NewRow::new(key, &prepared.body, header, &prepared.keywords)
-    };
-    new.iter().zip(requests).map(row).collect()
 }

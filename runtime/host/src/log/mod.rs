@@ -4,7 +4,9 @@
 //! Reading from it costs only what is read, however long the log is.
 
 mod append;
+mod blocks;
 pub(crate) mod excerpts;
+mod index;
 mod passages;
 mod rebuild;
 mod versions;

@@ -8,17 +8,10 @@ use std::sync::Arc;
 
 use creel_support::blocking::blocking;
 
-use super::{Log, Prepared, Result, Segment};
+use super::{Log, Prepared, Result};
 use crate::store::Durability;
 
 impl Log {
-    /// Erasing a session voids the index entries of the messages that its forks have inherited.
-    /// Nothing else goes stale while a log is open.
-    pub(crate) fn reindex_inherited(&self) -> Result<()> {
-        let is_inherited = |it: &Segment| it.conversation != self.conversation();
-        self.rebuild_if_stale(0..self.segments.partition_point(is_inherited))
-    }
-
     /// Looks at the segments in these places.
     pub(super) fn rebuild_if_stale(&self, mut places: Range<usize>) -> Result<()> {
         // The oldest segment comes first, since each header depends on those before it.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::snippet::SNIPPET_BYTES;
-use crate::keywords::{stem, words};
+use crate::keywords::{Keyword, words};
 
 /// Later keywords are ignored. A query this long is a pasted paragraph.
 const MAX_KEYWORDS: usize = 128;
@@ -12,7 +12,7 @@ const MAX_KEYWORDS: usize = 128;
 #[derive(Default)]
 pub struct Question {
     /// No two are the same, and those of the phrases come first.
-    pub keywords: Vec<String>,
+    pub keywords: Vec<Keyword>,
     /// How many of the keywords are in phrases, and so must be in every hit.
     pub required: usize,
     /// Each phrase is its folded words, with a space before and after every one.
@@ -49,10 +49,8 @@ impl Question {
 
     fn add_keywords(&mut self, text: &str) {
         words::split(text, |word| {
-            let mut keyword = String::new();
-            let has_room = self.keywords.len() < MAX_KEYWORDS;
-            if has_room
-                && stem::push_keyword(word.text, &mut keyword)
+            if self.keywords.len() < MAX_KEYWORDS
+                && let Some(keyword) = Keyword::of(word.text)
                 && !self.keywords.contains(&keyword)
             {
                 self.keywords.push(keyword);
@@ -62,10 +60,6 @@ impl Question {
 
     pub fn has_phrases(&self) -> bool {
         !self.phrases.is_empty()
-    }
-
-    pub fn position(&self, keyword: &str) -> Option<usize> {
-        self.keywords.iter().position(|ours| ours == keyword)
     }
 
     /// The place in a text to show, given each keyword's rarity. None if a phrase is not in it.
@@ -84,11 +78,10 @@ impl Question {
     /// The first stretch, short enough for a snippet, whose distinct keywords are rarest together.
     fn densest(&self, text: &str, rarity: &[f32]) -> Range<usize> {
         let mut window = VecDeque::<(usize, usize)>::new();
-        let (mut best, mut best_score, mut keyword) = (0..0, 0.0, String::new());
+        let (mut best, mut best_score) = (0..0, 0.0);
         words::split(text, |word| {
-            keyword.clear();
-            stem::push_keyword(word.text, &mut keyword);
-            let Some(found) = self.position(&keyword) else {
+            let keyword = Keyword::of(word.text);
+            let Some(found) = self.keywords.iter().position(|&it| Some(it) == keyword) else {
                 return;
             };
             window.retain(|&(keyword, start)| {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 use super::Matches;
 use super::question::Question;
 use super::reader::Reader;
-use crate::keywords::{self, WITHHELD_MARK};
+use crate::keywords::Keywords;
 use crate::message::{Kind, PartKind};
 use crate::store::Result;
 
@@ -18,8 +18,8 @@ const BOOSTS: [(i32, f32); 4] = [(1, 0.8), (-1, 0.6), (2, 0.6), (-2, 0.6)];
 const LESSER_BOOSTS: f32 = 0.25;
 /// How many matches boost their neighbours, beyond the number of hits asked for.
 const SHORTLIST: usize = 100;
-/// How many messages are read from the index for one keyword and weight. This keeps a search from
-/// slowing down as the log grows: a word that is in more messages than this tells little anyway.
+/// How many messages are ranked for one keyword and weight. This bounds the ranking as the log
+/// grows: a word that is in more messages than this tells little anyway.
 const MOST_POSTINGS: usize = 4096;
 /// The work charged for one entry of the index, in bytes.
 const POSTING_COST: usize = 32;
@@ -60,27 +60,24 @@ pub fn search(reader: &Reader, question: &Question) -> Result<Matches> {
 impl<'a> Ranking<'a> {
     fn read(reader: &'a Reader, question: &'a Question) -> Result<Self> {
         let (log, scope) = (reader.log, &reader.scope);
-        let segments = Vec::from_iter(log.segments_of(scope.seqs.clone()));
         let mut keywords = question.keywords.clone();
         if reader.include_withheld {
-            let marked = |keyword| format!("{WITHHELD_MARK}{keyword}");
-            keywords.extend(question.keywords.iter().map(marked));
+            keywords.extend(question.keywords.iter().map(|it| it.withheld()));
         }
         // A phrase must be found wherever it is, and gaps could hold all of the newest postings.
         let most = match question.has_phrases() || scope.has_gaps() {
             true => usize::MAX,
             false => MOST_POSTINGS,
         };
-        log.reindex_inherited()?;
-        let postings = log.store().postings(&segments, &keywords, most)?;
+        let postings = log.postings(scope.seqs.clone(), &keywords, most)?;
 
         let (mut candidates, mut rarity) = (Vec::new(), Vec::new());
         for place in 0..question.keywords.len() {
             let lists = postings.iter().skip(place).step_by(question.keywords.len());
-            let count: f32 = lists.clone().map(|list| list.count).sum();
+            let count = lists.clone().map(|list| list.count).sum::<u32>() as f32;
             let length = scope.seqs.len() as f32;
-            let idf = ((length + 1.0) / (count.min(length) + 0.5)).ln();
-            let found = lists.flat_map(|list| &list.found);
+            let idf = ((length + 1.0) / (count + 0.5)).ln();
+            let found = lists.flat_map(|list| list.found.iter().rev());
             candidates.extend(found.map(|&(seq, weight)| Candidate {
                 seq,
                 score: idf * f32::from(weight),
@@ -168,13 +165,9 @@ impl<'a> Ranking<'a> {
         if is_exact || self.reader.must_stop() {
             return Ok(self.indexed_score(seq));
         }
-        let mut weights = vec![0; self.rarity.len()];
-        keywords::weigh(&self.reader.text(seq)?, |keyword, weight| {
-            if let Some(place) = self.question.position(keyword) {
-                weights[place] = weight;
-            }
-        });
-        let weighted = weights.into_iter().zip(&self.rarity);
+        let own = Keywords::of_text(&self.reader.text(seq)?);
+        let weights = self.question.keywords.iter().map(|&it| own.weight(it));
+        let weighted = weights.zip(&self.rarity);
         Ok(weighted.fold(0.0, |sum, (weight, idf)| sum + idf * f32::from(weight)))
     }
 

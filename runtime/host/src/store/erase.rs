@@ -76,19 +76,16 @@ impl Store {
     /// Deletes the logs that a query lists, but for the messages that others inherit. It must list
     /// the newest first: a log is newer than its base, so each base is freed before its turn comes.
     pub(super) fn delete_logs(&self, query: &str) -> Result<()> {
-        let (mut deleted, mut rekeyed) = (0, HashSet::new());
         let logs = self.read(|db| all(db, query, []))?.into_iter();
         let mut logs = VecDeque::from_iter(logs.map(|(log,): (i64,)| log));
         self.sweep_keys(&logs)?;
         self.in_steps(|tx| {
             if let Some(&log) = logs.front() {
-                let rows = tx.delete_newest_rows(log, &mut rekeyed)?;
-                deleted += u64::from(rows);
+                let rows = tx.delete_newest_rows(log)?;
                 logs.pop_front_if(|_| rows < ROWS_AT_ONCE);
             }
             Ok(!logs.is_empty())
-        })?;
-        self.in_steps(|tx| tx.shrink_index(&mut deleted))
+        })
     }
 
     /// If these logs have many messages, deletes their keys ahead of them, in one pass. Keys are
@@ -207,14 +204,13 @@ impl Tx<'_> {
     }
 
     /// Deletes the newest messages of a log that no other log continues from, and the log itself
-    /// once it is empty. Returns how many messages that was. `rekeyed` holds the erased sessions
-    /// whose secrets have been replaced already.
-    fn delete_newest_rows(&self, log: i64, rekeyed: &mut HashSet<SessionId>) -> Result<u32> {
-        let sql = "SELECT session, session NOT IN (SELECT id FROM sessions), start, length,
-                          (SELECT max(start) FROM logs WHERE base = ?1)
+    /// once it is empty. Returns how many messages that was.
+    fn delete_newest_rows(&self, log: i64) -> Result<u32> {
+        let sql = "SELECT start, length, (SELECT max(start) FROM logs WHERE base = ?1)
                    FROM logs WHERE id = ?1";
-        let row = first::<(SessionId, bool, u32, u32, Option<u32>)>(self.0, sql, [log])?;
-        let Some((session, is_erased, start, length, inherited)) = row else {
+        let Some((start, length, inherited)) =
+            first::<(u32, u32, Option<u32>)>(self.0, sql, [log])?
+        else {
             return Ok(0);
         };
         for table in HISTORY_TABLES {
@@ -224,9 +220,6 @@ impl Tx<'_> {
         if kept < length {
             let rows = row_id(log, kept)..row_id(log, length);
             self.unindex(rows.clone())?;
-            if is_erased && rekeyed.insert(session) {
-                self.replace_secret(session)?;
-            }
             let sql = "DELETE FROM keys WHERE (key, row) IN
                        (SELECT key, row FROM bodies WHERE row >= ? AND row < ? AND key NOT NULL)";
             self.run(sql, [rows.start, rows.end])?;

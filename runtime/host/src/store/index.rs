@@ -1,171 +1,216 @@
-//! The search index: for each keyword, the messages that hold it and its weight in each.
+//! How a block of the search index is stored: as short pages of keywords, in ascending order.
 //!
-//! FTS5 only stores the lists, and never sees a word. Its token is the word hashed with a secret of
-//! the session's, and then a digit for the weight. Deleting that secret makes the session's entries
-//! meaningless at once, so erasing a session does not have to rewrite the index of all the others.
+//! Looking a keyword up reads one page. The last page takes in all higher keywords, so a block that
+//! is stored has a page for every keyword, even if its messages have no words.
 
 use std::ops::Range;
 
-use rusqlite::{Connection, params};
-use siphasher::sip::SipHasher13;
+use creel_core::header;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
 
-use super::logs::holds_row;
-use super::{Result, Segment, SessionId, Store, StoreError, Tx, first};
-use crate::keywords::{Keywords, MAX_WEIGHT};
+use super::{Result, Store, StoreError, Tx, all, first, row_id};
+use crate::keywords::{Keyword, Keywords};
 
-/// How much of the index one step of merging writes.
-const MERGE_PAGES: u64 = 256;
+/// A page ends once it has this many bytes, so that a few fit in one of SQLite's.
+const PAGE_BYTES: usize = 700;
 
-pub(super) type Secret = [u8; 16];
+#[derive(Clone, Copy)]
+pub(crate) struct BlockId {
+    /// Its last message.
+    pub row: i64,
+    pub size: u32,
+}
 
-/// The messages that hold one keyword.
-#[derive(Default)]
-pub(crate) struct Postings {
-    /// Each message with the keyword's weight in it.
-    pub found: Vec<(u32, u8)>,
-    /// How many there are in all. It is an estimate if `found` was cut short.
-    pub count: f32,
-    /// Messages before this one may be missing from `found`.
-    pub complete_from: u32,
+/// One keyword of one message. From the highest bits down, it has the keyword, the message's place
+/// in its block (12 bits) and the weight (4 bits), so entries sort by keyword and then by place.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) struct Entry(u64);
+
+impl Entry {
+    /// The entries of the message at this place in its block.
+    pub fn all(place: u32, keywords: &Keywords) -> impl Iterator<Item = Self> {
+        let entry = |(keyword, weight): (Keyword, u8)| Self(keyword.0 << 16 | u64::from(weight));
+        keywords.iter().map(move |it| entry(it).moved_by(place))
+    }
+
+    /// The same entry in a block that starts this many messages earlier.
+    pub fn moved_by(self, places: u32) -> Self {
+        Self(self.0 + (u64::from(places) << 4))
+    }
+
+    pub fn place(self) -> u32 {
+        u32::from(self.0 as u16 >> 4)
+    }
+
+    pub fn weight(self) -> u8 {
+        self.0 as u8 & 0xf
+    }
+
+    fn keyword(self) -> Keyword {
+        Keyword(self.0 >> 16)
+    }
+}
+
+/// The entries of one keyword. A page is a number of these, one after another.
+#[derive(Deserialize, Serialize)]
+struct List<'a> {
+    keyword: [u8; 5],
+    /// The low two bytes of each entry.
+    entries: &'a [u8],
+}
+
+impl<'a> List<'a> {
+    /// Takes the first list off the rest of a page.
+    fn take(page: &mut &'a [u8]) -> Result<Option<Self>> {
+        if page.is_empty() {
+            return Ok(None);
+        }
+        let list;
+        (list, *page) = postcard::take_from_bytes(page).map_err(StoreError::damaged)?;
+        Ok(Some(list))
+    }
+
+    fn keyword(&self) -> Keyword {
+        let [a, b, c, d, e] = self.keyword;
+        Keyword(u64::from_le_bytes([a, b, c, d, e, 0, 0, 0]))
+    }
+
+    fn entries(&self) -> impl Iterator<Item = Entry> {
+        let (keyword, (entries, _)) = (self.keyword(), self.entries.as_chunks());
+        let entry = move |&low| Entry(keyword.0 << 16 | u64::from(u16::from_le_bytes(low)));
+        entries.iter().map(entry)
+    }
+}
+
+/// A keyword's entries, from the page that it belongs on.
+fn find(mut page: &[u8], keyword: Keyword) -> Result<Vec<Entry>> {
+    while let Some(list) = List::take(&mut page)?.filter(|it| it.keyword() <= keyword) {
+        if list.keyword() == keyword {
+            return Ok(list.entries().collect());
+        }
+    }
+    Ok(Vec::new())
+}
+
+/// A block, ready to insert.
+pub(crate) struct NewBlock {
+    seqs: Range<u32>,
+    /// Each with the highest keyword that belongs on it.
+    pages: Vec<(i64, Vec<u8>)>,
+    /// The smaller blocks that it takes the place of.
+    replaced: Vec<BlockId>,
+}
+
+impl NewBlock {
+    pub fn new(seqs: Range<u32>, mut entries: Vec<Entry>, replaced: Vec<BlockId>) -> Result<Self> {
+        // They come in runs that are sorted already, which the stable sort only has to merge.
+        entries.sort();
+        let (mut pages, mut page, mut low_bytes) = (Vec::new(), Vec::new(), Vec::new());
+        for same in entries.chunk_by(|one, other| one.keyword() == other.keyword()) {
+            low_bytes.clear();
+            low_bytes.extend(same.iter().flat_map(|it| (it.0 as u16).to_le_bytes()));
+            let Keyword(keyword) = same[0].keyword();
+            let [a, b, c, d, e, ..] = keyword.to_le_bytes();
+            let list = List {
+                keyword: [a, b, c, d, e],
+                entries: &low_bytes,
+            };
+            page = postcard::to_extend(&list, page).map_err(StoreError::damaged)?;
+            if page.len() >= PAGE_BYTES {
+                pages.push((keyword.cast_signed(), std::mem::take(&mut page)));
+            }
+        }
+        pages.push((i64::MAX, page));
+        Ok(Self {
+            seqs,
+            pages,
+            replaced,
+        })
+    }
+
+    /// What [`Store::look_up`] gives once it is stored.
+    pub fn look_up(&self, keywords: &[Keyword]) -> Result<Vec<Vec<Entry>>> {
+        let entries = |&keyword: &Keyword| {
+            let place = (self.pages).partition_point(|(last, _)| *last < keyword.0.cast_signed());
+            find(&self.pages[place].1, keyword)
+        };
+        keywords.iter().map(entries).collect()
+    }
 }
 
 impl Store {
-    /// Looks keywords up in segments of one lineage, given oldest first. Of the messages in which a
-    /// keyword has any one weight, only the newest `most` are read.
-    pub fn postings(
-        &self,
-        segments: &[Segment],
-        keywords: &[String],
-        most: usize,
-    ) -> Result<Vec<Postings>> {
-        self.read(|db| {
+    /// The entries of each of these keywords in a block. None if the block is not stored.
+    pub fn look_up(&self, id: BlockId, keywords: &[Keyword]) -> Result<Option<Vec<Vec<Entry>>>> {
+        let sql = "SELECT page FROM postings WHERE row = ? AND size = ? AND last_keyword >= ?
+                   ORDER BY last_keyword LIMIT 1";
+        self.read_briefly(|db| {
             // One transaction spares each of the many queries its own locking.
             let db = db.unchecked_transaction()?;
-            let sessions = by_secret(&db, segments)?;
-            let length: usize = segments.iter().map(|segment| segment.seqs.len()).sum();
-            let end = segments.last().map_or(0, |newest| newest.seqs.end);
-            let look_up = |keyword: &String| {
-                let mut postings = Postings::default();
-                for weight in 1..=MAX_WEIGHT {
-                    let mut seqs = Vec::new();
-                    for (secret, segments) in sessions.iter().rev() {
-                        let mut token = String::new();
-                        push_token(secret, keyword, weight, &mut token);
-                        read_newest(&db, &token, segments, most, &mut seqs)?;
-                    }
-                    let mut count = seqs.len() as f32;
-                    if let Some(&oldest) = seqs.get(most - 1) {
-                        // The unread messages are taken to hold it as often as the newest do.
-                        count *= length as f32 / (end - oldest) as f32;
-                        postings.complete_from = postings.complete_from.max(oldest);
-                    }
-                    postings.count += count;
-                    postings.found.extend(seqs.iter().map(|&seq| (seq, weight)));
-                }
-                Ok(postings)
-            };
-            keywords.iter().map(look_up).collect()
+            let (mut statement, mut lists) = (db.prepare_cached(sql)?, Vec::new());
+            for &keyword in keywords {
+                let mut rows =
+                    statement.query(params![id.row, id.size, keyword.0.cast_signed()])?;
+                let Some(row) = rows.next()? else {
+                    return Ok(None);
+                };
+                let page = row.get_ref(0)?.as_blob().map_err(StoreError::damaged)?;
+                lists.push(find(page, keyword)?);
+            }
+            Ok(Some(lists))
         })
     }
-}
 
-/// Splits segments into runs that share a secret. Only a branch shares one with its base, so a
-/// run's end is found by halving, and a session that was often rewound needs few queries.
-fn by_secret<'a>(db: &Connection, mut rest: &'a [Segment]) -> Result<Vec<(Secret, &'a [Segment])>> {
-    let secret_of = |segment: &Segment| -> Result<Secret> {
-        let row = first::<(_,)>(db, "SELECT secret FROM logs WHERE id = ?", [segment.log])?;
-        Ok(row.ok_or(StoreError::Conflict)?.0)
-    };
-    let mut runs = Vec::new();
-    while let [oldest, later @ ..] = rest {
-        let secret = secret_of(oldest)?;
-        // A segment that cannot be read ends the run, and then fails as the start of the next.
-        let shared = later.partition_point(|it| secret_of(it).is_ok_and(|it| it == secret));
-        runs.push((secret, &rest[..=shared]));
-        rest = &later[shared..];
-    }
-    Ok(runs)
-}
-
-/// Adds the messages that hold a token to `seqs`, newest first, until it has `most`.
-fn read_newest(
-    db: &Connection,
-    token: &str,
-    segments: &[Segment],
-    most: usize,
-    seqs: &mut Vec<u32>,
-) -> Result<()> {
-    let sql = "SELECT rowid FROM search_index
-               WHERE search_index MATCH ? AND rowid >= ? AND rowid < ? ORDER BY rowid DESC";
-    let (oldest, newest) = (segments[0].rows(), segments[segments.len() - 1].rows());
-    let mut statement = db.prepare_cached(sql)?;
-    let mut rows = statement.query(params![token, oldest.start, newest.end])?;
-    while seqs.len() < most
-        && let Some(row) = rows.next()?
-    {
-        let row: i64 = row.get(0)?;
-        if holds_row(segments, row) {
-            seqs.push(row as u32);
+    /// All the entries of a block. None if it is not stored.
+    pub fn entries(&self, id: BlockId) -> Result<Option<Vec<Entry>>> {
+        let sql = "SELECT page FROM postings WHERE row = ? AND size = ? ORDER BY last_keyword";
+        let pages = self.read(|db| all::<(Vec<u8>,)>(db, sql, params![id.row, id.size]))?;
+        let mut entries = Vec::new();
+        for (page,) in &pages {
+            let mut rest = &page[..];
+            while let Some(list) = List::take(&mut rest)? {
+                entries.extend(list.entries());
+            }
         }
+        Ok((!pages.is_empty()).then_some(entries))
     }
-    Ok(())
-}
-
-/// Seven letters or digits of the hash are enough: in a session with a million different words, one
-/// query word in 78,000 has the token of another.
-fn push_token(secret: &Secret, keyword: &str, weight: u8, out: &mut String) {
-    const DIGITS: &[u8; 36] = b"0123456789abcdefghijklmnopqrstuvwxyz";
-    let mut hash = SipHasher13::new_with_key(secret).hash(keyword.as_bytes());
-    for _ in 0..7 {
-        out.push(DIGITS[(hash % 36) as usize].into());
-        hash /= 36;
-    }
-    out.push(DIGITS[usize::from(weight)].into());
 }
 
 impl Tx<'_> {
-    pub(super) fn index(&self, row: i64, secret: &Secret, keywords: &Keywords) -> Result<()> {
-        let mut tokens = String::new();
-        for (keyword, weight) in keywords.iter() {
-            push_token(secret, keyword, weight, &mut tokens);
-            tokens.push(' ');
-        }
-        let sql = "INSERT OR REPLACE INTO search_index (rowid, tokens) VALUES (?, ?)";
-        self.run(sql, params![row, tokens]).map(drop)
-    }
-
-    /// Marks rows as deleted. Their tokens take up room until their part of the index is merged.
-    pub(super) fn unindex(&self, rows: Range<i64>) -> Result<()> {
-        // Otherwise FTS5 would rewrite its largest parts for each tenth of a long session that goes.
-        self.command("deletemerge", 0)?;
-        for row in rows {
-            self.run("DELETE FROM search_index WHERE rowid = ?", [row])?;
+    /// Adds blocks whose last messages are this log's own.
+    pub(super) fn add_blocks(&self, log: i64, blocks: &[NewBlock]) -> Result<()> {
+        for block in blocks {
+            for BlockId { row, size } in &block.replaced {
+                let sql = "DELETE FROM postings WHERE row = ? AND size = ?";
+                self.run(sql, params![row, size])?;
+            }
+            let (row, size) = (row_id(log, block.seqs.end - 1), block.seqs.len() as u32);
+            for (last_keyword, page) in &block.pages {
+                // Another handle may have restored the same block.
+                let sql = "INSERT OR IGNORE INTO postings VALUES (?, ?, ?, ?)";
+                self.run(sql, params![row, size, last_keyword, page])?;
+            }
         }
         Ok(())
     }
 
-    /// Makes all of a session's tokens meaningless. Messages of its that a fork still reads are
-    /// indexed again when they are next needed.
-    pub(super) fn replace_secret(&self, session: SessionId) -> Result<()> {
-        let sql = "UPDATE logs SET secret = randomblob(16), derived = start WHERE session = ?";
-        self.run(sql, [session]).map(drop)
+    /// Adds a block of older messages, unless they have been erased or another version of creel has
+    /// derived their index since.
+    pub fn restore_block(&self, id: BlockId, block: &NewBlock) -> Result<()> {
+        let sql = "SELECT id FROM logs WHERE id = ? >> 32 AND length >= ? AND version = ?";
+        let log = first(
+            self.0,
+            sql,
+            params![id.row, block.seqs.end, header::VERSION],
+        )?;
+        log.map_or(Ok(()), |(log,)| {
+            self.add_blocks(log, std::slice::from_ref(block))
+        })
     }
 
-    /// Takes one short step towards freeing the room of deleted rows, and returns whether another is
-    /// due. It writes a page for every two rows in `deleted`, and takes them off that count, so the
-    /// work follows what was erased. Later writes merge whatever is left.
-    pub(super) fn shrink_index(&self, deleted: &mut u64) -> Result<bool> {
-        let pages = deleted.div_ceil(2).min(MERGE_PAGES);
-        *deleted = deleted.saturating_sub(2 * pages);
-        self.command("deletemerge", 10)?;
-        let before = self.0.total_changes();
-        self.command("merge", pages as i64)?;
-        // FTS5 documents fewer than two changes as the sign that there was nothing to merge.
-        Ok(*deleted > 0 && self.0.total_changes() - before >= 2)
-    }
-
-    fn command(&self, name: &str, value: i64) -> Result<()> {
-        let sql = "INSERT INTO search_index (search_index, rank) VALUES (?, ?)";
-        self.run(sql, params![name, value]).map(drop)
+    /// Deletes the blocks that end with any of these messages.
+    pub(super) fn unindex(&self, rows: Range<i64>) -> Result<()> {
+        let sql = "DELETE FROM postings WHERE row >= ? AND row < ?";
+        self.run(sql, [rows.start, rows.end]).map(drop)
     }
 }

@@ -26,7 +26,7 @@ impl Segment {
         Self { seqs, ..*self }
     }
 
-    /// The ids of its rows, in the message tables and in the search index.
+    /// The ids of its rows, in the tables of messages.
     pub(super) fn rows(&self) -> Range<i64> {
         row_id(self.log, self.seqs.start)..row_id(self.log, self.seqs.end)
     }
@@ -122,8 +122,8 @@ impl Tx<'_> {
         previous: Option<i64>,
         carried: u32,
     ) -> Result<i64> {
-        let sql = "INSERT INTO logs (session, start, length, previous, carried, version, secret)
-                   VALUES (?, 0, 0, ?, ?, ?, randomblob(16))";
+        let sql = "INSERT INTO logs (session, start, length, previous, carried, version)
+                   VALUES (?, 0, 0, ?, ?, ?)";
         self.run(sql, params![session, previous, carried, header::VERSION])?;
         let log = self.new_log()?;
         self.move_to(session, log).map(|()| log)
@@ -136,10 +136,10 @@ impl Tx<'_> {
         let from = lineage.last().ok_or(StoreError::Conflict)?.log;
         let base = lineage.iter().rfind(|segment| segment.seqs.start < at);
         let sql = "INSERT INTO logs (session, base, start, length, previous, carried,
-                                     version, derived, secret, skipped, prelude, conversation)
+                                     version, derived, skipped, prelude, conversation)
                    SELECT ?1, ?2, ?3, ?3, iif(session = ?1, previous, NULL),
                           iif(session = ?1, min(carried, ?3), 0),
-                          ?5, ?3, iif(session = ?1, secret, randomblob(16)),
+                          ?5, ?3,
                           iif(session = ?1, skipped, 0), iif(session = ?1, min(prelude, ?3), 0),
                           iif(session = ?1, conversation, 0)
                    FROM logs WHERE id = ?4 AND session IN (SELECT id FROM sessions)

@@ -5,35 +5,37 @@ use std::ops::Range;
 use creel_core::header::{self, Header};
 use rusqlite::params;
 
-use super::index::Secret;
 use super::logs::holds_row;
-use super::{Body, Result, Segment, Store, StoreError, Tx, all, first, row_id};
-use crate::keywords::Keywords;
+use super::{Body, NewBlock, Result, Segment, Store, StoreError, Tx, all, first, row_id};
 
-/// One message, ready to insert.
+/// A request reads this many new messages at most, as a rule.
+const FEW_ROWS: usize = 8;
+
+/// Consecutive messages, ready to insert.
+#[derive(Default)]
+pub(crate) struct NewRows<'a> {
+    pub messages: Vec<NewRow<'a>>,
+    /// The blocks of the search index that they complete.
+    pub blocks: Vec<NewBlock>,
+}
+
+/// One of them.
 pub(crate) struct NewRow<'a> {
     key: Option<&'a str>,
     body: &'a Body,
     written_under: u64,
     header: Vec<u8>,
     time_ms: Option<i64>,
-    keywords: &'a Keywords,
 }
 
 impl<'a> NewRow<'a> {
-    pub fn new(
-        key: Option<&'a str>,
-        body: &'a Body,
-        header: &Header,
-        keywords: &'a Keywords,
-    ) -> Result<Self> {
+    pub fn new(key: Option<&'a str>, body: &'a Body, header: &Header) -> Result<Self> {
         Ok(Self {
             key,
             body,
             written_under: header.written_under,
             header: postcard::to_stdvec(&(header::VERSION, header)).map_err(StoreError::damaged)?,
             time_ms: header.shape.time_ms.and_then(|time| time.try_into().ok()),
-            keywords,
         })
     }
 }
@@ -80,7 +82,11 @@ impl Store {
         T: for<'a> TryFrom<&'a rusqlite::Row<'a>, Error = rusqlite::Error>,
     {
         let Range { start, end } = segment.rows();
-        let rows = self.read(|db| all(db, sql, [start, end]))?;
+        let query = |db: &_| all(db, sql, [start, end]);
+        let rows = match segment.seqs.len() <= FEW_ROWS {
+            true => self.read_briefly(query)?,
+            false => self.read(query)?,
+        };
         if rows.len() != segment.seqs.len() {
             // Only erasing and pruning take rows away, and they shorten the log as they do.
             let own = self.lineage(segment.log, &[])?.0.pop();
@@ -98,7 +104,7 @@ impl Store {
     pub fn find_key(&self, lineage: &[Segment], key: &str) -> Result<Option<u32>> {
         let sql = "SELECT row FROM keys WHERE key = ? AND row >= ? AND row < ? ORDER BY row DESC";
         let (oldest, newest) = (lineage[0].rows(), lineage[lineage.len() - 1].rows());
-        let rows = self.read(|db| all(db, sql, params![key, oldest.start, newest.end]))?;
+        let rows = self.read_briefly(|db| all(db, sql, params![key, oldest.start, newest.end]))?;
         let row = rows.into_iter().find(|&(row,)| holds_row(lineage, row));
         Ok(row.map(|(row,)| row as u32))
     }
@@ -124,49 +130,50 @@ impl Store {
 impl Tx<'_> {
     /// A conflict unless a session is still on this log, at this length.
     pub fn expect_end(&self, log: i64, length: u32) -> Result<()> {
-        self.append(log, length, &[])
+        self.append(log, length, &NewRows::default())
     }
 
     /// Appends after `length` messages, unless the session has moved on.
-    pub fn append(&self, log: i64, length: u32, rows: &[NewRow]) -> Result<()> {
+    pub fn append(&self, log: i64, length: u32, rows: &NewRows) -> Result<()> {
         let sql = "UPDATE logs SET length = ?3, derived = iif(derived = ?2, ?3, derived)
                    WHERE id = ?1 AND length = ?2
                    AND id = (SELECT log FROM sessions WHERE id = logs.session)
-                   RETURNING version, secret";
-        let end = length + rows.len() as u32;
+                   RETURNING version";
+        let end = length + rows.messages.len() as u32;
         let updated = first(self.0, sql, params![log, length, end])?;
-        let (header::VERSION, secret) = updated.ok_or(StoreError::Conflict)? else {
+        let (header::VERSION,) = updated.ok_or(StoreError::Conflict)? else {
             return Err(StoreError::OtherVersion);
         };
-        for (id, row) in (row_id(log, length)..).zip(rows) {
+        for (id, row) in (row_id(log, length)..).zip(&rows.messages) {
             let values = params![id, row.key, row.body.0, row.written_under.cast_signed()];
             self.run("INSERT INTO bodies VALUES (?, ?, ?, ?)", values)?;
             if let Some(key) = row.key {
                 self.run("INSERT INTO keys VALUES (?, ?)", params![key, id])?;
             }
-            self.write_derived(id, &secret, row)?;
+            self.write_header(id, row)?;
         }
-        Ok(())
+        self.add_blocks(log, &rows.blocks)
     }
 
     /// Replaces the headers and index entries of a log's first stale messages, which begin at
     /// `from`. It does nothing if another handle got there first.
-    pub fn replace_stale(&self, log: i64, from: u32, rows: &[NewRow]) -> Result<()> {
+    pub fn replace_stale(&self, log: i64, from: u32, rows: &NewRows) -> Result<()> {
         let sql = "UPDATE logs SET version = ?4, derived = ?3
-                   WHERE id = ?1 AND iif(version = ?4, derived, start) = ?2 AND length >= ?3
-                   RETURNING secret";
-        let end = from + rows.len() as u32;
-        if let Some((secret,)) = first(self.0, sql, params![log, from, end, header::VERSION])? {
-            for (id, row) in (row_id(log, from)..).zip(rows) {
-                self.write_derived(id, &secret, row)?;
-            }
+                   WHERE id = ?1 AND iif(version = ?4, derived, start) = ?2 AND length >= ?3";
+        let end = from + rows.messages.len() as u32;
+        if self.run(sql, params![log, from, end, header::VERSION])? == 0 {
+            return Ok(());
         }
-        Ok(())
+        for (id, row) in (row_id(log, from)..).zip(&rows.messages) {
+            self.write_header(id, row)?;
+        }
+        self.unindex(row_id(log, from)..row_id(log, end))?;
+        self.add_blocks(log, &rows.blocks)
     }
 
-    fn write_derived(&self, id: i64, secret: &Secret, row: &NewRow) -> Result<()> {
+    fn write_header(&self, id: i64, row: &NewRow) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO headers VALUES (?, ?, ?)";
-        self.run(sql, params![id, row.time_ms, row.header])?;
-        self.index(id, secret, row.keywords)
+        self.run(sql, params![id, row.time_ms, row.header])
+            .map(drop)
     }
 }

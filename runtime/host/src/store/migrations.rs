@@ -11,7 +11,10 @@ use super::{Result, StoreError, first};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"crel");
 /// The first takes format 1 to format 2, and so on.
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/2.sql")];
+const MIGRATIONS: [&str; 2] = [
+    include_str!("migrations/2.sql"),
+    include_str!("migrations/3.sql"),
+];
 /// The format that `schema.sql` describes. It covers the tables and how bodies are compressed.
 pub(super) const NEWEST: usize = MIGRATIONS.len() + 1;
 

@@ -45,9 +45,10 @@ pub(crate) use {
     backup::backup,
     bodies::Body,
     conversations::SessionRow,
+    index::{BlockId, Entry, NewBlock},
     logs::row_id,
     memories::{Memory, MemoryWrites},
-    messages::NewRow,
+    messages::{NewRow, NewRows},
     sessions::{Head, SessionId},
     state::{Progress, Writes},
 };
@@ -151,6 +152,15 @@ impl Store {
         match &*reader {
             Some(open) => query(open),
             None => query(reader.insert(connection::open(path)?)),
+        }
+    }
+
+    /// Like [`read`](Self::read), for queries so short that a write may wait for them. They use the
+    /// writer if it is idle: after each commit, every other connection must read its pages again.
+    fn read_briefly<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        match self.0.writer.try_lock() {
+            Some(writer) => query(&writer),
+            None => self.read(query),
         }
     }
 

@@ -35,7 +35,6 @@ CREATE TABLE logs (
     carried      INTEGER NOT NULL,           -- how many of that log's last messages this one repeats
     version      INTEGER NOT NULL DEFAULT 0, -- of the code that derived its headers and index entries
     derived      INTEGER NOT NULL DEFAULT 0, -- the first message for which that code has not
-    secret       BLOB,                       -- what its words are hashed with in the index
     skipped      INTEGER NOT NULL DEFAULT 0, -- the transcript's resets just before it, less those stored
     prelude      INTEGER NOT NULL DEFAULT 0, -- how many of its first messages the transcript lacks
     conversation INTEGER NOT NULL DEFAULT 0  -- the session's first log since the reset, even if pruned
@@ -57,10 +56,14 @@ CREATE TABLE keys (key TEXT NOT NULL, row INTEGER NOT NULL, PRIMARY KEY (key, ro
 -- Headers are apart from bodies so that planning reads few pages.
 CREATE TABLE headers (row INTEGER PRIMARY KEY, time_ms INTEGER, header BLOB NOT NULL);
 
-CREATE VIRTUAL TABLE search_index USING fts5(
-    tokens, content = '', contentless_delete = 1, detail = none, tokenize = ascii
+-- The search index: for each block of messages, the pages that list its keywords.
+CREATE TABLE postings (
+    row          INTEGER NOT NULL, -- the last message of the block
+    size         INTEGER NOT NULL, -- how many messages the block has
+    last_keyword INTEGER NOT NULL, -- the highest keyword that belongs on this page
+    page         BLOB NOT NULL
 );
-INSERT INTO search_index (search_index, rank) VALUES ('hashsize', 8388608);
+CREATE UNIQUE INDEX postings_by_keyword ON postings (row, size, last_keyword);
 
 -- `at` is the length of the log when the row was written.
 CREATE TABLE checkpoints (

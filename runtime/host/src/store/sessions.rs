@@ -39,7 +39,7 @@ pub struct SessionSummary {
 impl Store {
     pub fn head(&self, name: &str) -> Result<Option<Head>> {
         let sql = "SELECT id, log, revision FROM sessions WHERE name = ?";
-        let row = self.read(|db| first(db, sql, [name]))?;
+        let row = self.read_briefly(|db| first(db, sql, [name]))?;
         Ok(row.map(|(id, log, revision)| Head { id, log, revision }))
     }
 

@@ -78,7 +78,7 @@ impl Store {
         let sql =
             "SELECT version, (SELECT value FROM state WHERE (log, engine, key) = (?1, ?2, ?3))
                    FROM engines WHERE (log, engine) = (?1, ?2)";
-        let row = self.read(|db| first::<(i64, _)>(db, sql, params![log, engine, key]))?;
+        let row = self.read_briefly(|db| first::<(i64, _)>(db, sql, params![log, engine, key]))?;
         match row.unwrap_or_default() {
             (stored, value) if stored == version => Ok(value),
             _ => Err(StoreError::Conflict),

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use creel_core::passage::{Passage, Voice};
 
 use super::phrases::{self, ADDRESSING, FAILING, GENERIC, REFUSING, REPORTING, SUMMARISING};
-use crate::keywords;
+use crate::keywords::{stem, words};
 
 /// Words are compared by this many letters, which joins most of their forms in any language.
 const STEM_CHARS: usize = 5;
@@ -243,7 +243,8 @@ fn topical_stems(text: &str) -> HashSet<String> {
 
 fn stems(text: &str) -> HashSet<String> {
     let mut stems = HashSet::new();
-    keywords::weigh(text, |term, _| {
+    words::split(text, |word| {
+        let term = stem(word.text).unwrap_or_default();
         // Three bytes make a word of English, but only one character of Chinese.
         let chars = term.chars().count();
         if chars >= 3 || (chars == 2 && term.len() >= 6) {

@@ -8,7 +8,7 @@ use creel_support::blocking::blocking;
 use super::History;
 use super::marks::Marked;
 use crate::error::{Error, Result};
-use crate::log::{Keyed, Prepared};
+use crate::log::{Keyed, Log, Prepared};
 use crate::store::{Durability, StoreError};
 
 impl History {
@@ -71,12 +71,14 @@ impl History {
     /// Starts a new log with copies of messages from this one.
     pub(super) fn start_log(&mut self, copies: Vec<Keyed>) -> Result<()> {
         let prepared = Prepared::all(copies)?;
-        let rows = Prepared::first_rows(&prepared)?;
+        // Their replies were written after history that the new log lacks, so they get a digest
+        // that no request has.
+        let rows = Log::empty(self.store()).rows(&Vec::from_iter(&prepared), u64::MAX)?;
         let id = self.id().ok_or(StoreError::Conflict)?;
         let (old, length) = (self.log.id(), self.log.len());
         self.write(Durability::Synced, |tx| {
             tx.expect_end(old, length)?;
-            let log = tx.start_log(id, Some(old), rows.len() as u32)?;
+            let log = tx.start_log(id, Some(old), prepared.len() as u32)?;
             tx.append(log, 0, &rows)
         })?;
         self.refresh()
@@ -118,7 +120,7 @@ impl History {
         let rows = self.log.rows(messages, request_digest)?;
         let (log, length) = (self.log.id(), self.log.len());
         self.write(durability, |tx| tx.append(log, length, &rows))?;
-        self.log = self.log.at_length(length + rows.len() as u32);
+        self.log = self.log.at_length(length + messages.len() as u32);
         Ok(())
     }
 }
