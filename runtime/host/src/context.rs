@@ -3,16 +3,16 @@
 //! Invariant: an untouched message comes out as the bytes that went in, but for a cache mark that
 //! has moved on.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use creel_core::render;
-use parking_lot::Mutex;
+use creel_support::recent::Recent;
 use serde_json::json;
 
 use crate::guard::{Entry, Finding, Layout};
 use crate::log::Log;
-use crate::message::Message;
+use crate::message::{Format, Message};
 use crate::request::Request;
 use crate::sandbox::Usage;
 use crate::sandbox::wit::Plan;
@@ -39,6 +39,8 @@ pub struct Context {
     /// The engine's own answer, before any repair. None if the host had to do without.
     pub plan: Option<Arc<Plan>>,
     pub(crate) log: Log,
+    /// The log's format.
+    pub(crate) format: Format,
     pub(crate) cache: Arc<RenderCache>,
 }
 
@@ -69,22 +71,29 @@ impl Context {
     /// One entry of the layout as a message.
     pub fn render(&self, entry: &Entry) -> Result<Message> {
         let render = || render::entry(&self.log, entry);
+        // The newest message that the entry draws on. A note takes only its time from that.
         let newest = match entry {
             Entry::Message { seq, .. } | Entry::Instruction { seq, .. } => *seq,
             Entry::Folded { calls, .. } => calls.last().map_or(0, |call| call.seq),
+            Entry::Note { covers, .. } if !self.log.is_empty() => {
+                covers.as_ref().map_or(0, |range| range.end - 1)
+            }
             _ => return render(),
         };
         if self.log.has_version(newest) {
             return render();
         }
-        self.cache
-            .get_or((self.log.row_id(newest), entry.clone()), || {
-                // A message whose cache mark still counts has a version, so this one's has moved on.
-                Ok(match self.log.header(newest)?.is_system_prompt() {
-                    true => render()?,
-                    false => render()?.without_cache_marks(),
-                })
-            })
+        let key = (self.log.row_id(newest), self.format, entry.clone());
+        if let Some(message) = self.cache.0.get(&key) {
+            return Ok(message);
+        }
+        // A message whose cache mark still counts has a version, so this one's has moved on.
+        let message = match self.log.header(newest)?.is_system_prompt() {
+            true => render()?,
+            false => render()?.without_cache_marks(),
+        };
+        self.cache.0.set(key, message.clone());
+        Ok(message)
     }
 
     /// How many of the first messages are the system prompt and the engine's leading notes. They
@@ -131,45 +140,30 @@ impl Context {
     }
 }
 
-/// Recently rendered messages, since one request mostly repeats the last. It holds two
-/// generations: when the young one is full the old one goes, and a hit moves a message up.
-#[derive(Default)]
-pub(crate) struct RenderCache(Mutex<Generations>);
+/// Recently rendered messages, since one request mostly repeats the last.
+pub(crate) struct RenderCache(Recent<Key, Message>);
 
-#[derive(Default)]
-struct Generations {
-    young: HashMap<(i64, Entry), Message>,
-    old: HashMap<(i64, Entry), Message>,
-    young_bytes: usize,
+/// The row that an entry draws on, the format of the host's own messages, and the entry.
+type Key = (i64, Format, Entry);
+
+const CACHED_BYTES: usize = 32 << 20;
+
+impl Default for RenderCache {
+    fn default() -> Self {
+        let bytes = |message: &Message| message.json().len() + size_of::<(Key, Message)>();
+        Self(Recent::by_size(CACHED_BYTES, bytes))
+    }
 }
 
-const GENERATION_BYTES: usize = 16 << 20;
-
 impl RenderCache {
-    fn get_or(
-        &self,
-        key: (i64, Entry),
-        render: impl FnOnce() -> Result<Message>,
-    ) -> Result<Message> {
-        let old = {
-            let mut cache = self.0.lock();
-            if let Some(message) = cache.young.get(&key) {
-                return Ok(message.clone());
-            }
-            cache.old.remove(&key)
-        };
-        let message = old.map_or_else(render, Ok)?;
-        let mut cache = self.0.lock();
-        cache.young_bytes += message.json().len() + size_of::<(i64, Entry, Message)>();
-        cache.young.insert(key, message.clone());
-        if cache.young_bytes > GENERATION_BYTES {
-            cache.old = std::mem::take(&mut cache.young);
-            cache.young_bytes = 0;
-        }
-        Ok(message)
+    /// Lets go of a log's messages that a context lacks, for when they will not be sent again.
+    pub fn keep_only(&self, context: &Context) {
+        let sent: HashSet<_> = context.layout.entries.iter().collect();
+        let is_its_own = |row: i64| context.log.row_id(row as u32) == row;
+        (self.0).remove_where(|(row, _, entry)| is_its_own(*row) && !sent.contains(entry));
     }
 
     pub fn clear(&self) {
-        *self.0.lock() = Generations::default();
+        self.0.remove_where(|_| true);
     }
 }

@@ -46,15 +46,13 @@ impl Group {
     /// Folds the calls, and drops the provider's own results, that `chosen` picks.
     pub fn fold_where(&mut self, thinking: Thinking, chosen: impl Fn(&PartShape) -> bool) {
         let (mut calls, mut tokens) = (Vec::new(), FOLDED_CALLS_TOKENS);
-        if let Some(row) = self
-            .rows
-            .pop_if(|row| matches!(row.entry, Entry::Folded { .. }))
-            && let Entry::Folded {
-                calls: earlier,
-                tokens: cost,
-            } = row.entry
+        if let Some(Entry::Folded {
+            calls: earlier,
+            tokens: cost,
+        }) = self.rows.last_mut().map(|row| &mut row.entry)
         {
-            (calls, tokens) = (earlier, cost);
+            (calls, tokens) = (std::mem::take(earlier), *cost);
+            self.rows.pop();
         }
         let folded = self.outcomes(&chosen);
         for &(call, brief_tokens) in folded.values() {

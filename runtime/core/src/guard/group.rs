@@ -1,15 +1,20 @@
 //! Rows that are sent together or not at all, such as a reply and its results.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::layout::{Author, Entry};
 use super::row::Row;
 use super::wrapper::NOTICE;
 use crate::header::Header;
 use crate::message::{Kind, PartKind, PartShape};
 
+/// Most groups are one message, or a call and its result, and so need no allocation.
+pub(super) type Rows = SmallVec<[Row; 2]>;
+
 #[derive(Clone)]
 pub(super) struct Group {
     /// For a reply: its pieces, then its results, then the notice of its folded calls.
-    pub rows: Vec<Row>,
+    pub rows: Rows,
     pub kind: GroupKind,
 }
 
@@ -28,7 +33,7 @@ pub(super) enum GroupKind {
 
 impl Group {
     pub fn of(kind: GroupKind, row: Row) -> Self {
-        let rows = vec![row];
+        let rows = smallvec![row];
         Self { rows, kind }
     }
 

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::draft::Draft;
 use super::finding::{Fault, Finding, Rule};
-use super::group::{Group, GroupKind};
+use super::group::{Group, GroupKind, Rows};
 use super::layout::Entry;
 use super::requirements::Requirements;
 use super::row::Row;
@@ -127,7 +129,7 @@ impl<L: ReadLog> Pairing<'_, L> {
     /// Adds the whole of the reply that has a piece at `place`, and its results.
     fn add_reply(&mut self, place: usize) -> Result<(), L::Error> {
         let piece = &self.selection.messages[place].header;
-        let (mut rows, mut fold_at) = (Vec::with_capacity(2), None::<u32>);
+        let (mut rows, mut fold_at) = (Rows::new(), None::<u32>);
         let mut reply = Reply {
             first: piece.group,
             last: piece.group,
@@ -162,13 +164,8 @@ impl<L: ReadLog> Pairing<'_, L> {
     }
 
     /// Follows a reply with the results of its calls, wherever in the log they are.
-    fn add_results(
-        &mut self,
-        rows: &mut Vec<Row>,
-        reply: Reply,
-        place: usize,
-    ) -> Result<(), L::Error> {
-        let mut calls = Vec::new();
+    fn add_results(&mut self, rows: &mut Rows, reply: Reply, place: usize) -> Result<(), L::Error> {
+        let mut calls = SmallVec::<[_; 4]>::new();
         for row in &*rows {
             let parts = row.parts().filter(|(_, part)| part.kind == PartKind::Call);
             calls.extend(

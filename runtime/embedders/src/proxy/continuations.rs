@@ -8,8 +8,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use creel::Message;
 use creel::message::json::{self, Object};
-
-use super::recent::Recent;
+use creel_support::recent::Recent;
 
 const PREVIOUS: &str = "previous_response_id";
 const KEPT_REPLIES: usize = 1_000;
@@ -38,7 +37,7 @@ impl Continuations {
     /// The body to send in place of one that goes on from such a reply.
     pub fn amended(&self, body: &[u8]) -> Option<Bytes> {
         let mut fields = Object::parse(str::from_utf8(body).ok()?).ok()?;
-        let known = self.0.get(fields.string(PREVIOUS)?.into())?;
+        let known = self.0.get(&fields.string(PREVIOUS)?.into())?;
         if !known.results.is_empty() {
             let input = fields.get("input").unwrap_or("[]");
             let only_text = format!(r#"{{"role":"user","content":{input}}}"#);

@@ -7,12 +7,11 @@ use std::sync::Arc;
 use creel::message::Part;
 use creel::message::json::Object;
 use creel::{Fingerprinter, Format, Message};
+use creel_support::recent::Recent;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::recent::Recent;
-
-/// The memo of messages takes up to 13 MB at this size.
+/// The memo of messages takes about 10 MB at this size.
 const KEPT_MESSAGES: usize = 100_000;
 const KEPT_PREAMBLES: usize = 1_000;
 
@@ -80,7 +79,7 @@ impl Memos {
 
     /// What is known of this text, if it was ever the whole of a message.
     pub fn seen(&self, text: &str) -> Option<Seen> {
-        self.messages.get(self.hash(text))
+        self.messages.get(&self.hash(text))
     }
 
     /// Takes in a message, and what came before it.

@@ -27,7 +27,6 @@ mod marks;
 mod memo;
 mod notes;
 mod planner;
-mod recent;
 mod relay;
 mod rewrite;
 mod savings;

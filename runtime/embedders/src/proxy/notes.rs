@@ -3,10 +3,11 @@
 //! A stored note would have to be rewound, and with it any compaction that the request brought. So
 //! a note is sent on and not stored. If it does come back, it is stored then.
 
+use creel_support::recent::Recent;
+
 use super::body::Piece;
 use super::finding::Chain;
 use super::memo::Role;
-use super::recent::Recent;
 
 const MOST_NOTES: usize = 4;
 const KEPT_HISTORIES: usize = 10_000;
@@ -30,15 +31,15 @@ impl Notes {
         if most == 0 {
             return 0;
         }
-        let chain = |end: usize| Chain::of(history[..end].iter().map(|it| it.facts.digest));
+        let chains = Chain::of_each_start(history.iter().map(|it| it.facts.digest));
         for count in 1..=most {
-            self.0.set(chain(history.len() - count), count);
+            self.0.set(chains[history.len() - count], count);
         }
 
         // The last request had such an end, and its reply now stands where that was.
         let begins_reply = |pair: &[Piece]| !pair[0].is_reply() && pair[1].is_reply();
         let answered = history.windows(2).rposition(begins_reply);
-        if let Some(dropped) = answered.and_then(|last| self.0.get(chain(last + 1))) {
+        if let Some(dropped) = answered.and_then(|last| self.0.get(&chains[last + 1])) {
             return dropped.min(most);
         }
         // A client that caches up to its results, and no further, does not mean to keep the rest.

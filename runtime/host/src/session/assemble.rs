@@ -45,7 +45,7 @@ impl Session {
         let draft = checked_draft(&self.history, &situation, plan)?.map_err(Error::Engine)?;
         let checked = self.guard(&draft, &situation)?;
         let budget = situation.rules.budget;
-        Ok(self.context(self.log().clone(), checked, situation.request, budget))
+        self.context(self.log().clone(), checked, situation.request, budget)
     }
 
     /// The last context that `assemble` gave for this log, laid out again. None after a compaction.
@@ -65,7 +65,7 @@ impl Session {
             can_recall: sent.can_recall,
         };
         let checked = guard::check(&log, &accepted.extended(length), rules)??;
-        let context = self.context(log, checked, sent.request.clone(), sent.budget);
+        let context = self.context(log, checked, sent.request.clone(), sent.budget)?;
         Ok(Some(context))
     }
 
@@ -108,7 +108,7 @@ impl Session {
         }
         let mut planned = match proposal {
             Ok(planned) => planned,
-            Err(fallback) => return Ok(self.send(fallback, checked, situation)),
+            Err(fallback) => return self.send(fallback, checked, situation),
         };
         let (draft, tokens) = (&mut planned.draft, checked.size.tokens);
         if prune(&self.history, draft, tokens, &situation)? {
@@ -116,12 +116,16 @@ impl Session {
         }
         let compacted = self.compact_if_due(&situation, &mut planned, &mut checked);
         let compacted = compacted.await?;
-        Ok(Context {
+        let context = Context {
             compacted,
             usage: planned.usage,
             plan: Some(Arc::new(planned.plan)),
-            ..self.send(planned.draft, checked, situation)
-        })
+            ..self.send(planned.draft, checked, situation)?
+        };
+        if compacted {
+            self.runtime.0.rendered.keep_only(&context);
+        }
+        Ok(context)
     }
 
     /// The engine's plan, or else the one to fall back on, and what the guard makes of it.
@@ -199,7 +203,7 @@ impl Session {
     }
 
     /// Records a request as sent.
-    fn send(&mut self, draft: Draft, checked: Checked, situation: Situation) -> Context {
+    fn send(&mut self, draft: Draft, checked: Checked, situation: Situation) -> Result<Context> {
         let (request, rules) = (situation.request, situation.rules);
         self.history.accept(draft, &self.runner.engine);
         self.history.record_sent(Sent {
@@ -219,13 +223,19 @@ impl Session {
         for finding in &checked.findings {
             self.runner.findings.log(finding);
         }
-        let mut context = self.context(self.log().clone(), checked, request, rules.budget);
+        let mut context = self.context(self.log().clone(), checked, request, rules.budget)?;
         context.findings.splice(..0, self.take_findings());
-        context
+        Ok(context)
     }
 
-    fn context(&self, log: Log, checked: Checked, request: Request, budget: u32) -> Context {
-        Context {
+    fn context(
+        &self,
+        log: Log,
+        checked: Checked,
+        request: Request,
+        budget: u32,
+    ) -> Result<Context> {
+        Ok(Context {
             layout: checked.layout,
             findings: checked.findings,
             request,
@@ -234,8 +244,9 @@ impl Session {
             compacted: false,
             usage: Usage::default(),
             plan: None,
+            format: log.format()?,
             log,
             cache: self.runtime.0.rendered.clone(),
-        }
+        })
     }
 }

@@ -3,9 +3,10 @@
 //! Some keys hold only under one [`Setup`]. A client whose system prompt has changed since may
 //! still use them if it has the same credentials, and nobody else was answered there.
 
+use creel_support::recent::Recent;
+
 use super::claim::Sender;
 use super::keys::{Chain, Setup};
-use crate::proxy::recent::Recent;
 
 const KEPT_HISTORIES: usize = 25_000;
 
@@ -40,7 +41,7 @@ impl Askers {
 
     /// The setup in which this history was answered, if that was for this sender alone.
     pub fn sole_setup(&self, history: Chain, sender: Sender) -> Option<Setup> {
-        let (asker, setup) = self.0.get(history)??;
+        let (asker, setup) = self.0.get(&history)??;
         (asker == sender).then_some(setup)
     }
 }

@@ -48,9 +48,14 @@ impl Chain {
         Self(xxh3_128(start.as_bytes()))
     }
 
-    /// Messages of no format and no owner, by their digests.
-    pub fn of(digests: impl Iterator<Item = u64>) -> Self {
-        digests.fold(Self(0), Self::then)
+    /// For messages of no format and no owner, given by their digests, the history of none of
+    /// them, of the first, of the first two, and so on.
+    pub fn of_each_start(digests: impl Iterator<Item = u64>) -> Vec<Self> {
+        let mut chains = vec![Self(0)];
+        for (length, digest) in digests.enumerate() {
+            chains.push(chains[length].then(digest));
+        }
+        chains
     }
 
     /// The history with one more message.

@@ -214,7 +214,8 @@ impl History {
                     tx.set_memo(id, name, json)?;
                 }
                 if let Some(plan) = plan {
-                    tx.set_plan(log, &serde_json::json!(plan).to_string())?;
+                    let json = serde_json::to_string(&plan).map_err(StoreError::damaged)?;
+                    tx.set_plan(log, &json)?;
                 }
                 Ok((change(tx)?, revision))
             })
