@@ -5,6 +5,7 @@ mod chat;
 mod checks;
 mod console;
 mod globals;
+mod heaps;
 mod input;
 mod names;
 mod output;
@@ -72,8 +73,7 @@ impl Verdict {
     }
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     if let Ok(this) = std::env::current_exe() {
         creel::sandbox::use_compiler(this);
     }
@@ -92,7 +92,10 @@ async fn main() -> ExitCode {
         .log_internal_errors(false)
         .init();
 
-    match run(cli).await {
+    if matches!(cli.command, Command::Sidecar(_)) {
+        heaps::limit();
+    }
+    match run(cli) {
         Ok(Verdict::Fine) => ExitCode::SUCCESS,
         Ok(Verdict::Faulty) => ExitCode::from(1),
         Ok(Verdict::Exited(code)) => ExitCode::from(code),
@@ -104,6 +107,7 @@ async fn main() -> ExitCode {
     }
 }
 
+#[tokio::main]
 async fn run(Cli { command, globals }: Cli) -> anyhow::Result<Verdict> {
     match command {
         Command::Assemble(command) => command.run(&globals).await,
