@@ -1,5 +1,7 @@
 //! What the carry-over figure counts.
 
+use std::convert::Infallible;
+
 use creel::{Format, Message};
 use creel_embedders::replay::carry_over::CarryOver;
 use serde_json::{Value, json};
@@ -35,13 +37,14 @@ fn only_identifiers_that_came_earlier_count_and_only_what_a_model_sees_shows_the
         "src/new.rs",
         "OPS-4412",
     ]));
-    score.score(&request, Some("Working on OPS-4412."), &reply.content());
+    let request = || Ok::<_, Infallible>(request.into());
+    let Ok(()) = score.score(request, Some("Working on OPS-4412."), &reply.content());
     assert_eq!(
         (score.share(), score.path_share()),
         (Some(2.0 / 3.0), Some(0.5))
     );
 
     score.forget();
-    score.score(&[], None, &reply.content());
+    let Ok(()) = score.score(|| Ok::<_, Infallible>(Vec::new()), None, &reply.content());
     assert_eq!(score.path_share(), Some(0.5));
 }

@@ -29,8 +29,12 @@ pub struct BlindEdits {
 
 impl BlindEdits {
     /// Scores a request by the reply that it got. Call it before the reply is [seen](Self::see).
-    pub fn score(&mut self, request: &[Message], reply: &Content) {
-        let mut is_read = false;
+    pub fn score<E>(
+        &mut self,
+        request: impl FnOnce() -> Result<Vec<Message>, E>,
+        reply: &Content,
+    ) -> Result<(), E> {
+        let mut unread = Some(request);
         for part in &reply.parts {
             let Part::Call { arguments, .. } = part else {
                 continue;
@@ -42,8 +46,8 @@ impl BlindEdits {
                 if !self.earlier.contains(line) {
                     continue;
                 }
-                if !std::mem::replace(&mut is_read, true) {
-                    self.read(request);
+                if let Some(request) = unread.take() {
+                    self.read(&request()?);
                 }
                 match any_holds(self.shown.values(), line) {
                     true => found += 1,
@@ -53,6 +57,7 @@ impl BlindEdits {
             self.edits += u32::from(found + missing > 0);
             self.blind += u32::from(missing > 0 && missing * 10 >= found + missing);
         }
+        Ok(())
     }
 
     fn read(&mut self, request: &[Message]) {

@@ -24,7 +24,12 @@ struct Tally {
 
 impl CarryOver {
     /// Scores a request by the reply that it got. Call it before the reply is [seen](Self::see).
-    pub fn score(&mut self, request: &[Message], addition: Option<&str>, reply: &Content) {
+    pub fn score<E>(
+        &mut self,
+        request: impl FnOnce() -> Result<Vec<Message>, E>,
+        addition: Option<&str>,
+        reply: &Content,
+    ) -> Result<(), E> {
         let arguments = reply.parts.iter().filter_map(|part| match part {
             Part::Call { arguments, .. } => Some(arguments),
             _ => None,
@@ -33,7 +38,11 @@ impl CarryOver {
             .filter(|(_, identifier)| self.earlier.contains(*identifier))
             .map(|(sort, identifier)| (identifier, sort))
             .collect();
+        if used.is_empty() {
+            return Ok(());
+        }
 
+        let request = request()?;
         for (identifier, sort) in used {
             let is_shown = addition.is_some_and(|text| text.contains(identifier))
                 || request
@@ -45,6 +54,7 @@ impl CarryOver {
                 self.paths.count(is_shown);
             }
         }
+        Ok(())
     }
 
     /// Takes in a message of the log.

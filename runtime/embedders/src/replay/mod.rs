@@ -10,6 +10,8 @@ mod report;
 
 pub use report::{Recurring, Report};
 
+use std::mem::take;
+
 use creel::Context;
 use creel::Error;
 use creel::Keyed;
@@ -20,8 +22,10 @@ use creel::{Request, Session};
 use report::{Event, Tally};
 use tokio::sync::mpsc;
 
+/// Waking the scoring thread for each event would cost more than the scoring.
+const BATCH_EVENTS: usize = 32;
 /// How far the replay may run ahead of the scoring.
-const UNSCORED_EVENTS: usize = 256;
+const UNSCORED_BATCHES: usize = 8;
 
 /// Makes one request before each reply, and shows each context to `observer`.
 ///
@@ -43,9 +47,9 @@ pub async fn run<E: From<Error>>(
     };
     // Scoring takes a good part of the time, so it has a thread of its own. If it fails, it hangs
     // up, and its error is collected below.
-    let (events, unscored) = mpsc::channel(UNSCORED_EVENTS);
+    let (batches, unscored) = mpsc::channel(UNSCORED_BATCHES);
     let tally = tokio::task::spawn_blocking(|| Tally::of(unscored));
-    let mut was_reply = false;
+    let (mut events, mut was_reply) = (Vec::new(), false);
     for item in &transcript.items {
         let message = match item {
             Item::Message { message, .. } => message,
@@ -54,7 +58,7 @@ pub async fn run<E: From<Error>>(
                 replay.append()?;
                 replay.session.reset_keeping(*kept)?;
                 (replay.in_turn, was_reply) = (false, false);
-                drop(events.send(Event::Reset).await);
+                events.push(Event::Reset);
                 continue;
             }
         };
@@ -68,15 +72,17 @@ pub async fn run<E: From<Error>>(
         if is_reply && !continues {
             let context = replay.ask(content.time_ms).await?;
             observer(&context)?;
-            drop(events.send(Event::Request(context.into())).await);
+            events.push(Event::Request(context.into()));
         }
-        if events.send(Event::Message(content)).await.is_err() {
+        events.push(Event::Message(content));
+        if events.len() >= BATCH_EVENTS && batches.send(take(&mut events)).await.is_err() {
             break;
         }
         was_reply = is_reply;
         replay.unsent.push(message.clone().into());
     }
-    drop(events);
+    drop(batches.send(events).await);
+    drop(batches);
     replay.append()?;
     replay.session.settle().await?;
     let mut tally = tally.await.expect("scoring does not panic")?;
@@ -98,7 +104,7 @@ impl Replay {
     }
 
     async fn end_turn(&mut self) -> Result<(), Error> {
-        if std::mem::take(&mut self.in_turn) {
+        if take(&mut self.in_turn) {
             self.append()?;
             self.session.after_turn(self.request.clone()).await?;
         }

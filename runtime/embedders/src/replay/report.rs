@@ -116,9 +116,9 @@ pub(super) struct Tally {
 
 impl Tally {
     /// Scores events until there are no more. It blocks meanwhile.
-    pub fn of(mut events: Receiver<Event>) -> Result<Self, creel::Error> {
+    pub fn of(mut batches: Receiver<Vec<Event>>) -> Result<Self, creel::Error> {
         let mut tally = Self::start();
-        while let Some(event) = events.blocking_recv() {
+        for event in std::iter::from_fn(|| batches.blocking_recv()).flatten() {
             match event {
                 Event::Request(context) => tally.add(*context),
                 Event::Message(content) => tally.see(&content)?,
@@ -160,9 +160,10 @@ impl Tally {
         if let Some(request) = &self.previous
             && message.parts.iter().any(is_call)
         {
-            let sent = request.messages()?;
-            self.carry_over.score(&sent, request.addition(), message);
-            self.edits.score(&sent, message);
+            // Most calls use nothing from earlier, and then the request need not be rendered.
+            let sent = || request.messages();
+            self.carry_over.score(sent, request.addition(), message)?;
+            self.edits.score(sent, message)?;
         }
         self.carry_over.see(message);
         self.edits.see(message);

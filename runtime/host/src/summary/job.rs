@@ -30,11 +30,15 @@ impl Job {
 
     /// The job without its credentials.
     pub(super) fn masked(&self) -> Self {
-        let (mut known, mut job) = (self.secrets(), self.clone());
+        let mut job = self.clone();
+        let texts = self.source.iter().map(|passage| &passage.text);
+        let texts = texts.chain(&self.previous).chain(&self.instructions);
+        let masked = Known::default().mask_all(&Vec::from_iter(texts.map(String::as_str)));
         let texts = job.source.iter_mut().map(|passage| &mut passage.text);
-        for text in texts.chain(&mut job.previous).chain(&mut job.instructions) {
-            *text = known.mask(text).into_owned();
-        }
+        let texts = texts.chain(&mut job.previous).chain(&mut job.instructions);
+        texts
+            .zip(masked)
+            .for_each(|(text, masked)| *text = masked.into_owned());
         job
     }
 }
