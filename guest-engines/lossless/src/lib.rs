@@ -31,6 +31,10 @@ use creel_sdk::{Range, history, summaries};
 
 use view::View;
 
+/// Unlike the standard library's, it uses the heap that `build.rs` asks for.
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
+
 struct Lossless;
 
 // The subagent hooks need no code: the host gives a fork this engine's state along with the log.

@@ -87,7 +87,7 @@ pub fn value_after(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     if joint == Joint::Words && is_plain_word(rest) && !is_stated() {
         return None;
     }
-    if joint == Joint::Field && ends_with(name, "cookie") {
+    if joint == Joint::Field && ends_like(name, &["cookie"]) {
         return cookies(text, text.len() - rest.len());
     }
     let is_parameter = joint == Joint::Setting && before.ends_with(['?', '&']);
@@ -210,7 +210,6 @@ fn joint<'a>(before: &str, name: &str, after: &'a str) -> Option<(Joint, &'a str
 
 fn classify(name: &str, is_parameter: bool) -> Option<Names> {
     let is_one_of = |word: &str, list: &[&str]| list.iter().any(|it| it.eq_ignore_ascii_case(word));
-    let ends_like = |word: &str, list: &[&str]| list.iter().any(|end| ends_with(word, end));
     let (earlier, last) = last_word(name);
     let is_constant = !name.contains(char::is_lowercase) && name.contains('_');
     if ends_like(last, PASSWORDS) {
@@ -243,13 +242,17 @@ fn last_word(name: &str) -> (&str, &str) {
     name.split_at(start.map_or(0, |at| at + 1))
 }
 
-/// Whether a word has this lowercase ending, in any case.
-fn ends_with(word: &str, end: &str) -> bool {
-    match word.is_ascii() {
-        true => (word.len().checked_sub(end.len()))
-            .is_some_and(|at| word[at..].eq_ignore_ascii_case(end)),
-        false => word.to_lowercase().ends_with(end),
+/// Whether a word has one of these lowercase endings, in any case.
+fn ends_like(word: &str, endings: &[&str]) -> bool {
+    if !word.is_ascii() {
+        let word = word.to_lowercase();
+        return endings.iter().any(|end| word.ends_with(end));
     }
+    let has = |end: &&str| {
+        let mut pairs = word.bytes().rev().zip(end.bytes().rev());
+        word.len() >= end.len() && pairs.all(|(own, its)| own.to_ascii_lowercase() == its)
+    };
+    endings.iter().any(has)
 }
 
 fn is_secret(value: &Value, names: Names, joint: Joint) -> bool {

@@ -110,8 +110,12 @@ impl Survey {
         let path = path.replace('\\', "/");
         let path = path.trim_start_matches("./").trim_start_matches("~/");
         let ends_in = |long: &str, short: &str| {
-            let folder = long.strip_suffix(short);
-            folder.is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
+            // The slash is looked for first, as that rules out nearly all files at once.
+            let is_at_folder = |at: usize| at == 0 || long.as_bytes()[at - 1] == b'/';
+            long.len()
+                .checked_sub(short.len())
+                .is_some_and(is_at_folder)
+                && long.ends_with(short)
         };
         let is_same = |file: &File| ends_in(&file.path, path) || ends_in(path, &file.path);
         let place = self.files.iter().position(is_same).unwrap_or_else(|| {
