@@ -6,7 +6,7 @@
 import type { CallOptions } from "./connection.ts";
 import type { Methods } from "./protocol.ts";
 import type { Sidecars } from "./sidecars.ts";
-import { readPage, type Target } from "./transcript.ts";
+import { Reader, type Target } from "./transcript.ts";
 
 type OpenClawMethod = Extract<keyof Methods, `openclaw.${string}`>;
 
@@ -36,13 +36,16 @@ export async function callSession<M extends OpenClawMethod>(
   let pages = 0;
   // Without the gateway's service, the process ends with its one turn and has no background.
   const background = sidecar.service();
+  const reader = new Reader(target, sidecar.cache(sessionKey));
   const read: CallOptions["read"] = async ({ cursor, deferrable }) => {
     if (background && deferrable && ++pages > AWAITED_PAGES) throw new StillCopying();
-    return readPage(target, cursor);
+    return reader.read(cursor);
   };
   try {
     const named = { ...params, session } as Methods[M]["params"];
-    return await sidecar.call(method, named, { signal, read });
+    const answer = (await sidecar.connect()).call(method, named, { signal, read });
+    reader.readAhead();
+    return await answer;
   } catch (error) {
     if (!background || pages <= AWAITED_PAGES) throw error;
     const { budget } = params as { budget?: number };
@@ -55,7 +58,8 @@ export async function callSession<M extends OpenClawMethod>(
 async function copy(sidecars: Sidecars, target: Target, budget?: number): Promise<void> {
   const { sessionKey } = target;
   const sidecar = sidecars.of(sessionKey);
-  const read: CallOptions["read"] = ({ cursor }) => readPage(target, cursor);
+  const reader = new Reader(target, sidecar.cache(sessionKey));
+  const read: CallOptions["read"] = ({ cursor }) => reader.read(cursor);
   sidecar.copying.add(sessionKey);
   try {
     const params = { session: sidecar.name(sessionKey), budget };

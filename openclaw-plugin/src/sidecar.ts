@@ -33,6 +33,8 @@ export interface SessionCache {
   provider?: string;
   /** Whether the log has said that this session's agent cannot see the engine's tools. */
   hasWarned?: boolean;
+  /** Where the last read of its transcript ended. */
+  cursor?: string;
   /** The messages of the last context that creel wrote or edited, by id. */
   rendered: Map<number, Message>;
 }

@@ -18,8 +18,39 @@ export interface Target {
   agentId?: string;
 }
 
-/** The entries after `cursor`, or from the start. */
-export async function readPage(target: Target, cursor?: string): Promise<Page> {
+/** Reads one transcript for one call to the sidecar. */
+export class Reader {
+  readonly #target: Target;
+  /** Where the last read ended. It outlasts the call. */
+  readonly #last: { cursor?: string };
+  #ahead: { cursor: string; page: Promise<Page> } | undefined;
+
+  constructor(target: Target, last: { cursor?: string }) {
+    this.#target = target;
+    this.#last = last;
+  }
+
+  /** Reads the page that the sidecar will most likely ask for, while that takes in the call. */
+  readAhead(): void {
+    const { cursor } = this.#last;
+    if (cursor === undefined) return;
+    this.#ahead = { cursor, page: readPage(this.#target, cursor) };
+    // A failure matters only if the page is asked for.
+    this.#ahead.page.catch(() => undefined);
+  }
+
+  /** The entries after `cursor`, or from the start. */
+  async read(cursor?: string): Promise<Page> {
+    const ahead = this.#ahead?.cursor === cursor ? this.#ahead?.page : undefined;
+    this.#ahead = undefined;
+    const read = await (ahead ?? readPage(this.#target, cursor));
+    const hasMoved = typeof read === "object" && read.page.entries.length > 0;
+    this.#last.cursor = hasMoved ? read.page.cursor : cursor;
+    return read;
+  }
+}
+
+async function readPage(target: Target, cursor?: string): Promise<Page> {
   const read = (maxBytes: number) => readSessionTranscriptRawDelta({ ...target, cursor, maxBytes });
   try {
     let delta = await read(PAGE_BYTES);

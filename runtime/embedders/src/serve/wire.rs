@@ -202,6 +202,10 @@ fn variant<T: DeserializeOwned>(method: &str, params: &Object) -> Result<T, Erro
     } else {
         mend(&tagged)
     };
+    // Tracking the path is slow, so it is left to a second reading that explains an error.
+    if let Ok(call) = serde_json::from_str(&tagged) {
+        return Ok(call);
+    }
     let mut json = serde_json::Deserializer::from_str(&tagged);
     match serde_path_to_error::deserialize(&mut json) {
         Ok(call) => Ok(call),

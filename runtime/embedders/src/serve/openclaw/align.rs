@@ -30,7 +30,7 @@ pub struct Location {
 pub struct Alignment {
     /// By the group's first message.
     pub locations: BTreeMap<u32, Location>,
-    /// The oldest message that OpenClaw holds. A later group without a location is one that it left out.
+    /// The oldest message that was found. A later group without a location is one that OpenClaw left out.
     pub tail_start: u32,
     /// The groups that it left out between two that it kept, such as heartbeats.
     pub left_out: Vec<u32>,
@@ -46,9 +46,14 @@ struct GroupStart {
     merged: bool,
 }
 
-/// None if OpenClaw holds a conversation of which the log has nothing.
-pub fn align(log: &Log, history: &[HostMessage]) -> Result<Option<Alignment>, StoreError> {
-    let mut starts = match_group_starts(log, history)?;
+/// Finds the messages from `from` on, and may find older ones. None if OpenClaw holds a conversation
+/// of which the log has nothing.
+pub fn align(
+    log: &Log,
+    history: &[HostMessage],
+    from: u32,
+) -> Result<Option<Alignment>, StoreError> {
+    let mut starts = match_group_starts(log, history, from)?;
     let matched: Vec<_> = (starts.iter())
         .filter_map(|start| Some((start.header.seq, start.index?)))
         .collect();
@@ -106,9 +111,14 @@ fn align_nothing(log: &Log, history: &[HostMessage]) -> Result<Option<Alignment>
     }))
 }
 
-/// The first message of each group, from before OpenClaw's oldest message on, each with the index
-/// of OpenClaw's copy. The indexes rise, so messages with equal timestamps are paired in order.
-fn match_group_starts(log: &Log, history: &[HostMessage]) -> Result<Vec<GroupStart>, StoreError> {
+/// The first message of each group, each with the index of OpenClaw's copy. They go back to a match
+/// before `from`, or else past OpenClaw's oldest message. The indexes rise, so messages with equal
+/// timestamps are paired in order.
+fn match_group_starts(
+    log: &Log,
+    history: &[HostMessage],
+    from: u32,
+) -> Result<Vec<GroupStart>, StoreError> {
     let mut candidates: Vec<_> = (history.iter().enumerate())
         .filter(|(_, message)| !matches!(message.0, Role::ToolResult | Role::CompactionSummary))
         .map(|(index, &HostMessage(role, time))| (time, role, index))
@@ -124,7 +134,7 @@ fn match_group_starts(log: &Log, history: &[HostMessage]) -> Result<Vec<GroupSta
         .step_by(HEADERS_AT_ONCE as usize)
     {
         let headers = log.headers(end.saturating_sub(HEADERS_AT_ONCE)..end)?;
-        let is_past = headers.iter().all(|header| header.shape.time_ms < oldest);
+        let mut is_past = headers.iter().all(|header| header.shape.time_ms < oldest);
         for header in headers.into_iter().rev() {
             let role = match header.shape.kind {
                 Kind::User => Role::User,
@@ -137,6 +147,7 @@ fn match_group_starts(log: &Log, history: &[HostMessage]) -> Result<Vec<GroupSta
             let nearest = candidates[..earlier].last();
             let index = nearest.and_then(|it| ((it.0, it.1) == (time, role)).then_some(it.2));
             before = index.unwrap_or(before);
+            is_past |= index.is_some() && header.seq < from;
             let merged = false;
             starts.push(GroupStart {
                 header,

@@ -18,13 +18,23 @@ const USER_FILLER: Entry = Entry::Filler {
     tokens: 0,
 };
 
-/// The groups in reach of this context that OpenClaw keeps, or kept, from the model.
-pub fn left_out(context: &Context, alignment: &Alignment, before: &BTreeSet<u32>) -> BTreeSet<u32> {
+/// The first message of the log that a context draws on.
+pub fn oldest(context: &Context) -> u32 {
     let first = |entry: &Entry| match entry {
         Entry::Folded { calls, .. } => calls.first().map(|call| call.seq),
         entry => seq(entry),
     };
-    let oldest = context.layout.entries.iter().find_map(first).unwrap_or(0);
+    context
+        .layout
+        .entries
+        .iter()
+        .filter_map(first)
+        .min()
+        .unwrap_or(0)
+}
+
+/// The groups from `oldest` on that OpenClaw keeps, or kept, from the model.
+pub fn left_out(oldest: u32, alignment: &Alignment, before: &BTreeSet<u32>) -> BTreeSet<u32> {
     let remembered = before.iter().filter(|&&seq| seq < alignment.tail_start);
     let all = remembered.chain(&alignment.left_out).copied();
     all.filter(|&seq| seq >= oldest).collect()

@@ -88,9 +88,9 @@ pub async fn assemble(
     if history.iter().any(is_unseen) {
         return answer(());
     }
-    let Some(alignment) = align::align(session.log(), &history)? else {
+    if align::align(session.log(), &history, session.log().len())?.is_none() {
         return answer(());
-    };
+    }
 
     let mut budget = params.budget.unwrap_or(budget_within(DEFAULT_WINDOW));
     if !session.engine().info().owns_compaction {
@@ -107,7 +107,12 @@ pub async fn assemble(
         false => session.assemble(request).await?,
     };
 
-    let left_out = compose::left_out(&context, &alignment, &mirror.left_out);
+    // OpenClaw may hold far more than the context does.
+    let oldest = compose::oldest(&context);
+    let Some(alignment) = align::align(context.log(), &history, oldest)? else {
+        return answer(());
+    };
+    let left_out = compose::left_out(oldest, &alignment, &mirror.left_out);
     if left_out != mirror.left_out && !params.preview {
         mirror.left_out.clone_from(&left_out);
         mirror.save(session)?;
