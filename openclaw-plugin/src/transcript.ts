@@ -30,7 +30,7 @@ export class Reader {
     this.#last = last;
   }
 
-  /** Reads the page that the sidecar will most likely ask for, while that takes in the call. */
+  /** Reads the page that the sidecar will most likely ask for, while it parses the call. */
   readAhead(): void {
     const { cursor } = this.#last;
     if (cursor === undefined) return;

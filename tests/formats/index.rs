@@ -5,6 +5,8 @@ use creel::{EndReason, Session, SpawnMode};
 use serde_json::{Value, json};
 
 use super::search::{append, session};
+use crate::host::erasing::database;
+use crate::support::Home;
 use crate::support::library::stored;
 use crate::support::messages::user;
 
@@ -101,4 +103,54 @@ async fn messages_that_are_too_large_to_index_together_are_all_found() {
     for seq in [0, 3, 4, 7, 30, 63, 69] {
         assert_eq!(hits(&session, &format!("w{seq}"))[0].seq, seq);
     }
+}
+
+#[tokio::test]
+async fn a_fork_neither_copies_nor_deletes_the_index_of_its_parent() {
+    let (home, mut rng) = (Home::new(), fastrand::Rng::with_seed(1));
+    let mut parent = home.session("legacy", json!({})).await;
+    let first = talk(&mut rng, 510);
+    append(&mut parent, first.clone());
+    let sql = "SELECT sum(length(page)) FROM postings";
+    let bytes = || database(&home).query_row(sql, [], |row| row.get::<_, u32>(0));
+    let before = bytes().unwrap();
+
+    let mut fork = parent.spawn("fork", SpawnMode::Fork).await.unwrap();
+    let own = vec![user("w1"); 3];
+    append(&mut fork, own.clone());
+    assert_finds_every_use(&fork, &[&first[..], &own].concat(), "w1");
+    assert_finds_every_use(&parent, &first, "w1");
+    // Each of the fork's messages has one keyword, which takes eight bytes.
+    assert_eq!(bytes(), Ok(before + 3 * 8));
+}
+
+#[tokio::test]
+async fn a_search_after_a_rewind_answers_while_another_process_writes() {
+    let home = Home::new();
+    let mut session = home.session("legacy", json!({})).await;
+    let messages = talk(&mut fastrand::Rng::with_seed(1), 512);
+    append(&mut session, messages.clone());
+    session.rewind(500).unwrap();
+
+    let other = database(&home);
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    assert_finds_every_use(&session, &messages[..500], "w1");
+    other.execute_batch("COMMIT").unwrap();
+
+    assert_finds_every_use(&session, &messages[..500], "w2");
+    let sql = "SELECT count(DISTINCT row) FROM postings WHERE size = 64";
+    assert_eq!(other.query_row(sql, [], |row| row.get(0)), Ok(7));
+}
+
+#[tokio::test]
+async fn a_damaged_page_of_the_index_stops_neither_a_search_nor_an_append() {
+    let home = Home::new();
+    let mut session = home.session("legacy", json!({})).await;
+    let messages = vec![user("heron"); 8];
+    for batch in messages.chunks(7) {
+        append(&mut session, batch.to_vec());
+        let damage = "UPDATE postings SET page = substr(page, 1, 7)";
+        database(&home).execute_batch(damage).unwrap();
+    }
+    assert_finds_every_use(&session, &messages, "heron");
 }

@@ -142,13 +142,14 @@ async fn later_messages_do_not_change_a_search_of_earlier_ones() {
 }
 
 #[tokio::test]
-async fn a_common_word_costs_no_more_in_a_longer_log_and_still_counts_in_old_messages() {
+async fn a_common_word_costs_little_more_in_a_longer_log_and_still_counts_in_old_messages() {
     let common = || (0..4_200).map(|_| user("heron mill"));
     let old = ["plover heron", "plover grain", "", "", "", "", "river mill"].map(user);
     let mut session = session(old.into_iter().chain(common())).await;
     let work = ask(&session, &Query::text("heron")).work;
     append(&mut session, common());
-    assert_eq!(ask(&session, &Query::text("heron")).work, work);
+    // The added messages are counted, at two bytes each, and are not ranked.
+    assert_eq!(ask(&session, &Query::text("heron")).work, work + 2 * 4_200);
     assert_eq!(seqs(&session, &Query::text("plover heron"))[..2], [0, 1]);
     assert_eq!(seqs(&session, &Query::text("\"river mill\"")), [6]);
 }

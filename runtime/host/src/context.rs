@@ -156,7 +156,7 @@ impl Default for RenderCache {
 }
 
 impl RenderCache {
-    /// Lets go of a log's messages that a context lacks, for when they will not be sent again.
+    /// After a compaction, drops those of its log's messages that are no longer in the context.
     pub fn keep_only(&self, context: &Context) {
         let sent: HashSet<_> = context.layout.entries.iter().collect();
         let is_its_own = |row: i64| context.log.row_id(row as u32) == row;

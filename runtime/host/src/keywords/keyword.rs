@@ -5,8 +5,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::stem::stem;
 
-/// It has 40 bits. The last says whether it is from a withheld message, and the others are the hash:
-/// in a log with a million different words, one query word in 500,000 has the keyword of another.
+/// In a log with a million different words, one query word in 500,000 has the hash of another.
+const HASH_BITS: u32 = 39;
+
+/// It takes five bytes: the hash, and below that a bit which is set in a withheld message.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 pub struct Keyword(pub u64);
 
@@ -17,8 +19,8 @@ impl Keyword {
         static KEYWORDS: WordCache = WordCache::new();
         const NONE: u64 = u64::MAX;
 
-        let work_out = || stem(word).map_or(NONE, |stem| xxh3_64(stem.as_bytes()) >> 25 << 1);
-        let keyword = KEYWORDS.get_or(word, work_out);
+        let hash = |stem: &str| xxh3_64(stem.as_bytes()) >> (u64::BITS - HASH_BITS);
+        let keyword = KEYWORDS.get_or(word, || stem(word).map_or(NONE, |stem| hash(&stem) << 1));
         (keyword != NONE).then_some(Self(keyword))
     }
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 /// How many blocks make up one of the next size.
 const PARTS: u32 = 8;
-/// An entry of the index has 12 bits for a message's place in its block.
+/// A posting has 12 bits for a message's place in its block.
 const LARGEST: u32 = PARTS.pow(4);
 
 /// Consecutive messages. It starts at a multiple of its size.

@@ -14,14 +14,14 @@ use creel_support::blocking::blocking;
 use super::blocks::Block;
 use super::{Log, Prepared, Result};
 use crate::keywords::{Keyword, Keywords, MAX_WEIGHT};
-use crate::store::{BlockId, Durability, Entry, NewBlock, StoreError};
+use crate::store::{BlockId, NewBlock, Posting};
 
 /// Messages that come to more than this stay in smaller blocks, so that making one is always quick.
 const BLOCK_BYTES: u64 = 16 << 20;
 
 /// The messages that hold one keyword.
 #[derive(Clone, Default)]
-pub(crate) struct Postings {
+pub(crate) struct Uses {
     /// Messages with the keyword's weight in each, newest first.
     pub found: Vec<(u32, u8)>,
     /// How many there are, with those that `found` leaves out.
@@ -31,7 +31,7 @@ pub(crate) struct Postings {
     count_by_weight: [usize; MAX_WEIGHT as usize + 1],
 }
 
-impl Postings {
+impl Uses {
     /// Takes in a message that is older than those so far.
     fn add(&mut self, seq: u32, weight: u8, most: usize) {
         let alike = &mut self.count_by_weight[usize::from(weight.min(MAX_WEIGHT))];
@@ -46,13 +46,13 @@ impl Postings {
 impl Log {
     /// Looks keywords up in a range. Of the messages in which a keyword has any one weight, only the
     /// newest `most` are listed.
-    pub(crate) fn postings(
+    pub(crate) fn uses(
         &self,
         seqs: Range<u32>,
         keywords: &[Keyword],
         most: usize,
-    ) -> Result<Vec<Postings>> {
-        let mut postings = vec![Postings::default(); keywords.len()];
+    ) -> Result<Vec<Uses>> {
+        let mut uses = vec![Uses::default(); keywords.len()];
         let mut pending = Block::covering(seqs.start, self.len());
         while let Some(block) = pending.pop() {
             if block.start >= seqs.end || block.end() <= seqs.start {
@@ -60,79 +60,79 @@ impl Log {
             }
             let lists = match self.store.look_up(self.id_of(block), keywords)? {
                 Some(lists) => lists,
-                None if self.is_too_large(block, &[])? => {
+                None if self.stays_in_parts(block, &[])? => {
                     pending.extend(block.parts());
                     continue;
                 }
-                None => self.restore(block)?.look_up(keywords)?,
+                None => self.make_again(block)?.look_up(keywords),
             };
-            for (postings, entries) in postings.iter_mut().zip(lists) {
-                for entry in entries.iter().rev() {
-                    let seq = block.start + entry.place();
+            for (uses, postings) in uses.iter_mut().zip(lists) {
+                for posting in postings.iter().rev() {
+                    let seq = block.start + posting.place();
                     if seqs.contains(&seq) {
-                        postings.add(seq, entry.weight(), most);
+                        uses.add(seq, posting.weight(), most);
                     }
                 }
             }
         }
-        Ok(postings)
+        Ok(uses)
     }
 
     /// The blocks that the log would gain with these messages.
     pub(super) fn blocks_completed_by(&self, new: &[&Prepared]) -> Result<Vec<NewBlock>> {
-        let length = self.len();
-        let (mut pending, mut blocks) =
-            (Block::covering(length, length + new.len() as u32), vec![]);
+        let (length, mut blocks) = (self.len(), Vec::new());
+        let mut pending = Block::covering(length, length + new.len() as u32);
         while let Some(block) = pending.pop() {
             let first_new = block.start.max(length);
             let new = &new[(first_new - length) as usize..(block.end() - length) as usize];
-            if self.is_too_large(block, new)? {
+            if self.stays_in_parts(block, new)? {
                 pending.extend(block.parts().filter(|part| part.end() > length));
                 continue;
             }
-            let (mut entries, mut replaced) = (Vec::new(), Vec::new());
+            let (mut postings, mut replaced) = (Vec::new(), Vec::new());
             for part in Block::covering(block.start, length) {
-                let stored = self.store.entries(self.id_of(part))?;
+                let stored = self.store.postings(self.id_of(part))?;
                 let own = stored.map_or_else(|| self.derive(part), Ok)?;
-                entries.extend(own.iter().map(|it| it.moved_by(part.start - block.start)));
+                postings.extend(own.iter().map(|it| it.moved_by(part.start - block.start)));
                 replaced.push(self.id_of(part));
             }
             for (place, message) in (first_new - block.start..).zip(new) {
-                entries.extend(Entry::all(place, &message.keywords));
+                postings.extend(Posting::all(place, &message.keywords));
             }
-            blocks.push(NewBlock::new(block.seqs(), entries, replaced)?);
+            blocks.push(NewBlock::new(block.seqs(), postings, replaced)?);
         }
         Ok(blocks)
     }
 
-    /// `new` are those of the block's messages that the log does not have yet.
-    fn is_too_large(&self, block: Block, new: &[&Prepared]) -> Result<bool> {
+    /// Whether a block is never made: it is too large, or a fork would copy into it what it shares
+    /// with its parent. `new` are those of its messages that the log does not have yet.
+    fn stays_in_parts(&self, block: Block, new: &[&Prepared]) -> Result<bool> {
         if block.size == 1 {
             return Ok(false);
         }
-        let bytes_before = |seq: u32| self.totals(seq.min(self.len())).map(|it| it.bytes);
-        let stored = bytes_before(block.end())? - bytes_before(block.start)?;
+        let conversation = |seq| self.segment_of(seq).conversation;
+        let bytes_before = |seq| self.totals(seq).map(|it| it.bytes);
+        let stored = bytes_before(block.end())?.saturating_sub(bytes_before(block.start)?);
         let new: usize = new.iter().map(|it| it.source.message.json().len()).sum();
-        Ok(stored + new as u64 > BLOCK_BYTES)
+        Ok(stored + new as u64 > BLOCK_BYTES
+            || conversation(block.start) != conversation(block.end() - 1))
     }
 
-    /// Makes a missing block, and keeps it for the next search if the store can be written to.
-    fn restore(&self, block: Block) -> Result<NewBlock> {
-        let restored = NewBlock::new(block.seqs(), self.derive(block)?, Vec::new())?;
+    /// Makes a missing block, and keeps it for the next search if it can.
+    fn make_again(&self, block: Block) -> Result<NewBlock> {
         let id = self.id_of(block);
-        match (self.store).write(Durability::Derived, |tx| tx.restore_block(id, &restored)) {
-            Ok(()) | Err(StoreError::ReadOnly) => Ok(restored),
-            Err(error) => Err(error),
-        }
+        let made = NewBlock::new(block.seqs(), self.derive(block)?, vec![id])?;
+        self.store.write_if_idle(|tx| tx.add_old_block(id, &made));
+        Ok(made)
     }
 
-    fn derive(&self, block: Block) -> Result<Vec<Entry>> {
+    fn derive(&self, block: Block) -> Result<Vec<Posting>> {
         blocking(|| {
-            let mut entries = Vec::new();
+            let mut postings = Vec::new();
             for (place, message) in (0..block.size).rev().zip(self.newest_first(block.seqs())?) {
-                entries.extend(Entry::all(place, &Keywords::of(&message?.content())));
+                postings.extend(Posting::all(place, &Keywords::of(&message?.content())));
             }
-            Ok(entries)
+            Ok(postings)
         })
     }
 

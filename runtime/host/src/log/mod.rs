@@ -132,8 +132,13 @@ impl Log {
 
     /// A number for a message that no other message in the store has, or ever will.
     pub(crate) fn row_id(&self, seq: u32) -> i64 {
+        row_id(self.segment_of(seq).log, seq)
+    }
+
+    /// The segment that holds a message, or that would if the log grew so far.
+    fn segment_of(&self, seq: u32) -> &Segment {
         let after = self.segments.partition_point(|it| it.seqs.start <= seq);
-        row_id(self.segments[after.saturating_sub(1)].log, seq)
+        &self.segments[after.saturating_sub(1)]
     }
 
     /// The header of a message.

@@ -21,8 +21,9 @@ const SHORTLIST: usize = 100;
 /// How many messages are ranked for one keyword and weight. This bounds the ranking as the log
 /// grows: a word that is in more messages than this tells little anyway.
 const MOST_POSTINGS: usize = 4096;
-/// The work charged for one entry of the index, in bytes.
-const POSTING_COST: usize = 32;
+/// The work charged for reading one posting, and for ranking one, in bytes.
+const READING_COST: usize = 2;
+const RANKING_COST: usize = 32;
 
 /// What the index says of a message that holds some of the keywords.
 struct Candidate {
@@ -69,11 +70,11 @@ impl<'a> Ranking<'a> {
             true => usize::MAX,
             false => MOST_POSTINGS,
         };
-        let postings = log.postings(scope.seqs.clone(), &keywords, most)?;
+        let uses = log.uses(scope.seqs.clone(), &keywords, most)?;
 
         let (mut candidates, mut rarity) = (Vec::new(), Vec::new());
         for place in 0..question.keywords.len() {
-            let lists = postings.iter().skip(place).step_by(question.keywords.len());
+            let lists = uses.iter().skip(place).step_by(question.keywords.len());
             let count = lists.clone().map(|list| list.count).sum::<u32>() as f32;
             let length = scope.seqs.len() as f32;
             let idf = ((length + 1.0) / (count + 0.5)).ln();
@@ -85,7 +86,8 @@ impl<'a> Ranking<'a> {
             }));
             rarity.push(idf);
         }
-        reader.charge(candidates.len() * POSTING_COST);
+        let read: usize = uses.iter().map(|list| list.count as usize).sum();
+        reader.charge(read * READING_COST + candidates.len() * RANKING_COST);
         candidates.sort_by_key(|candidate| candidate.seq);
         candidates.dedup_by(|more, kept| {
             if more.seq == kept.seq {
@@ -100,7 +102,7 @@ impl<'a> Ranking<'a> {
             question,
             candidates,
             rarity,
-            complete_from: (postings.iter().map(|list| list.complete_from).max()).unwrap_or(0),
+            complete_from: (uses.iter().map(|list| list.complete_from).max()).unwrap_or(0),
         })
     }
 

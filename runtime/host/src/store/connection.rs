@@ -52,12 +52,23 @@ fn wait_for_lock(tries: i32) -> bool {
     LOCK_POLL * tries.unsigned_abs() < LOCK_WAIT
 }
 
+/// Has `work` fail at once where it would wait for another process's lock.
+pub(super) fn without_waiting(
+    db: &mut Connection,
+    work: impl FnOnce(&mut Connection) -> Result<()>,
+) -> Result<()> {
+    db.busy_timeout(Duration::ZERO)?;
+    let result = work(db);
+    db.busy_handler(Some(wait_for_lock))?;
+    result
+}
+
 /// Makes a connection ready to write, and writes nothing unless the database is ours or empty.
 /// Returns whether it held a store of an older format.
 pub(super) fn prepare_writer(db: &mut Connection) -> Result<bool> {
     let format = migrations::format_of(db)?;
     if format == 0 {
-        // With this, the file shrinks when a session is erased or the search index is merged.
+        // With this, the file shrinks when a session is erased.
         when_unlocked(db, "PRAGMA auto_vacuum = FULL")?;
     }
     when_unlocked(db, "PRAGMA journal_mode = WAL")?;

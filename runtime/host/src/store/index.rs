@@ -1,7 +1,8 @@
 //! How a block of the search index is stored: as short pages of keywords, in ascending order.
 //!
 //! Looking a keyword up reads one page. The last page takes in all higher keywords, so a block that
-//! is stored has a page for every keyword, even if its messages have no words.
+//! is stored has a page for every keyword, even if its messages have no words. A block with a page
+//! that cannot be read counts as missing, since its messages can give it again.
 
 use std::ops::Range;
 
@@ -23,18 +24,22 @@ pub(crate) struct BlockId {
 }
 
 /// One keyword of one message. From the highest bits down, it has the keyword, the message's place
-/// in its block (12 bits) and the weight (4 bits), so entries sort by keyword and then by place.
+/// in its block (12 bits) and the weight (4 bits), so postings sort by keyword and then by place.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-pub(crate) struct Entry(u64);
+pub(crate) struct Posting(u64);
 
-impl Entry {
-    /// The entries of the message at this place in its block.
+impl Posting {
+    /// The postings of the message at this place in its block.
     pub fn all(place: u32, keywords: &Keywords) -> impl Iterator<Item = Self> {
-        let entry = |(keyword, weight): (Keyword, u8)| Self(keyword.0 << 16 | u64::from(weight));
-        keywords.iter().map(move |it| entry(it).moved_by(place))
+        let at_start = |(keyword, weight): (Keyword, u8)| Self::new(keyword, weight.into());
+        keywords.iter().map(move |it| at_start(it).moved_by(place))
     }
 
-    /// The same entry in a block that starts this many messages earlier.
+    fn new(keyword: Keyword, place_and_weight: u16) -> Self {
+        Self(keyword.0 << 16 | u64::from(place_and_weight))
+    }
+
+    /// The same posting in a block that starts this many messages earlier.
     pub fn moved_by(self, places: u32) -> Self {
         Self(self.0 + (u64::from(places) << 4))
     }
@@ -52,23 +57,20 @@ impl Entry {
     }
 }
 
-/// The entries of one keyword. A page is a number of these, one after another.
+/// The postings of one keyword. A page is a number of these, one after another.
 #[derive(Deserialize, Serialize)]
 struct List<'a> {
     keyword: [u8; 5],
-    /// The low two bytes of each entry.
-    entries: &'a [u8],
+    /// Two bytes for each posting.
+    places_and_weights: &'a [u8],
 }
 
 impl<'a> List<'a> {
-    /// Takes the first list off the rest of a page.
-    fn take(page: &mut &'a [u8]) -> Result<Option<Self>> {
-        if page.is_empty() {
-            return Ok(None);
-        }
+    /// Takes the first list off the rest of a page. None if that is damaged.
+    fn take(page: &mut &'a [u8]) -> Option<Self> {
         let list;
-        (list, *page) = postcard::take_from_bytes(page).map_err(StoreError::damaged)?;
-        Ok(Some(list))
+        (list, *page) = postcard::take_from_bytes(page).ok()?;
+        Some(list)
     }
 
     fn keyword(&self) -> Keyword {
@@ -76,21 +78,21 @@ impl<'a> List<'a> {
         Keyword(u64::from_le_bytes([a, b, c, d, e, 0, 0, 0]))
     }
 
-    fn entries(&self) -> impl Iterator<Item = Entry> {
-        let (keyword, (entries, _)) = (self.keyword(), self.entries.as_chunks());
-        let entry = move |&low| Entry(keyword.0 << 16 | u64::from(u16::from_le_bytes(low)));
-        entries.iter().map(entry)
+    fn postings(&self) -> impl Iterator<Item = Posting> {
+        let (keyword, (pairs, _)) = (self.keyword(), self.places_and_weights.as_chunks());
+        (pairs.iter()).map(move |&pair| Posting::new(keyword, u16::from_le_bytes(pair)))
     }
 }
 
-/// A keyword's entries, from the page that it belongs on.
-fn find(mut page: &[u8], keyword: Keyword) -> Result<Vec<Entry>> {
-    while let Some(list) = List::take(&mut page)?.filter(|it| it.keyword() <= keyword) {
+/// A keyword's postings, from the page that it belongs on. None if the page is damaged.
+fn find(mut page: &[u8], keyword: Keyword) -> Option<Vec<Posting>> {
+    while !page.is_empty() {
+        let list = List::take(&mut page)?;
         if list.keyword() == keyword {
-            return Ok(list.entries().collect());
+            return Some(list.postings().collect());
         }
     }
-    Ok(Vec::new())
+    Some(Vec::new())
 }
 
 /// A block, ready to insert.
@@ -98,23 +100,23 @@ pub(crate) struct NewBlock {
     seqs: Range<u32>,
     /// Each with the highest keyword that belongs on it.
     pages: Vec<(i64, Vec<u8>)>,
-    /// The smaller blocks that it takes the place of.
+    /// The blocks that it takes the place of.
     replaced: Vec<BlockId>,
 }
 
 impl NewBlock {
-    pub fn new(seqs: Range<u32>, mut entries: Vec<Entry>, replaced: Vec<BlockId>) -> Result<Self> {
+    pub fn new(seqs: Range<u32>, mut all: Vec<Posting>, replaced: Vec<BlockId>) -> Result<Self> {
         // They come in runs that are sorted already, which the stable sort only has to merge.
-        entries.sort();
-        let (mut pages, mut page, mut low_bytes) = (Vec::new(), Vec::new(), Vec::new());
-        for same in entries.chunk_by(|one, other| one.keyword() == other.keyword()) {
-            low_bytes.clear();
-            low_bytes.extend(same.iter().flat_map(|it| (it.0 as u16).to_le_bytes()));
+        all.sort();
+        let (mut pages, mut page, mut pairs) = (Vec::new(), Vec::new(), Vec::new());
+        for same in all.chunk_by(|one, other| one.keyword() == other.keyword()) {
+            pairs.clear();
+            pairs.extend(same.iter().flat_map(|it| (it.0 as u16).to_le_bytes()));
             let Keyword(keyword) = same[0].keyword();
             let [a, b, c, d, e, ..] = keyword.to_le_bytes();
             let list = List {
                 keyword: [a, b, c, d, e],
-                entries: &low_bytes,
+                places_and_weights: &pairs,
             };
             page = postcard::to_extend(&list, page).map_err(StoreError::damaged)?;
             if page.len() >= PAGE_BYTES {
@@ -130,49 +132,52 @@ impl NewBlock {
     }
 
     /// What [`Store::look_up`] gives once it is stored.
-    pub fn look_up(&self, keywords: &[Keyword]) -> Result<Vec<Vec<Entry>>> {
-        let entries = |&keyword: &Keyword| {
+    pub fn look_up(&self, keywords: &[Keyword]) -> Vec<Vec<Posting>> {
+        let postings = |&keyword: &Keyword| {
             let place = (self.pages).partition_point(|(last, _)| *last < keyword.0.cast_signed());
-            find(&self.pages[place].1, keyword)
+            find(&self.pages[place].1, keyword).unwrap_or_default()
         };
-        keywords.iter().map(entries).collect()
+        keywords.iter().map(postings).collect()
     }
 }
 
 impl Store {
-    /// The entries of each of these keywords in a block. None if the block is not stored.
-    pub fn look_up(&self, id: BlockId, keywords: &[Keyword]) -> Result<Option<Vec<Vec<Entry>>>> {
+    /// The postings of each of these keywords in a block. None if the block is missing.
+    pub fn look_up(&self, id: BlockId, keywords: &[Keyword]) -> Result<Option<Vec<Vec<Posting>>>> {
         let sql = "SELECT page FROM postings WHERE row = ? AND size = ? AND last_keyword >= ?
                    ORDER BY last_keyword LIMIT 1";
         self.read_briefly(|db| {
             // One transaction spares each of the many queries its own locking.
             let db = db.unchecked_transaction()?;
-            let (mut statement, mut lists) = (db.prepare_cached(sql)?, Vec::new());
-            for &keyword in keywords {
-                let mut rows =
-                    statement.query(params![id.row, id.size, keyword.0.cast_signed()])?;
-                let Some(row) = rows.next()? else {
-                    return Ok(None);
-                };
-                let page = row.get_ref(0)?.as_blob().map_err(StoreError::damaged)?;
-                lists.push(find(page, keyword)?);
-            }
-            Ok(Some(lists))
+            let mut statement = db.prepare_cached(sql)?;
+            let postings = |&keyword: &Keyword| {
+                let values = params![id.row, id.size, keyword.0.cast_signed()];
+                let mut rows = statement.query(values)?;
+                let page = rows
+                    .next()?
+                    .and_then(|row| row.get_ref(0).ok()?.as_blob().ok());
+                Ok(page.and_then(|page| find(page, keyword)))
+            };
+            keywords.iter().map(postings).collect()
         })
     }
 
-    /// All the entries of a block. None if it is not stored.
-    pub fn entries(&self, id: BlockId) -> Result<Option<Vec<Entry>>> {
-        let sql = "SELECT page FROM postings WHERE row = ? AND size = ? ORDER BY last_keyword";
+    /// All the postings of a block. None if it is missing.
+    pub fn postings(&self, id: BlockId) -> Result<Option<Vec<Posting>>> {
+        let sql = "SELECT CAST(page AS BLOB) FROM postings WHERE row = ? AND size = ?
+                   ORDER BY last_keyword";
         let pages = self.read(|db| all::<(Vec<u8>,)>(db, sql, params![id.row, id.size]))?;
-        let mut entries = Vec::new();
+        let mut postings = Vec::new();
         for (page,) in &pages {
             let mut rest = &page[..];
-            while let Some(list) = List::take(&mut rest)? {
-                entries.extend(list.entries());
+            while !rest.is_empty() {
+                let Some(list) = List::take(&mut rest) else {
+                    return Ok(None);
+                };
+                postings.extend(list.postings());
             }
         }
-        Ok((!pages.is_empty()).then_some(entries))
+        Ok((!pages.is_empty()).then_some(postings))
     }
 }
 
@@ -186,8 +191,7 @@ impl Tx<'_> {
             }
             let (row, size) = (row_id(log, block.seqs.end - 1), block.seqs.len() as u32);
             for (last_keyword, page) in &block.pages {
-                // Another handle may have restored the same block.
-                let sql = "INSERT OR IGNORE INTO postings VALUES (?, ?, ?, ?)";
+                let sql = "INSERT INTO postings VALUES (?, ?, ?, ?)";
                 self.run(sql, params![row, size, last_keyword, page])?;
             }
         }
@@ -196,16 +200,16 @@ impl Tx<'_> {
 
     /// Adds a block of older messages, unless they have been erased or another version of creel has
     /// derived their index since.
-    pub fn restore_block(&self, id: BlockId, block: &NewBlock) -> Result<()> {
+    pub fn add_old_block(&self, id: BlockId, block: &NewBlock) -> Result<()> {
         let sql = "SELECT id FROM logs WHERE id = ? >> 32 AND length >= ? AND version = ?";
-        let log = first(
+        match first(
             self.0,
             sql,
             params![id.row, block.seqs.end, header::VERSION],
-        )?;
-        log.map_or(Ok(()), |(log,)| {
-            self.add_blocks(log, std::slice::from_ref(block))
-        })
+        )? {
+            Some((log,)) => self.add_blocks(log, std::slice::from_ref(block)),
+            None => Ok(()),
+        }
     }
 
     /// Deletes the blocks that end with any of these messages.

@@ -8,7 +8,7 @@ use rusqlite::params;
 use super::logs::holds_row;
 use super::{Body, NewBlock, Result, Segment, Store, StoreError, Tx, all, first, row_id};
 
-/// A request reads this many new messages at most, as a rule.
+/// A read of up to this many rows counts as [brief](Store::read_briefly).
 const FEW_ROWS: usize = 8;
 
 /// Consecutive messages, ready to insert.
@@ -19,7 +19,7 @@ pub(crate) struct NewRows<'a> {
     pub blocks: Vec<NewBlock>,
 }
 
-/// One of them.
+/// One message, ready to insert.
 pub(crate) struct NewRow<'a> {
     key: Option<&'a str>,
     body: &'a Body,

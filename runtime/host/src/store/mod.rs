@@ -45,7 +45,7 @@ pub(crate) use {
     backup::backup,
     bodies::Body,
     conversations::SessionRow,
-    index::{BlockId, Entry, NewBlock},
+    index::{BlockId, NewBlock, Posting},
     logs::row_id,
     memories::{Memory, MemoryWrites},
     messages::{NewRow, NewRows},
@@ -173,19 +173,33 @@ impl Store {
         if self.0.is_read_only && !matches!(durability, Durability::Rebuilt) {
             return Err(StoreError::ReadOnly);
         }
-        let commit = || {
-            let mut writer = self.0.writer.lock();
-            writer.execute_batch(match durability {
-                Durability::Synced => "PRAGMA synchronous = FULL",
-                Durability::Derived | Durability::Rebuilt => "PRAGMA synchronous = NORMAL",
-            })?;
-            let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let value = change(&Tx(&transaction))?;
-            transaction.commit()?;
-            Ok(value)
-        };
+        let commit = || transact(&mut self.0.writer.lock(), durability, change);
         blocking_if(self.0.path.is_some(), commit)
     }
+
+    /// Stores what only saves work later. Its caller is a reader, so it waits for no lock, and a
+    /// failure, as on a full or read-only disk, is no error.
+    pub fn write_if_idle(&self, change: impl FnOnce(&Tx) -> Result<()>) {
+        if let Some(mut writer) = self.0.writer.try_lock() {
+            let commit = |db: &mut _| transact(db, Durability::Derived, change);
+            drop(connection::without_waiting(&mut writer, commit));
+        }
+    }
+}
+
+fn transact<T>(
+    writer: &mut Connection,
+    durability: Durability,
+    change: impl FnOnce(&Tx) -> Result<T>,
+) -> Result<T> {
+    writer.execute_batch(match durability {
+        Durability::Synced => "PRAGMA synchronous = FULL",
+        Durability::Derived | Durability::Rebuilt => "PRAGMA synchronous = NORMAL",
+    })?;
+    let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let value = change(&Tx(&transaction))?;
+    transaction.commit()?;
+    Ok(value)
 }
 
 impl Tx<'_> {

@@ -23,22 +23,24 @@ impl Job {
     /// The credentials anywhere in the job.
     pub(super) fn secrets(&self) -> Known {
         let mut known = Known::default();
-        let texts = self.source.iter().map(|passage| &passage.text);
-        (texts.chain(&self.previous)).for_each(|text| known.learn(text));
+        self.texts().for_each(|text| known.learn(text));
         known
     }
 
     /// The job without its credentials.
     pub(super) fn masked(&self) -> Self {
+        let masked = Known::default().mask_all(&Vec::from_iter(self.texts()));
         let mut job = self.clone();
-        let texts = self.source.iter().map(|passage| &passage.text);
-        let texts = texts.chain(&self.previous).chain(&self.instructions);
-        let masked = Known::default().mask_all(&Vec::from_iter(texts.map(String::as_str)));
         let texts = job.source.iter_mut().map(|passage| &mut passage.text);
         let texts = texts.chain(&mut job.previous).chain(&mut job.instructions);
-        texts
-            .zip(masked)
-            .for_each(|(text, masked)| *text = masked.into_owned());
+        for (text, masked) in texts.zip(masked) {
+            *text = masked.into_owned();
+        }
         job
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let source = self.source.iter().map(|passage| &passage.text);
+        (source.chain(&self.previous).chain(&self.instructions)).map(String::as_str)
     }
 }

@@ -31,7 +31,7 @@ pub struct Alignment {
     /// By the group's first message.
     pub locations: BTreeMap<u32, Location>,
     /// The oldest message that was found. A later group without a location is one that OpenClaw left out.
-    pub tail_start: u32,
+    pub oldest_found: u32,
     /// The groups that it left out between two that it kept, such as heartbeats.
     pub left_out: Vec<u32>,
     /// Its newest messages, which the log cannot see yet: the running turn, on a retry.
@@ -46,6 +46,11 @@ struct GroupStart {
     merged: bool,
 }
 
+/// Whether [`align`] would find anything. It stops at the newest match.
+pub fn is_possible(log: &Log, history: &[HostMessage]) -> Result<bool, StoreError> {
+    Ok(align(log, history, log.len())?.is_some())
+}
+
 /// Finds the messages from `from` on, and may find older ones. None if OpenClaw holds a conversation
 /// of which the log has nothing.
 pub fn align(
@@ -57,7 +62,8 @@ pub fn align(
     let matched: Vec<_> = (starts.iter())
         .filter_map(|start| Some((start.header.seq, start.index?)))
         .collect();
-    let (Some(&(tail_start, _)), Some(&(last_seq, last_index))) = (matched.first(), matched.last())
+    let (Some(&(oldest_found, _)), Some(&(last_seq, last_index))) =
+        (matched.first(), matched.last())
     else {
         return align_nothing(log, history);
     };
@@ -81,11 +87,11 @@ pub fn align(
     }
     let unmatched = starts.iter().filter(|it| it.index.is_none() && !it.merged);
     let seqs = unmatched.map(|start| start.header.seq);
-    let is_between = |seq: &u32| (tail_start..last_seq).contains(seq);
+    let is_between = |seq: &u32| (oldest_found..last_seq).contains(seq);
     Ok(Some(Alignment {
         left_out: seqs.filter(is_between).collect(),
         locations,
-        tail_start,
+        oldest_found,
         unlogged: group_end(last_index)..history.len(),
     }))
 }
@@ -105,7 +111,7 @@ fn align_nothing(log: &Log, history: &[HostMessage]) -> Result<Option<Alignment>
         .any(|header| header.shape.kind == Kind::Assistant);
     Ok(Some(Alignment {
         locations: BTreeMap::new(),
-        tail_start: request.filter(|_| !answered).unwrap_or(log.len()),
+        oldest_found: request.filter(|_| !answered).unwrap_or(log.len()),
         left_out: Vec::new(),
         unlogged: 0..0,
     }))

@@ -35,7 +35,7 @@ pub fn oldest(context: &Context) -> u32 {
 
 /// The groups from `oldest` on that OpenClaw keeps, or kept, from the model.
 pub fn left_out(oldest: u32, alignment: &Alignment, before: &BTreeSet<u32>) -> BTreeSet<u32> {
-    let remembered = before.iter().filter(|&&seq| seq < alignment.tail_start);
+    let remembered = before.iter().filter(|&&seq| seq < alignment.oldest_found);
     let all = remembered.chain(&alignment.left_out).copied();
     all.filter(|&seq| seq >= oldest).collect()
 }
@@ -54,7 +54,7 @@ pub fn layout<'a>(
     let floor = match running.filter(|_| context.request.prompt.is_none()) {
         _ if !limited => 0,
         Some(request) => request,
-        None => alignment.tail_start,
+        None => alignment.oldest_found,
     };
     let mut composer = Composer {
         context,
@@ -173,7 +173,7 @@ impl Composer<'_> {
     }
 
     fn is_allowed(&self, seq: u32) -> bool {
-        let is_older = (self.floor..self.alignment.tail_start).contains(&seq);
+        let is_older = (self.floor..self.alignment.oldest_found).contains(&seq);
         self.alignment.locations.contains_key(&seq) || (is_older && !self.left_out.contains(&seq))
     }
 

@@ -88,7 +88,7 @@ pub async fn assemble(
     if history.iter().any(is_unseen) {
         return answer(());
     }
-    if align::align(session.log(), &history, session.log().len())?.is_none() {
+    if !align::is_possible(session.log(), &history)? {
         return answer(());
     }
 
