@@ -96,7 +96,7 @@ async function measure(size) {
     while (tailBytes > 8 * WINDOW) tailBytes -= JSON.stringify(tail.splice(0, 4)).length;
   }
 
-  async function assemble({ mustPlan = true } = {}) {
+  async function assemble({ mustPlan = true, prompt = "Go on." } = {}) {
     const started = performance.now();
     const engine = await createEngine(api, {});
     await engine.bootstrap({ ...target, runtimeContext: { llm: { complete } } });
@@ -104,14 +104,14 @@ async function measure(size) {
       ...target,
       messages: tail,
       tokenBudget: WINDOW - RESERVE,
-      prompt: "Go on.",
+      prompt,
       runtimeContext: undefined,
       availableTools: new Set(["creel_recall", "read"]),
       runtimeSettings: { model: {}, limits: { maxOutputTokens: RESERVE } },
     });
     const ms = performance.now() - started;
     assert.ok(!mustPlan || context.estimatedTokens > 0, "creel did not plan this context");
-    assert.equal(context.messages.at(-1), tail.at(-1));
+    assert.ok(context.messages.includes(tail.at(-1)));
     return { ms, engine };
   }
 
@@ -124,24 +124,32 @@ async function measure(size) {
   while (Sidecars.shared(api).stored.copying.size > 0) await sleep(10);
   const copied = performance.now() - started;
   let { ms: firstPlan, engine } = await assemble();
-  const times = [];
-  for (let round = 0; round < TURNS; round++) {
-    talk(1);
-    await engine.commitTurn({ ...target, messages: tail.slice(-4) });
-    const next = await assemble();
-    times.push(next.ms);
-    engine = next.engine;
+
+  async function converse(prompt) {
+    const times = [];
+    for (let round = 0; round < TURNS; round++) {
+      talk(1);
+      await engine.commitTurn({ ...target, messages: tail.slice(-4) });
+      const next = await assemble({ prompt: prompt() });
+      times.push(next.ms);
+      engine = next.engine;
+    }
+    return times.sort((a, b) => a - b);
   }
+
+  const times = await converse(() => "Go on.");
+  // The engine searches the history for a prompt that says more.
+  const searched = await converse(() => words(30));
   Sidecars.stop();
   const { ms: restarted } = await assemble();
-  times.sort((a, b) => a - b);
   Sidecars.stop();
-  const figures = [times[TURNS / 2], times[TURNS * 0.9], restarted, first, copied, firstPlan];
-  return figures.map((ms) => ms.toFixed(1));
+  const turns = [times[TURNS / 2], times[TURNS * 0.9], searched[TURNS / 2]];
+  return [...turns, restarted, first, copied, firstPlan].map((ms) => ms.toFixed(1));
 }
 
 try {
-  const columns = ["assemble p50", "p90", "new sidecar", "first turn", "all copied", "next turn"];
+  const turns = ["assemble p50", "p90", "p50 with a search"];
+  const columns = [...turns, "new sidecar", "first turn", "all copied", "next turn"];
   console.log(`| Messages | ${columns.map((name) => `${name}, ms`).join(" | ")} |`);
   console.log(`|--:|${"--:|".repeat(columns.length)}`);
   for (const size of process.argv.slice(2).map(Number)) {

@@ -3,11 +3,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use creel::install::{InstallFolder, Name, Record};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{PLAIN, WITH_TOOLS, add, listed, refuses};
 use crate::guests;
 use crate::support::Home;
+use crate::support::library::{openclaw, sent};
+use crate::support::messages::user;
 
 fn installed() -> Home {
     let home = Home::new();
@@ -104,4 +107,20 @@ fn a_reader_sees_one_whole_version_while_others_upgrade() {
         }
     });
     assert_eq!(files(&home).len(), 2);
+}
+
+#[tokio::test]
+async fn an_open_session_stops_seeing_the_state_of_an_engine_that_was_removed() {
+    let home = Home::new();
+    home.write("counter.wasm", guests::engine("id=counter count-ingests"));
+    home.run(&["add", "counter.wasm", "--skip-conformance", "--yes"])
+        .exits(0);
+    let mut session = home.session("counter", json!({})).await;
+    for _ in 0..3 {
+        session.append(openclaw(&[user("Go on.")])).unwrap();
+        session.assemble(8_000).await.unwrap();
+    }
+    home.run(&["remove", "counter"]).exits(0);
+    let shown = json!(sent(&session.assemble(8_000).await.unwrap())).to_string();
+    assert!(shown.contains("1 batches so far"), "{shown}");
 }

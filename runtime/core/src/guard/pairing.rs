@@ -29,7 +29,7 @@ pub(super) fn groups<L: ReadLog>(
         rules,
         groups: Vec::with_capacity(selection.messages.len() + notes.len() + system.len()),
         selection: &selection,
-        replies: Vec::new(),
+        replies: Vec::with_capacity(selection.messages.len()),
         findings,
     };
     let mut notes = notes.into_iter().enumerate().peekable();

@@ -33,7 +33,8 @@ impl Selection {
         answering: bool,
         findings: &mut Vec<Finding>,
     ) -> Result<(Self, Vec<Group>), L::Error> {
-        let (mut messages, mut notes) = (Vec::new(), Vec::new());
+        let mut messages = Vec::with_capacity(draft.sent().map(|range| range.len()).sum());
+        let mut notes = Vec::new();
         for piece in &draft.pieces {
             let (range, clip, replace) = match piece {
                 Piece::Messages { range, clip } => (range.clone(), *clip, None),

@@ -58,6 +58,10 @@ impl Store {
     /// Deletes, from every log, all that each engine whose key starts with `prefix` has stored.
     pub fn forget_engine(&self, prefix: &str) -> Result<()> {
         self.write(Durability::Synced, |tx| {
+            // Open handles remember some of it, until they see that their session has changed.
+            let sql = "UPDATE sessions SET revision = revision + 1
+                       WHERE log IN (SELECT log FROM engines WHERE instr(engine, ?) = 1)";
+            tx.run(sql, [prefix])?;
             for table in ["engines", "state", "undo", "memories"] {
                 let sql = format!("DELETE FROM {table} WHERE instr(engine, ?) = 1");
                 tx.run(&sql, [prefix])?;

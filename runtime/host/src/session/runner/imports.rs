@@ -15,6 +15,7 @@ use super::super::situation::Situation;
 use super::super::summaries::{Summaries, out_of_time};
 use super::headers::guest_header;
 use super::ids;
+use super::state::EngineState;
 use crate::guard::{self, Draft};
 use crate::log::{Log, excerpts};
 use crate::runtime::Engine;
@@ -22,7 +23,7 @@ use crate::sandbox::wit::{self, CompletionRequest, Grant, ModelError, SummaryReq
 use crate::sandbox::{self, Cause, Host, Searched, TimeUsed};
 use crate::scope::Reach;
 use crate::search;
-use crate::store::{Progress, StoreError, Writes};
+use crate::store::{StoreError, Writes};
 use crate::summary::{Meter, SummaryError};
 
 /// The name of the one tool through which an embedder with fixed tool names offers all of them.
@@ -45,8 +46,8 @@ pub struct Imports {
     reach: OnceLock<Reach>,
     rewrite: Option<wit::Range>,
     situation: Situation,
-    /// The version of the engine's state that the call reads.
-    version: i64,
+    /// The engine's state as the call began.
+    state: EngineState,
     accepted: Option<Arc<Draft>>,
     summaries: Summaries,
     meter: Arc<Meter>,
@@ -84,7 +85,7 @@ impl Imports {
         history: &History,
         situation: &Situation,
         summaries: &Summaries,
-        progress: Progress,
+        state: EngineState,
         time_used: TimeUsed,
         extras: Extras,
     ) -> Self {
@@ -95,7 +96,6 @@ impl Imports {
             reach: OnceLock::new(),
             rewrite: extras.rewrite,
             situation: situation.clone(),
-            version: progress.version,
             accepted: history.accepted.clone(),
             summaries: match extras.rewrite {
                 Some(_) => summaries.afresh(),
@@ -107,11 +107,12 @@ impl Imports {
             waits: AtomicUsize::new(0),
             effects: Mutex::new(Effects {
                 writes: writes.unwrap_or(Writes {
-                    bytes: progress.bytes,
+                    bytes: state.progress.bytes,
                     ..Writes::default()
                 }),
                 ..Effects::default()
             }),
+            state,
         }
     }
 
@@ -274,8 +275,7 @@ impl Host for Imports {
         if let Some(value) = self.effects.lock().writes.values.get(key) {
             return Ok(value.clone());
         }
-        let (store, engine) = (self.log.store(), &self.situation.engine.0.state_key);
-        Ok(store.state(self.log.id(), engine, self.version, key)?)
+        Ok(self.state.get(&self.log, key)?)
     }
 
     fn state_set(&self, key: String, value: Option<Vec<u8>>) -> Result<(), Cause> {
@@ -295,13 +295,8 @@ impl Host for Imports {
             )?;
         }
         writes.bytes = bytes;
-        let (store, engine) = (self.log.store(), &self.situation.engine.0.state_key);
         // Or setting and removing new keys would fill the buffer for free.
-        if value.is_none()
-            && store
-                .state(self.log.id(), engine, self.version, &key)?
-                .is_none()
-        {
+        if value.is_none() && self.state.get(&self.log, &key)?.is_none() {
             writes.values.remove(&key);
         } else {
             writes.values.insert(key, value);

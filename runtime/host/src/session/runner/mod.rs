@@ -186,14 +186,14 @@ impl Runner {
         mut extras: Extras,
         run: impl FnOnce(Call) -> F,
     ) -> Result<Answer<T>> {
-        let state = self.state(history, situation)?;
+        let state = self.state(history, situation)?.clone();
         let progress = state.progress;
         extras.writes.get_or_insert_with(|| state.unsaved.clone());
         let imports = Imports::new(
             history,
             situation,
             &self.summaries,
-            progress,
+            state,
             self.timing.used,
             extras,
         );
