@@ -42,6 +42,12 @@ pub fn measure(log: &Log, draft: &Draft, rules: Requirements) -> Result<Size> {
     })
 }
 
+pub fn estimate(log: &Log, draft: &Draft, rules: Requirements) -> Result<Size> {
+    blocking_if(is_long(draft), || {
+        creel_core::guard::estimate(log, draft, rules)
+    })
+}
+
 pub fn check(log: &Log, draft: &Draft, rules: Requirements) -> Result<Result<Checked, TooSmall>> {
     blocking_if(is_long(draft), || {
         creel_core::guard::check(log, draft, rules)

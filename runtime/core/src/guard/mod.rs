@@ -35,6 +35,8 @@ pub use layout::{Author, CallOutcome, Entry, FoldedCall, Layout};
 pub use profile::{Profile, Roles, SystemPlace, Thinking};
 pub use requirements::Requirements;
 
+use std::borrow::Cow;
+
 use crate::log::ReadLog;
 use crate::message::Counted;
 use group::Group;
@@ -66,23 +68,22 @@ pub fn measure<L: ReadLog>(log: &L, draft: &Draft, rules: Requirements) -> Resul
     Ok(as_planned(log, draft, rules)?.size)
 }
 
+/// Like [`measure`], in a time that follows the budget. It is exact unless the plan keeps many
+/// budgets of history, whose far past is then only estimated.
+pub fn estimate<L: ReadLog>(log: &L, draft: &Draft, rules: Requirements) -> Result<Size, L::Error> {
+    Ok(within_horizon(log, draft, rules)?.1.size)
+}
+
 /// Repairs a plan and fits it to its budget. The outer error is the log's.
 pub fn check<L: ReadLog>(
     log: &L,
     draft: &Draft,
     rules: Requirements,
 ) -> Result<Result<Checked, TooSmall>, L::Error> {
-    let cut = horizon::cut(log, draft, rules.budget)?;
-    let (near, far_tokens) = cut
-        .as_ref()
-        .map_or((draft, 0), |(near, gone)| (near, *gone));
-    let mut checked = as_planned(log, near, rules)?;
-    let size = Size {
-        tokens: saturate(u64::from(checked.size.tokens) + far_tokens),
-        ..checked.size
-    };
+    let (near, mut checked) = within_horizon(log, draft, rules)?;
+    let size = checked.size;
     if size.tokens > rules.budget || checked.layout.bytes > rules.profile.max_bytes {
-        checked = match fitted(log, near, rules, size)? {
+        checked = match fitted(log, &near, rules, size)? {
             Ok(fitted) => fitted,
             too_small => return Ok(too_small),
         };
@@ -92,6 +93,21 @@ pub fn check<L: ReadLog>(
         checked.findings.extend(coverage::lost_history(log, draft)?);
     }
     Ok(Ok(Checked { size, ..checked }))
+}
+
+/// The plan without its far past, and the layout of that. The size includes the far past.
+fn within_horizon<'a, L: ReadLog>(
+    log: &L,
+    draft: &'a Draft,
+    rules: Requirements,
+) -> Result<(Cow<'a, Draft>, Checked), L::Error> {
+    let (near, far_tokens) = match horizon::cut(log, draft, rules.budget)? {
+        Some((near, far_tokens)) => (Cow::Owned(near), far_tokens),
+        None => (Cow::Borrowed(draft), 0),
+    };
+    let mut checked = as_planned(log, &near, rules)?;
+    checked.size.tokens = saturate(u64::from(checked.size.tokens) + far_tokens);
+    Ok((near, checked))
 }
 
 fn as_planned<L: ReadLog>(

@@ -3,6 +3,7 @@
 mod escaping;
 mod excess;
 mod folding;
+mod horizon;
 mod limits;
 mod pairing;
 mod profiles;

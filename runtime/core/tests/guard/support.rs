@@ -1,5 +1,6 @@
 //! A log in memory, and messages in Anthropic's format.
 
+use std::cell::Cell;
 use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,7 +15,10 @@ use creel_core::render;
 use serde_json::{Value, json};
 
 #[derive(Default)]
-pub struct Log(Vec<(Arc<Header>, Message)>);
+pub struct Log {
+    rows: Vec<(Arc<Header>, Message)>,
+    pub headers_read: Cell<u32>,
+}
 
 impl Log {
     pub fn of(format: Format, messages: &[Value]) -> Self {
@@ -48,7 +52,7 @@ impl Log {
                 },
                 0,
             );
-            self.0.push((Arc::new(header.clone()), message));
+            self.rows.push((Arc::new(header.clone()), message));
         }
     }
 
@@ -93,11 +97,12 @@ impl ReadLog for Log {
     type Error = Infallible;
 
     fn length(&self) -> u32 {
-        self.0.len() as u32
+        self.rows.len() as u32
     }
 
     fn header(&self, seq: u32) -> Result<Arc<Header>, Infallible> {
-        Ok(self.0[seq as usize].0.clone())
+        self.headers_read.update(|count| count + 1);
+        Ok(self.rows[seq as usize].0.clone())
     }
 
     fn headers(&self, range: Range<u32>) -> Result<Vec<Arc<Header>>, Infallible> {
@@ -107,7 +112,7 @@ impl ReadLog for Log {
     }
 
     fn message(&self, seq: u32) -> Result<Message, Infallible> {
-        Ok(self.0[seq as usize].1.clone())
+        Ok(self.rows[seq as usize].1.clone())
     }
 }
 

@@ -228,7 +228,7 @@ impl Attempt<'_> {
 
     fn measure(&self, draft: &Draft) -> Result<Size> {
         let rules = self.situation.rules;
-        Ok(guard::measure(&self.history.log, draft, rules)?)
+        Ok(guard::estimate(&self.history.log, draft, rules)?)
     }
 
     fn report(&mut self, rule: Rule, fault: Fault, detail: &str) {

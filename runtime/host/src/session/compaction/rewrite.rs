@@ -56,7 +56,7 @@ impl Rewrite<'_> {
             Ok(planned) => planned.draft,
             Err(failure) => return Ok(Err(Compaction::failed(failure))),
         };
-        let size = guard::measure(&self.history.log, &draft, self.situation.rules)?;
+        let size = guard::estimate(&self.history.log, &draft, self.situation.rules)?;
         self.history.accept(draft, &self.situation.engine);
         Ok(Ok(size))
     }
