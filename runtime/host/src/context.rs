@@ -150,7 +150,15 @@ const CACHED_BYTES: usize = 32 << 20;
 
 impl Default for RenderCache {
     fn default() -> Self {
-        let bytes = |message: &Message| message.json().len() + size_of::<(Key, Message)>();
+        let bytes = |(_, _, entry): &Key, message: &Message| {
+            // The key of a note holds its text too.
+            let copies = if matches!(entry, Entry::Note { .. }) {
+                2
+            } else {
+                1
+            };
+            copies * message.json().len() + size_of::<(Key, Message)>()
+        };
         Self(Recent::by_size(CACHED_BYTES, bytes))
     }
 }

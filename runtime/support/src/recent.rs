@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 pub struct Recent<K, V> {
     entries: Mutex<Entries<K, V>>,
     capacity: usize,
-    size_of: fn(&V) -> usize,
+    size_of: fn(&K, &V) -> usize,
 }
 
 struct Entries<K, V> {
@@ -20,11 +20,11 @@ struct Entries<K, V> {
 impl<K: Eq + Hash, V: Clone> Recent<K, V> {
     /// It keeps this many entries.
     pub fn new(capacity: usize) -> Self {
-        Self::by_size(capacity, |_| 1)
+        Self::by_size(capacity, |_, _| 1)
     }
 
     /// It keeps entries whose sizes come to `capacity`.
-    pub fn by_size(capacity: usize, size_of: fn(&V) -> usize) -> Self {
+    pub fn by_size(capacity: usize, size_of: fn(&K, &V) -> usize) -> Self {
         let (by_use, size) = (LruCache::new_unbounded(), 0);
         Self {
             entries: Mutex::new(Entries { by_use, size }),
@@ -55,13 +55,15 @@ impl<K: Eq + Hash, V: Clone> Recent<K, V> {
     /// Sets a value from the one before, in one step.
     pub fn update(&self, key: K, new: impl FnOnce(Option<&V>) -> V) {
         let Entries { by_use, size } = &mut *self.entries.lock();
-        let value = new(by_use.peek(&key));
-        *size += (self.size_of)(&value);
-        *size -= by_use.insert(key, value).as_ref().map_or(0, self.size_of);
+        let old = by_use.remove(&key);
+        let value = new(old.as_ref());
+        *size += (self.size_of)(&key, &value);
+        *size -= old.map_or(0, |old| (self.size_of)(&key, &old));
+        by_use.insert(key, value);
         while *size > self.capacity
-            && let Some((_, oldest)) = by_use.remove_lru()
+            && let Some((key, value)) = by_use.remove_lru()
         {
-            *size -= (self.size_of)(&oldest);
+            *size -= (self.size_of)(&key, &value);
         }
     }
 
@@ -70,7 +72,7 @@ impl<K: Eq + Hash, V: Clone> Recent<K, V> {
         let Entries { by_use, size } = &mut *self.entries.lock();
         by_use.retain(|key, value| {
             let goes = is_unwanted(key);
-            *size -= if goes { (self.size_of)(value) } else { 0 };
+            *size -= if goes { (self.size_of)(key, value) } else { 0 };
             !goes
         });
     }

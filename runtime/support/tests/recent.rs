@@ -7,7 +7,7 @@ fn it_holds_the_entries_that_were_used_last_as_far_as_their_sizes_fit() {
     const CAPACITY: usize = 40;
     let (mut rng, recent) = (
         fastrand::Rng::with_seed(1),
-        Recent::by_size(CAPACITY, |&it| it),
+        Recent::by_size(CAPACITY, |_, &size| size),
     );
     let mut oldest_first = Vec::<(u8, usize)>::new();
     for _ in 0..5_000 {
