@@ -134,7 +134,7 @@ async function measure(size) {
       times.push(next.ms);
       engine = next.engine;
     }
-    return times.sort((a, b) => a - b);
+    return times.toSorted((a, b) => a - b);
   }
 
   const times = await converse(() => "Go on.");
