@@ -11,6 +11,7 @@ import { enterHome, OFFLINE } from "./support/home.js";
 const WINDOW = 200_000;
 const RESERVE = 20_000;
 const TURNS = 300;
+const SHORT_PROMPT = "Go on.";
 
 const binary = process.env.CREEL_BIN;
 const home = enterHome();
@@ -96,7 +97,7 @@ async function measure(size) {
     while (tailBytes > 8 * WINDOW) tailBytes -= JSON.stringify(tail.splice(0, 4)).length;
   }
 
-  async function assemble({ mustPlan = true, prompt = "Go on." } = {}) {
+  async function assemble({ mustPlan = true, prompt = SHORT_PROMPT } = {}) {
     const started = performance.now();
     const engine = await createEngine(api, {});
     await engine.bootstrap({ ...target, runtimeContext: { llm: { complete } } });
@@ -111,7 +112,9 @@ async function measure(size) {
     });
     const ms = performance.now() - started;
     assert.ok(!mustPlan || context.estimatedTokens > 0, "creel did not plan this context");
-    assert.ok(context.messages.includes(tail.at(-1)));
+    // What the engine finds for a longer prompt comes after the history.
+    if (prompt === SHORT_PROMPT) assert.equal(context.messages.at(-1), tail.at(-1));
+    else assert.ok(context.messages.includes(tail.at(-1)));
     return { ms, engine };
   }
 
@@ -137,7 +140,7 @@ async function measure(size) {
     return times.toSorted((a, b) => a - b);
   }
 
-  const times = await converse(() => "Go on.");
+  const times = await converse(() => SHORT_PROMPT);
   // The engine searches the history for a prompt that says more.
   const searched = await converse(() => words(30));
   Sidecars.stop();

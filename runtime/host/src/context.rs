@@ -16,7 +16,7 @@ use crate::message::{Format, Message};
 use crate::request::Request;
 use crate::sandbox::Usage;
 use crate::sandbox::wit::Plan;
-use crate::store::Result;
+use crate::store::{Result, holds_row};
 
 /// What to send to the model for one call.
 #[derive(Clone)]
@@ -167,7 +167,7 @@ impl RenderCache {
     /// After a compaction, drops those of its log's messages that are no longer in the context.
     pub fn keep_only(&self, context: &Context) {
         let sent: HashSet<_> = context.layout.entries.iter().collect();
-        let is_its_own = |row: i64| context.log.row_id(row as u32) == row;
+        let is_its_own = |row| holds_row(context.log.segments(), row);
         (self.0).remove_where(|(row, _, entry)| is_its_own(*row) && !sent.contains(entry));
     }
 

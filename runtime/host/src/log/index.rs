@@ -24,18 +24,21 @@ const BLOCK_BYTES: u64 = 16 << 20;
 pub(crate) struct Uses {
     /// Messages with the keyword's weight in each, newest first.
     pub found: Vec<(u32, u8)>,
-    /// How many there are, with those that `found` leaves out.
-    pub count: u32,
     /// Messages before this one may be missing from `found`.
     pub complete_from: u32,
     count_by_weight: [usize; MAX_WEIGHT as usize + 1],
 }
 
 impl Uses {
+    /// How many messages there are, with those that `found` leaves out.
+    pub fn count(&self) -> usize {
+        self.count_by_weight.iter().sum()
+    }
+
     /// Takes in a message that is older than those so far.
     fn add(&mut self, seq: u32, weight: u8, most: usize) {
         let alike = &mut self.count_by_weight[usize::from(weight.min(MAX_WEIGHT))];
-        (*alike, self.count) = (*alike + 1, self.count + 1);
+        *alike += 1;
         match *alike <= most {
             true => self.found.push((seq, weight)),
             false => self.complete_from = self.complete_from.max(seq + 1),

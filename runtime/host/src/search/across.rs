@@ -11,7 +11,6 @@ use std::time::Instant;
 use super::question::Question;
 use super::reader::{MAX_TIME, MAX_WORK};
 use super::{Hit, MAX_HITS, Query, SearchError, run};
-use crate::keywords::Keywords;
 use crate::log::Log;
 use crate::store::{Conversation, Store, StoreError};
 
@@ -184,8 +183,7 @@ fn times(found: &Found) -> Vec<u64> {
 fn scores(found: &[Found], question: &Question) -> Vec<Vec<u64>> {
     let mut counts = vec![0.0_f32; question.keywords.len()];
     let mut weigh = |hit: &Hit| {
-        let shown = Keywords::of_text(&hit.snippet);
-        let weights = question.keywords.iter().map(|&it| shown.weight(it));
+        let weights = question.weights_in(&hit.snippet);
         let weights = Vec::from_iter(weights.enumerate().filter(|&(_, weight)| weight > 0));
         weights.iter().for_each(|&(place, _)| counts[place] += 1.0);
         weights

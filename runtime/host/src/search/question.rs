@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::snippet::SNIPPET_BYTES;
-use crate::keywords::{Keyword, words};
+use crate::keywords::{Keyword, Keywords, words};
 
 /// Later keywords are ignored. A query this long is a pasted paragraph.
 const MAX_KEYWORDS: usize = 128;
@@ -60,6 +60,12 @@ impl Question {
 
     pub fn has_phrases(&self) -> bool {
         !self.phrases.is_empty()
+    }
+
+    /// The weight of each of its keywords in a text, which is 0 for one that the text lacks.
+    pub fn weights_in(&self, text: &str) -> impl Iterator<Item = u8> + use<'_> {
+        let found = Keywords::of_text(text);
+        self.keywords.iter().map(move |&it| found.weight(it))
     }
 
     /// The place in a text to show, given each keyword's rarity. None if a phrase is not in it.

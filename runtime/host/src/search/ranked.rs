@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, BinaryHeap};
 use super::Matches;
 use super::question::Question;
 use super::reader::Reader;
-use crate::keywords::Keywords;
 use crate::message::{Kind, PartKind};
 use crate::store::Result;
 
@@ -75,7 +74,7 @@ impl<'a> Ranking<'a> {
         let (mut candidates, mut rarity) = (Vec::new(), Vec::new());
         for place in 0..question.keywords.len() {
             let lists = uses.iter().skip(place).step_by(question.keywords.len());
-            let count = lists.clone().map(|list| list.count).sum::<u32>() as f32;
+            let count = lists.clone().map(|list| list.count()).sum::<usize>() as f32;
             let length = scope.seqs.len() as f32;
             let idf = ((length + 1.0) / (count + 0.5)).ln();
             let found = lists.flat_map(|list| list.found.iter().rev());
@@ -86,7 +85,7 @@ impl<'a> Ranking<'a> {
             }));
             rarity.push(idf);
         }
-        let read: usize = uses.iter().map(|list| list.count as usize).sum();
+        let read: usize = uses.iter().map(|list| list.count()).sum();
         reader.charge(read * READING_COST + candidates.len() * RANKING_COST);
         candidates.sort_by_key(|candidate| candidate.seq);
         candidates.dedup_by(|more, kept| {
@@ -167,8 +166,7 @@ impl<'a> Ranking<'a> {
         if is_exact || self.reader.must_stop() {
             return Ok(self.indexed_score(seq));
         }
-        let own = Keywords::of_text(&self.reader.text(seq)?);
-        let weights = self.question.keywords.iter().map(|&it| own.weight(it));
+        let weights = self.question.weights_in(&self.reader.text(seq)?);
         let weighted = weights.zip(&self.rarity);
         Ok(weighted.fold(0.0, |sum, (weight, idf)| sum + idf * f32::from(weight)))
     }

@@ -33,7 +33,7 @@ impl Segment {
 }
 
 /// Whether a row is one of those in a lineage's segments, and not in a branch that it has left.
-pub(super) fn holds_row(lineage: &[Segment], row: i64) -> bool {
+pub(crate) fn holds_row(lineage: &[Segment], row: i64) -> bool {
     let place = lineage.partition_point(|segment| segment.rows().end <= row);
     (lineage.get(place)).is_some_and(|segment| segment.rows().contains(&row))
 }

@@ -46,7 +46,7 @@ pub(crate) use {
     bodies::Body,
     conversations::SessionRow,
     index::{BlockId, NewBlock, Posting},
-    logs::row_id,
+    logs::{holds_row, row_id},
     memories::{Memory, MemoryWrites},
     messages::{NewRow, NewRows},
     sessions::{Head, SessionId},

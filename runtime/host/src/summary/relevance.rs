@@ -26,7 +26,7 @@ const LONGEST_ERROR: usize = 160;
 /// Of this many names in a source, a fair summary keeps at least one.
 const SEVERAL_NAMES: usize = 3;
 
-static GENERIC_STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| stems(GENERIC));
+static GENERIC_STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| stems(&[GENERIC]));
 
 /// What is wrong with an answer as a summary of this source, if anything.
 pub(super) fn check(
@@ -54,7 +54,7 @@ pub(super) fn check(
         source.pop();
     }
     let vocabulary = Vocabulary::of(&source);
-    let own = topical_stems(&answer.statements);
+    let own = topical_stems(&[&answer.statements]);
     let shared = own.intersection(&vocabulary.stems).count();
     let reports = phrases::find(&answer.statements, REPORTING).is_some();
     // The more words a source has, the more of them any text shares with it by chance.
@@ -177,7 +177,7 @@ impl Vocabulary {
         let total: usize = counts.values().sum();
         counts.retain(|_, count| *count * 1_000 >= total);
         Self {
-            stems: texts().flat_map(topical_stems).collect(),
+            stems: topical_stems(source),
             short_words: counts.into_keys().collect(),
             is_latin: is_latin(texts().flat_map(str::chars)),
         }
@@ -215,7 +215,7 @@ fn lacks_names(text: &str, source: &[&str]) -> bool {
             }
         }
     }
-    let is_shared = |word: &str| names.contains(word) && !topical_stems(word).is_empty();
+    let is_shared = |word: &str| names.contains(word) && !topical_stems(&[word]).is_empty();
     kept.len() >= SEVERAL_NAMES && !ascii_words(text).any(is_shared)
 }
 
@@ -235,22 +235,26 @@ fn short_words(text: &str) -> impl Iterator<Item = String> {
     (short.map(str::to_lowercase)).chain(unspaced.map(String::from))
 }
 
-fn topical_stems(text: &str) -> HashSet<String> {
-    let mut stems = stems(text);
+fn topical_stems(texts: &[&str]) -> HashSet<String> {
+    let mut stems = stems(texts);
     stems.retain(|stem| !GENERIC_STEMS.contains(stem));
     stems
 }
 
-fn stems(text: &str) -> HashSet<String> {
+fn stems(texts: &[&str]) -> HashSet<String> {
+    // Stemming is slow and most words recur, so each is stemmed once.
+    let mut distinct = HashSet::new();
+    for text in texts {
+        words::split(text, |word| _ = distinct.insert(word.text.to_owned()));
+    }
     let mut stems = HashSet::new();
-    words::split(text, |word| {
-        let term = stem(word.text).unwrap_or_default();
+    for term in distinct.iter().filter_map(|word| stem(word)) {
         // Three bytes make a word of English, but only one character of Chinese.
         let chars = term.chars().count();
         if chars >= 3 || (chars == 2 && term.len() >= 6) {
             stems.insert(term.chars().take(STEM_CHARS).collect());
         }
-    });
+    }
     stems
 }
 

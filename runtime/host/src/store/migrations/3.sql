@@ -9,6 +9,3 @@ CREATE TABLE postings (
     page         BLOB NOT NULL
 );
 CREATE UNIQUE INDEX postings_by_keyword ON postings (row, size, last_keyword);
-
--- Version 0 is no code's, so each log is indexed when it is next opened.
-UPDATE logs SET version = 0;
